@@ -1,0 +1,24 @@
+# This runs as it stands: a smoke test on this machine. docs/configuration.md lists every key.
+
+name: first-run # results go to results/<name>/
+repeats: 3 # jobs for each case; fewer than 3 give no interval
+benchmarks: quick # or standard (to compare partitions), isc18, or a list such as:
+
+# benchmarks:
+#   - suite: cnn
+#     model: [resnet50, vgg16]
+#     precision: [tf32, fp16]
+#     batch_size: 64
+#     data: [synthetic, imagenet]
+
+# Without targets, this machine is measured. These need `--profile slurm`:
+# targets:
+#   a100:
+#     partition: gpu
+#     gpu_type: A100
+#     devices_per_node: [1, 2, 4]
+#     cpus_per_device: 8
+
+# datasets:
+#   imagenet:
+#     source: /path/to/imagenet # or a URL

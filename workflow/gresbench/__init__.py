@@ -1,0 +1,3 @@
+"""Benchmarks of deep-learning training for SLURM GPU partitions."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,5 @@
+import sys
+
+from gresbench.cli import main
+
+sys.exit(main())

@@ -1,0 +1,79 @@
+"""Pools repeats into a throughput, and device counts into a scaling curve."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from gresbench.analysis import stats
+
+# Measurements are pooled or compared only where all of these agree.
+SETTING = ["target", "environment_id", "data_fingerprint"]
+
+_DESCRIPTION = [
+    *("run", "target", "case", "case_id", "environment_id", "suite", "model", "mode", "framework"),
+    *("precision", "data", "batch_size", "global_batch_size", "devices", "nodes"),
+    *("device_kind", "device_name"),
+]
+_DETAIL = ["tool", "series", "scaling", "data_kind", "data_fingerprint", "preset", "notes"]
+SUMMARY_COLUMNS = [
+    *_DESCRIPTION,
+    *("throughput", "ci_low", "ci_high", "unit", "repeats", "hosts", "latency_ms"),
+    *_DETAIL,
+]
+SCALING_COLUMNS = [
+    *_DESCRIPTION,
+    *("throughput", "unit", "repeats", "baseline_devices"),
+    *("speedup", "speedup_ci_low", "speedup_ci_high"),
+    *("efficiency", "efficiency_ci_low", "efficiency_ci_high"),
+    *_DETAIL,
+]
+
+
+def _groups(measurements: pd.DataFrame, key: str) -> Iterator[pd.DataFrame]:
+    ok = measurements[measurements["status"] == "ok"]
+    return (group for _, group in ok.groupby([*SETTING, key], dropna=False, sort=False))
+
+
+def _pooled(repeats: pd.DataFrame) -> dict[Any, Any]:
+    estimate = stats.rate(list(repeats["throughput"]))
+    hosts = repeats["host"].unique()
+    notes = list(repeats["notes"].dropna().unique())
+    if len(hosts) == 1:
+        notes.append(f"describes the node {hosts[0]} only")
+    return repeats.iloc[0].to_dict() | {
+        "throughput": estimate.value,
+        "ci_low": estimate.low,
+        "ci_high": estimate.high,
+        "repeats": len(repeats),
+        "hosts": len(hosts),
+        "latency_ms": repeats["latency_ms"].mean(),
+        "notes": "; ".join(notes),
+    }
+
+
+def summarise(measurements: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(map(_pooled, _groups(measurements, "case_id")), columns=SUMMARY_COLUMNS)
+
+
+def scaling(measurements: pd.DataFrame) -> pd.DataFrame:
+    """Each curve against its fewest devices. A lone device count is no curve."""
+    rows = []
+    for curve in _groups(measurements, "series"):
+        points = [repeats for _, repeats in curve.groupby("devices")]
+        if len(points) > 1:
+            rows += [_scaled(repeats, points[0]) for repeats in points]
+    return pd.DataFrame(rows, columns=SCALING_COLUMNS)
+
+
+def _scaled(repeats: pd.DataFrame, baseline: pd.DataFrame) -> dict[Any, Any]:
+    row = _pooled(repeats)
+    row["baseline_devices"] = baseline["devices"].iloc[0]
+    if repeats is baseline:
+        speedup = stats.Estimate(1.0)  # by definition, so with no interval
+    else:
+        speedup = stats.ratio(list(repeats["throughput"]), list(baseline["throughput"]))
+    ideal = row["devices"] / row["baseline_devices"]
+    for suffix, value in zip(("", "_ci_low", "_ci_high"), speedup, strict=True):
+        row[f"speedup{suffix}"], row[f"efficiency{suffix}"] = value, value / ideal
+    return row

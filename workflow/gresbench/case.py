@@ -1,0 +1,130 @@
+"""A case: what to measure, fully specified, and nothing about where."""
+
+import base64
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from typing import Any
+
+SYNTHETIC = "synthetic"
+
+
+@dataclass(frozen=True)
+class Options:
+    """How a case is run. docs/configuration.md explains each option.
+
+    Only values that differ from these defaults enter a case's name and id, so that a new option
+    leaves old ids as they are. To change a default, raise the workloads' versions.
+    """
+
+    variable_update: str = "replicated"
+    all_reduce: str = "nccl"
+    gradient_repacking: int = 0
+    local_parameter_device: str = "gpu"
+    xla: bool = False
+    data_format: str = "NHWC"
+    optimizer: str = "momentum"
+    learning_rate: float | None = None
+    weight_decay: float = 4e-5
+    loss_scale: float | None = None
+    distortions: bool = False
+    accuracy: bool = False
+    seed: int = 1234
+    warmup_steps: int | None = None
+    steps: int | None = None
+    epochs: float | None = None
+
+    def changed(self) -> dict[str, Any]:
+        defaults = asdict(Options())
+        return {key: value for key, value in asdict(self).items() if value != defaults[key]}
+
+
+@dataclass(frozen=True)
+class Case:
+    """`id`, `name` and `series` are stored, not derived, so that old records keep theirs."""
+
+    id: str
+    name: str
+    series: str  # the name without the device count: cases that share it form one scaling curve
+    suite: str
+    version: int  # of the workload
+    model: str
+    mode: str
+    precision: str
+    data: str
+    batch_size: int  # per device
+    devices: int  # over all nodes
+    nodes: int
+    scaling: str  # weak, strong, or independent when the devices exchange nothing
+    unit: str
+    options: Options
+    train_dir: str | None = None  # where checkpoints go; no part of the identity
+
+    @property
+    def global_batch_size(self) -> int:
+        return self.batch_size * self.devices
+
+    @property
+    def training(self) -> bool:
+        return self.mode == "training"
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> "Case":
+        return cls(**stored | {"options": Options(**stored["options"])})
+
+
+def make_case(
+    *,
+    suite: str,
+    version: int,
+    unit: str,
+    model: str,
+    mode: str,
+    precision: str,
+    data: str,
+    batch_size: int,
+    devices: int,
+    options: Options,
+    fixed_global_batch: bool = False,
+    train_dir: str | None = None,
+) -> Case:
+    """A case whose name spells out every setting, and whose id is the hash of that name."""
+    batch = f"gb{batch_size * devices}" if fixed_global_batch else f"b{batch_size}"
+    stem = f"{suite}/{model}/{mode}/{precision}/{data}/{batch}"
+    extras = [_spell(key, value) for key, value in sorted(options.changed().items())]
+    if version > 1:
+        extras.append(f"v{version}")
+    tail = "/" + ",".join(extras) if extras else ""
+    name = f"{stem}/{devices}dev{tail}"
+    if mode != "training" or options.variable_update == "independent":
+        scaling = "independent"
+    else:
+        scaling = "strong" if fixed_global_batch else "weak"
+    return Case(
+        id=short_hash(name),
+        name=name,
+        series=stem + tail,
+        suite=suite,
+        version=version,
+        model=model,
+        mode=mode,
+        precision=precision,
+        data=data,
+        batch_size=batch_size,
+        devices=devices,
+        nodes=1,
+        scaling=scaling,
+        unit=unit,
+        options=options,
+        train_dir=train_dir,
+    )
+
+
+def _spell(key: str, value: Any) -> str:
+    return key if value is True else f"{key}={str(value).removesuffix('.0')}"
+
+
+def short_hash(value: Any) -> str:
+    """In base 32, since a spreadsheet takes hexadecimal such as 123e45 for a number."""
+    digest = hashlib.sha256(json.dumps(value, sort_keys=True).encode()).digest()
+    return base64.b32encode(digest).decode().lower()[:12]

@@ -1,0 +1,1 @@
+"""config.yaml: its keys, their defaults, and errors that say what to mend."""

@@ -1,0 +1,116 @@
+"""Reads config files, and turns whatever is wrong with them into one message."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from gresbench.config.models import Config
+from gresbench.config.presets import PRESETS, SMOKE_TEST
+from gresbench.errors import InputError, suggestion
+
+
+class _Loader(yaml.SafeLoader):
+    """Leaves every scalar as the text that was typed, for its key's type to read.
+
+    Left to guess, YAML makes 1:30:00 the number 5400, 2027_01 the number 202701, and 010 eight.
+    """
+
+    yaml_implicit_resolvers = {  # noqa: RUF012
+        first: [pair for pair in pairs if pair[0].endswith((":null", ":merge"))]
+        for first, pairs in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = []
+        for key, _ in node.value:
+            if key.value in seen:
+                problem = f"the key '{key.value}' is given twice"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            seen.append(key.value)
+        return super().construct_mapping(node, deep)
+
+
+@dataclass(frozen=True)
+class Loaded:
+    config: Config
+    preset: str | None
+    origin: str  # the files' names, for messages
+
+
+def read_file(path: Path) -> dict[str, Any]:
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    try:
+        content = yaml.load(data, _Loader)  # as bytes, so that it finds a BOM or UTF-16
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        problem = str(error.problem)
+        mend = "; indent with spaces, not tabs" if "'\\t'" in problem else ""
+        raise InputError(f"{path}{line}: {problem}{mend}") from None
+    except yaml.YAMLError:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    if not isinstance(content, dict | None):
+        raise InputError(f"{path} must hold keys and values, such as `name: my-run`")
+    return content or {}
+
+
+def _merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    result = dict(base)
+    for key, value in over.items():
+        both = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
+        result[key] = _merged(result[key], value) if both else value
+    return result
+
+
+def load(paths: Sequence[Path], overrides: Mapping[str, Any] | None = None) -> Loaded:
+    given: dict[str, Any] = {}
+    for layer in (*map(read_file, paths), overrides or {}):
+        given = _merged(given, layer)
+    return validate(given, " and ".join([*map(str, paths), *(["--config"] if overrides else [])]))
+
+
+def validate(given: dict[str, Any], origin: str) -> Loaded:
+    preset = given.get("benchmarks", SMOKE_TEST)
+    if not isinstance(preset, str):
+        preset = None
+    elif preset in PRESETS:
+        datasets = given.get("datasets")
+        has_imagenet = isinstance(datasets, dict) and "imagenet" in datasets
+        given = given | {"benchmarks": PRESETS[preset].benchmarks(has_imagenet)}
+    else:
+        raise InputError(
+            f"{origin}: benchmarks: no preset '{preset}'; {suggestion(preset, PRESETS)}"
+        )
+    try:
+        return Loaded(Config.model_validate(given), preset, origin)
+    except ValidationError as error:
+        problems = dict.fromkeys(f"{origin}: {_explain(problem)}" for problem in error.errors())
+        raise InputError("\n".join(problems)) from None
+
+
+def _explain(problem: Mapping[str, Any]) -> str:
+    path = list(problem["loc"])
+    if len(path) > 2 and isinstance(path[-1], int):  # a value that we put in a list ourselves
+        path.pop()
+    where = "".join(f"[{p + 1}]" if isinstance(p, int) else f".{p}" for p in path if p != "[key]")
+    given = problem["input"]
+    if problem["type"] == "value_error":
+        text = str(problem["ctx"]["error"])
+    elif given is None:
+        text = "has no value; give one, or remove the key"
+    elif problem["type"] == "literal_error":
+        choices = re.findall(r"'([^']*)'", problem["ctx"]["expected"])
+        text = f"'{given}' is not known; {suggestion(str(given), choices)}"
+    elif problem["type"] in ("model_type", "dict_type"):
+        text = "must hold keys and values"
+    else:
+        text = problem["msg"].replace("Input should", "must").partition(", unable")[0]
+        text += f", not '{given}'" if isinstance(given, str | int | float) else ""
+    return f"{where.removeprefix('.')}: {text}" if where else text

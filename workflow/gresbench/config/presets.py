@@ -1,0 +1,76 @@
+"""Named lists of benchmarks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+SMOKE_TEST = "quick"
+
+
+@dataclass(frozen=True)
+class Preset:
+    note: str  # shown before it runs
+    benchmarks: Callable[[bool], list[dict[str, Any]]]  # given whether ImageNet is configured
+
+
+def _quick(_has_imagenet: bool) -> list[dict[str, Any]]:
+    return [
+        {
+            "model": "alexnet",
+            "precision": ["fp32", "fp16"],
+            "data": "sample",
+            "batch_size": 4,
+            "warmup_steps": 1,
+            "steps": 3,
+        }
+    ]
+
+
+def _standard(has_imagenet: bool) -> list[dict[str, Any]]:
+    return [
+        {
+            "model": ["resnet50", "vgg16", "inception3"],
+            "precision": ["tf32", "fp16"],
+            "data": ["synthetic", "imagenet"] if has_imagenet else "synthetic",
+            "batch_size": 64,  # published fp32 runs of all three used this on 16 GB
+        }
+    ]
+
+
+def _isc18(_has_imagenet: bool) -> list[dict[str, Any]]:
+    return [
+        {
+            "model": "vgg16",
+            "precision": "fp16",
+            "loss_scale": 128,
+            "data": "imagenet",
+            "batch_size": 64,
+            "devices": 2,
+            "data_format": "NCHW",
+            "optimizer": "momentum",
+            "weight_decay": 1e-4,
+            "variable_update": "replicated",
+            "all_reduce": "copy",  # the recipe does not ask for NCCL
+            "gradient_repacking": 8,
+            "accuracy": True,
+            "warmup_steps": 9,  # with the step that compiles, tf_cnn_benchmarks' 10
+            "epochs": 10,
+            "train_dir": "train",
+        }
+    ]
+
+
+PRESETS = {
+    SMOKE_TEST: Preset(
+        "`quick` is a smoke test: its batches and step counts are too small to compare hardware",
+        _quick,
+    ),
+    "standard": Preset(
+        "`standard` warms each case up for at most 60 s, then times it for 30 s", _standard
+    ),
+    "isc18": Preset(
+        "`isc18` trains for ten ImageNet epochs: about six hours for each repeat "
+        "at the recipe's published 576 images/s",
+        _isc18,
+    ),
+}

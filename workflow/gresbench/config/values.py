@@ -1,0 +1,121 @@
+"""The kinds of value that the config's keys take."""
+
+import math
+import re
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from gresbench.data.sources import is_url
+
+
+def one_or_more(item: Any) -> Any:
+    """The type of a key that takes a value or a list of them."""
+    listed = BeforeValidator(
+        lambda value: value if isinstance(value, list) else [value],
+        json_schema_input_type=item | list[item],
+    )
+    return Annotated[list[item], Field(min_length=1), listed]
+
+
+def _not_a_switch(value: Any) -> Any:
+    if isinstance(value, bool):  # to Python, True is also 1
+        raise ValueError("must be a number")
+    return value
+
+
+def _matching(pattern: str, wanted: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text, re.ASCII):
+            raise ValueError(f"'{text}' must be {wanted}")
+        return text
+
+    return AfterValidator(check)
+
+
+def _text(value: Any) -> Any:
+    if isinstance(value, int | float):
+        raise ValueError(
+            f"must be a string, but --config made it the number {value}; start it with a letter"
+        )
+    return value
+
+
+def _megabytes(value: Any) -> int:
+    found = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([MGT])(?:i?B)?)?", str(value), re.IGNORECASE)
+    if not found:
+        raise ValueError(f"'{value}' is not an amount of memory, such as 16G or 16000M")
+    megabytes = math.ceil(float(found[1]) * 1024 ** "MGT".index((found[2] or "M").upper()))
+    if megabytes < 512:
+        raise ValueError(f"'{value}' is {megabytes} MB, too little for TensorFlow; write 16G, say")
+    return megabytes
+
+
+def _minutes(value: Any) -> int:
+    """The forms of sbatch --time, or a number with m, h or d."""
+    text = str(value)
+    if found := re.fullmatch(r"(\d+(?:\.\d+)?) ?([mhd])", text):
+        minutes = float(found[1]) * {"m": 1, "h": 60, "d": 1440}[found[2]]
+    elif found := re.fullmatch(r"(?:(\d+)-)?(\d+(?::\d+){0,2})", text):
+        parts = [int(part) for part in found[2].split(":")]
+        units = (60, 1, 1 / 60) if found[1] or len(parts) == 3 else (1, 1 / 60)
+        minutes = int(found[1] or 0) * 1440 + sum(p * u for p, u in zip(parts, units, strict=False))
+    else:
+        minutes = 0
+    if minutes <= 0:
+        raise ValueError(f"'{text}' is not a time limit, such as 90 (minutes), 2h or 1-12:00:00")
+    return math.ceil(minutes)
+
+
+def _regular_expression(text: str) -> str:
+    try:
+        re.compile(text)
+    except re.error as error:
+        raise ValueError(f"is not a regular expression: {error}") from None
+    return text
+
+
+def _source(text: str) -> str:
+    """No message here quotes the source, which may hold a secret."""
+    if not is_url(text):
+        return text
+    try:
+        url = urlsplit(text)
+    except ValueError:
+        raise ValueError("is not a valid URL") from None
+    if "@" in text or url.query or url.fragment:
+        raise ValueError(
+            "must not hold credentials or a query, since it is stored with the run; use ~/.netrc, "
+            "GRESBENCH_DOWNLOAD_USER and GRESBENCH_DOWNLOAD_PASSWORD, or GRESBENCH_DOWNLOAD_TOKEN"
+        )
+    if url.scheme not in ("http", "https") or not url.hostname:
+        raise ValueError("must be a path, or a URL that starts with http:// or https://")
+    return text
+
+
+Count = Annotated[int, Field(gt=0), BeforeValidator(_not_a_switch)]
+CountOrZero = Annotated[int, Field(ge=0, lt=2**31), BeforeValidator(_not_a_switch)]
+Amount = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_not_a_switch)]
+AmountOrZero = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_not_a_switch)]
+Megabytes = Annotated[int, BeforeValidator(_megabytes, json_schema_input_type=str | int)]
+Minutes = Annotated[int, BeforeValidator(_minutes, json_schema_input_type=str | int)]
+Pattern = Annotated[str, AfterValidator(_regular_expression)]
+PathText = Annotated[str, Field(min_length=1)]
+Source = Annotated[PathText, AfterValidator(_source)]
+Name = Annotated[
+    str,
+    _matching(
+        r"[A-Za-z0-9][\w.-]{0,99}", "letters, digits, '.', '_' and '-', since it names a folder"
+    ),
+    BeforeValidator(_text),
+]
+# These reach an sbatch line, and the SLURM plugin does not quote all of them.
+SlurmName = Annotated[str, _matching(r"\w[\w.@+-]*", "one name, of letters, digits and ._@+-")]
+GpuType = Annotated[str, _matching(r"\w[\w.-]*", "the type alone, such as A100 in gpu:A100:4")]
+Constraint = Annotated[str, _matching(r"[\w.,:&|*()\[\]+-]+", "a SLURM feature expression")]
+Checksum = Annotated[
+    str,
+    AfterValidator(lambda text: re.sub(r"^(md5|sha256):", "", text.lower())),
+    _matching(r"[0-9a-f]{32}|[0-9a-f]{64}", "an MD5 or SHA-256 sum in hexadecimal"),
+]

@@ -1,0 +1,1 @@
+"""Image data: where it comes from, how it is stored, and how it is read."""

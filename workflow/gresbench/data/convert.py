@@ -1,0 +1,213 @@
+"""Converts ImageNet's tars or class folders to shards, several at a time, resuming after a kill."""
+
+import gzip
+import json
+import math
+import os
+import shutil
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from rich.filesize import decimal
+
+from gresbench import files
+from gresbench.data import images, tfrecord
+from gresbench.data.index import Entry, Index, build_index
+from gresbench.data.progress import Progress
+from gresbench.data.sample import is_generated
+from gresbench.data.shards import WORK_FOLDER, Manifest, open_split, read_manifest, shard_name
+from gresbench.errors import InputError
+
+# These give the whole of ImageNet its customary 1024 and 128 shards.
+_IMAGES_PER_SHARD = {"train": 1252, "validation": 391}
+_FEWEST_SHARDS, _FEWEST_IMAGES_PER_SHARD = 8, 16
+_NAMES_SHOWN = 25
+
+
+@dataclass
+class _Tally:
+    """What went into one shard."""
+
+    images: int = 0
+    bytes: int = 0
+    greyscale: int = 0
+    labels: list[int] = field(default_factory=list)
+    odd: dict[str, list[str]] = field(default_factory=dict)
+
+
+def shard_count(split: str, count: int) -> int:
+    for_a_small_set = min(_FEWEST_SHARDS, math.ceil(count / _FEWEST_IMAGES_PER_SHARD))
+    return max(math.ceil(count / _IMAGES_PER_SHARD[split]), for_a_small_set)
+
+
+def convert(source: Path, out: Path, *, workers: int, origin: str | None = None) -> Manifest:
+    """Fill `out` with shards. `origin` is where the images came from, if not from `source`."""
+    if not source.exists():
+        raise InputError(f"{source} does not exist")
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file; name a folder for the shards")
+    work = out / WORK_FOLDER
+    with files.sole_writer(out):
+        finished = read_manifest(out)
+        if finished is None and not work.exists() and _holds_a_data_set(out):
+            raise InputError(f"{out} holds another tool's TFRecords; name an empty folder")
+        work.mkdir(exist_ok=True)
+        try:
+            index = build_index(_seekable(source, work))
+            if finished is None:
+                tallies = _write_shards(index, out, workers)
+                finished = _finish(index, tallies, out, source, origin or str(source.resolve()))
+            elif finished.fingerprint != index.fingerprint:
+                raise InputError(
+                    f"{out} holds a finished conversion of other images ({finished.source}); "
+                    "remove it, or name another folder"
+                )
+            for split in finished.splits:
+                open_split(out, split)
+        finally:
+            if finished is not None or not _holds_a_data_set(out):
+                shutil.rmtree(work)
+    return finished
+
+
+def _holds_a_data_set(folder: Path) -> bool:
+    return any(folder.glob("*-of-*")) or (folder / "dataset_info.json").exists()
+
+
+def _seekable(source: Path, work: Path) -> Path:
+    """Shuffling reads by offset, so a compressed tar is first decompressed, still as one file."""
+    if not source.name.endswith((".tgz", ".tar.gz")):
+        return source
+    plain = work / source.name
+    try:
+        with gzip.open(source) as compressed, plain.open("wb") as file:
+            shutil.copyfileobj(compressed, file)
+    except (EOFError, gzip.BadGzipFile, zlib.error):
+        raise InputError(f"{source} is truncated, damaged or not gzip; fetch it again") from None
+    return plain
+
+
+def _write_shards(index: Index, out: Path, workers: int) -> dict[str, list[_Tally]]:
+    done = out / WORK_FOLDER / index.fingerprint
+    if not done.exists():  # whatever an earlier attempt wrote came from other images
+        for stale in (*out.glob("train-*-of-*"), *out.glob("validation-*-of-*")):
+            stale.unlink()
+        done.mkdir()
+
+    def write(name: str, packed: list[bytes]) -> _Tally:
+        tally_file = done / f"{name}.json"
+        if tally_file.exists() and (out / name).exists():
+            return _Tally(**json.loads(tally_file.read_text()))
+        tally = _write_shard(out / name, [index.entry(one) for one in packed])
+        files.write_json(tally_file, asdict(tally))
+        return tally
+
+    tallies: dict[str, list[_Tally]] = {}
+    # Threads, since the time goes into reads and writes, and a kill then leaves no orphans.
+    pool = ThreadPoolExecutor(workers)
+    try:
+        for split, entries in index.splits.items():
+            count = shard_count(split, len(entries))
+            names = [shard_name(split, number, count) for number in range(count)]
+            parts = [entries[number::count] for number in range(count)]
+            sizes = [sum(map(index.size, part)) for part in parts]
+            progress = Progress(f"converting {split}", sum(sizes))
+            tallies[split] = []
+            for size, tally in zip(sizes, pool.map(write, names, parts), strict=True):
+                tallies[split].append(tally)
+                progress.advance(size)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return tallies
+
+
+def _write_shard(path: Path, entries: list[Entry]) -> _Tally:
+    tally, labels = _Tally(), set()
+    with files.atomic(path) as file:
+        for entry in entries:
+            image = images.check(_read(entry))
+            if image.oddity:
+                tally.odd.setdefault(image.oddity, []).append(_title(entry))
+            if image.jpeg:
+                record = tfrecord.example(entry, image)
+                tfrecord.write_record(file, record)
+                tally.images += 1
+                tally.bytes += len(record)
+                tally.greyscale += image.greyscale
+                labels.add(entry.label)
+    tally.labels = sorted(labels)
+    return tally
+
+
+def _title(entry: Entry) -> str:
+    return entry.name if entry.synset in entry.name else f"{entry.synset}/{entry.name}"
+
+
+def _read(entry: Entry) -> bytes:
+    path = entry.container if entry.offset else entry.container / entry.name
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        data = os.pread(descriptor, entry.size, entry.offset)
+    finally:
+        os.close(descriptor)
+    if len(data) != entry.size:
+        raise InputError(f"{path} shrank while it was being converted; convert it again")
+    return data
+
+
+def _finish(
+    index: Index, tallies: dict[str, list[_Tally]], out: Path, source: Path, origin: str
+) -> Manifest:
+    every_tally = [tally for shards in tallies.values() for tally in shards]
+    splits = {
+        split: {
+            "images": sum(tally.images for tally in shards),
+            "bytes": sum(tally.bytes for tally in shards),
+            "shards": len(shards),
+            "classes": len({label for tally in shards for label in tally.labels}),
+        }
+        for split, shards in tallies.items()
+    }
+    if empty := [split for split, counts in splits.items() if not counts["images"]]:
+        raise InputError(f"none of the {empty[0]} images in {source} can be read")
+    odd = {
+        kind: sorted(name for tally in every_tally for name in tally.odd.get(kind, ()))
+        for kind in (*images.REPAIRED, *images.LEFT_OUT)
+    }
+    manifest = Manifest(
+        source=origin,
+        generated=is_generated(source),
+        fingerprint=index.fingerprint,
+        splits=splits,
+        odd_images=odd,
+        greyscale_images=sum(tally.greyscale for tally in every_tally),
+    )
+    tfrecord.write_tfds_metadata(
+        out,
+        "Generated images, not photographs." if manifest.generated else "Converted by gresbench.",
+        {
+            split: ([tally.images for tally in shards], splits[split]["bytes"])
+            for split, shards in tallies.items()
+        },
+    )
+    manifest.write(out)  # last: it is what marks the folder as complete
+    return manifest
+
+
+def describe(manifest: Manifest, out: Path) -> str:
+    adjective = "generated " if manifest.generated else ""
+    lines = [
+        f"{split}: {counts['images']:,} {adjective}images of {counts['classes']:,} classes "
+        f"in {counts['shards']} shards, {decimal(counts['bytes'])}"
+        for split, counts in manifest.splits.items()
+    ]
+    lines.append(f"greyscale, kept: {manifest.greyscale_images:,}")
+    for kind, names in manifest.odd_images.items():
+        if names:
+            fate = "left out" if kind in images.LEFT_OUT else "re-encoded"
+            more = " ... (conversion.json names them all)" if len(names) > _NAMES_SHOWN else ""
+            shown = ", ".join(names[:_NAMES_SHOWN]).encode(errors="backslashreplace").decode()
+            lines.append(f"{kind.replace('_', ' ')}, {fate}: {len(names):,}: {shown}{more}")
+    return "\n".join([*lines, f"The shards are in {out}"])

@@ -1,0 +1,168 @@
+"""Downloads with resume, retries and checksums.
+
+No message quotes the HTTP library's errors: after a redirect they can hold a signed URL.
+"""
+
+import hashlib
+import os
+import re
+import shutil
+import time
+from pathlib import Path
+
+import requests
+import urllib3
+from rich.filesize import decimal
+
+from gresbench import files
+from gresbench.data.progress import Progress
+from gresbench.data.sources import IMAGENETTE_URL, PUBLISHED, Dataset, urls_by_file
+from gresbench.errors import GresbenchError, InputError
+
+USER, PASSWORD, TOKEN = (f"GRESBENCH_DOWNLOAD_{part}" for part in ("USER", "PASSWORD", "TOKEN"))
+RETRY_SECONDS = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0)  # starts over whenever a try gets further
+_TIMEOUT_SECONDS = 60
+_CHUNK_BYTES = 2**20
+_HOW_TO_LOG_IN = f"put credentials in ~/.netrc, in {USER} and {PASSWORD}, or in {TOKEN}"
+
+
+class _TransientError(Exception):
+    """Worth another try."""
+
+
+def download_dataset(dataset: Dataset) -> None:
+    with files.sole_writer(dataset.downloads), requests.Session() as session:
+        if dataset.source != IMAGENETTE_URL:  # the user's secrets are not for that host
+            _log_in(session)
+        for name, url in urls_by_file(dataset.source).items():
+            download(session, url, dataset.downloads / name, dataset.checksums.get(name))
+
+
+def _log_in(session: requests.Session) -> None:
+    """Use the environment's credentials, if it has any. Otherwise requests reads .netrc."""
+
+    def bearer(request: requests.PreparedRequest) -> requests.PreparedRequest:
+        request.headers["Authorization"] = f"Bearer {token}"
+        return request
+
+    if token := os.environ.get(TOKEN, "").strip():
+        if not re.fullmatch(r"[!-~]+", token):
+            raise InputError(f"{TOKEN} holds a space or a character that a token cannot have")
+        session.auth = bearer
+    elif USER in os.environ:
+        user, password = (os.environb.get(name.encode(), b"") for name in (USER, PASSWORD))
+        session.auth = requests.auth.HTTPBasicAuth(user, password)
+
+
+def download(session: requests.Session, url: str, path: Path, checksum: str | None) -> None:
+    """Fetch `url`. The file gets its name only once it is whole and its checksum holds."""
+    if path.exists():
+        print(f"{path.name}: already downloaded")
+        return
+    partial = path.with_name(f"{path.name}.part")
+    partial.touch()
+    failures, furthest = 0, partial.stat().st_size
+    while True:
+        try:
+            _fetch_the_rest(session, url, partial)
+            break
+        except (_TransientError, requests.RequestException, urllib3.exceptions.HTTPError) as error:
+            cause = str(error) if isinstance(error, _TransientError) else type(error).__name__
+        if partial.stat().st_size > furthest:
+            failures, furthest = 0, partial.stat().st_size
+        if failures == len(RETRY_SECONDS):
+            raise GresbenchError(
+                f"cannot download {url} ({cause}). Check the network or proxy of this host, "
+                "and run again to resume"
+            )
+        print(f"{path.name}: {cause}; trying again in {RETRY_SECONDS[failures]:g} s", flush=True)
+        time.sleep(RETRY_SECONDS[failures])
+        failures += 1
+    _verify(partial, path.name, checksum)
+    partial.replace(path)
+    _version_file(partial).unlink(missing_ok=True)
+
+
+def _version_file(partial: Path) -> Path:
+    """Holds the server's name for the version that we have a part of."""
+    return partial.with_suffix(".version")
+
+
+def _fetch_the_rest(session: requests.Session, url: str, partial: Path) -> None:
+    have = partial.stat().st_size
+    headers = {"Accept-Encoding": "identity"}
+    if have:
+        headers["Range"] = f"bytes={have}-"
+        if _version_file(partial).exists() and (version := _version_file(partial).read_text()):
+            headers["If-Range"] = version  # a file that has changed is then sent whole
+    with session.get(url, headers=headers, stream=True, timeout=_TIMEOUT_SECONDS) as response:
+        content_range = response.headers.get("Content-Range", "")
+        if response.status_code == 416 and content_range == f"bytes */{have}":
+            return
+        if response.status_code == 416 or (
+            response.status_code == 206 and not content_range.startswith(f"bytes {have}-")
+        ):
+            partial.write_bytes(b"")
+            raise _TransientError("the server cannot resume")
+        _check_status(response, url)
+        if response.status_code == 206:
+            size = content_range.rpartition("/")[2]
+        else:
+            have, size = 0, response.headers.get("Content-Length", "")
+            partial.write_bytes(b"")
+            tag = response.headers.get("ETag", "W/")
+            modified = response.headers.get("Last-Modified", "")
+            _version_file(partial).write_text(modified if tag.startswith("W/") else tag)
+        _append(response, partial, have, int(size) if size.isdecimal() else None)
+
+
+def _check_status(response: requests.Response, url: str) -> None:
+    status = response.status_code
+    if status in (408, 429) or status >= 500:
+        raise _TransientError(f"HTTP {status}")
+    if status in (401, 403):
+        raise InputError(f"{url} was refused (HTTP {status}); {_HOW_TO_LOG_IN}")
+    if status not in (200, 206):
+        raise InputError(f"{url} gave HTTP {status}; check the data set's `source`")
+    if response.headers.get("Content-Type", "").startswith("text/html"):
+        raise InputError(f"{url} gave a web page, probably a login form; {_HOW_TO_LOG_IN}")
+
+
+def _append(response: requests.Response, partial: Path, have: int, total: int | None) -> None:
+    free = shutil.disk_usage(partial.parent).free
+    if total is not None and total - have > free:
+        raise InputError(
+            f"{partial.stem} needs {decimal(total - have)} more, and {partial.parent} has "
+            f"{decimal(free)} free; set `data_dir` to a larger file system"
+        )
+    if have:
+        print(f"{partial.stem}: resuming after {decimal(have)}", flush=True)
+    progress = Progress(partial.stem, total, have)
+    with partial.open("ab") as file:
+        for chunk in response.raw.stream(_CHUNK_BYTES, decode_content=False):
+            file.write(chunk)
+            progress.advance(len(chunk))
+    if total is not None and partial.stat().st_size != total:
+        raise _TransientError("the transfer ended early")
+
+
+def _verify(partial: Path, name: str, checksum: str | None) -> None:
+    """Against the configured checksum, or else the published one if the size is the published."""
+    published_size, published_checksum = PUBLISHED.get(name, (None, None))
+    if checksum is None and partial.stat().st_size == published_size:
+        checksum = published_checksum
+    algorithm = "md5" if checksum and len(checksum) == 32 else "sha256"
+    with partial.open("rb") as file:
+        found = hashlib.file_digest(
+            file, lambda: hashlib.new(algorithm, usedforsecurity=False)
+        ).hexdigest()
+    if checksum is None:
+        reason = "it is not the published file" if published_size else "no checksum is known"
+        print(f"{name}: not verified, since {reason}. Its sha256 is {found}")
+    elif found == checksum:
+        print(f"{name}: {algorithm} verified")
+    else:
+        raise InputError(
+            f"{name} has {algorithm} {found}, not {checksum}. Correct the data set's "
+            f"`checksums`, or remove {partial} to download it again"
+        )

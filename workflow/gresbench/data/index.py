@@ -1,0 +1,128 @@
+"""Every image of a source with its split and label, in the shuffled order of the shards."""
+
+import hashlib
+import os
+import random
+import re
+import struct
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from gresbench.case import short_hash
+from gresbench.data.labels import imagenet_labels, validation_synsets
+from gresbench.data.walk import TRAIN_TAR, Found, walk
+from gresbench.errors import InputError
+
+CLASSES = 1000
+_SHUFFLE_SEED = 12345
+_SPLIT_FOLDERS = {"train": "train", "val": "validation", "validation": "validation", "test": "test"}
+_NUMBERED = re.compile(r"ILSVRC2012_(val|test)_(\d{8})")
+_SYNSET = re.compile(r"n\d{8}")
+_PLACE = struct.Struct("<IQQ")  # container, offset, size
+
+
+class Entry(NamedTuple):
+    name: str
+    synset: str  # or the class folder's name
+    label: int  # from 0
+    container: Path
+    offset: int  # 0 for a file of its own
+    size: int
+
+
+@dataclass(frozen=True)
+class Index:
+    # An entry is kept as one bytes object: ImageNet then takes 130 MB, a third of what tuples do.
+    splits: dict[str, list[bytes]]
+    containers: list[Path]
+    labels: dict[str, int]
+    fingerprint: str
+
+    @staticmethod
+    def size(packed: bytes) -> int:
+        return int.from_bytes(packed[-8:], "little")
+
+    def entry(self, packed: bytes) -> Entry:
+        name, synset, place = packed.split(b"\0", 2)
+        container, offset, size = _PLACE.unpack(place)
+        group = os.fsdecode(synset)
+        return Entry(
+            os.fsdecode(name), group, self.labels[group], self.containers[container], offset, size
+        )
+
+
+def build_index(source: Path) -> Index:
+    splits: dict[str, list[bytes]] = {}
+    containers: dict[Path, int] = {}
+    classes: set[str] = set()
+    for found in walk(source):
+        if (split := _split_of(found)) == "test":  # it has no labels
+            continue
+        classes.add(synset := _class_of(found))
+        container = containers.setdefault(found.container, len(containers))
+        place = _PLACE.pack(container, found.offset, found.size)
+        splits.setdefault(split, []).append(os.fsencode(f"{found.name}\0{synset}\0") + place)
+    if "train" not in splits:
+        raise InputError(
+            f"no training images in {source}; expected {TRAIN_TAR}, or a folder of images "
+            "for each class, such as train/n01440764/"
+        )
+
+    digest = hashlib.sha256()
+    for split, entries in sorted(splits.items()):
+        entries.sort()  # so that tars and folders of the same images give the same shards
+        previous = None
+        for packed in entries:
+            identity, size = packed[: -_PLACE.size], packed[-8:]
+            if identity == previous:
+                name = os.fsdecode(identity.split(b"\0")[0])
+                raise InputError(f"{source} holds {name} twice; name a folder with one copy")
+            digest.update(split.encode() + identity + size)
+            previous = identity
+        random.Random(_SHUFFLE_SEED).shuffle(entries)
+    labels, fingerprint = _number(classes, source), short_hash(digest.hexdigest())
+    return Index(dict(sorted(splits.items())), list(containers), labels, fingerprint)
+
+
+def _split_of(found: Found) -> str:
+    """A folder's word comes first: Imagenette trains on some of ImageNet's validation images."""
+    for folder in found.folders:
+        if folder.lower() in _SPLIT_FOLDERS:
+            return _SPLIT_FOLDERS[folder.lower()]
+    numbered = _NUMBERED.match(found.name)
+    return _SPLIT_FOLDERS[numbered[1]] if numbered else "train"
+
+
+def _class_of(found: Found) -> str:
+    folder = found.folders[-1] if found.folders else ""
+    if _SYNSET.fullmatch(folder):
+        return folder
+    numbered = _NUMBERED.match(found.name)
+    if numbered and int(numbered[2]) in validation_synsets():
+        # By number, not by position, which would mislabel any subset.
+        return validation_synsets()[int(numbered[2])]
+    if prefix := _SYNSET.match(found.name):
+        return prefix[0]
+    if folder and folder.lower() not in _SPLIT_FOLDERS:
+        return folder
+    raise InputError(
+        f"cannot tell the class of {found.name} in {found.container}; "
+        "put it in a class folder, or remove it"
+    )
+
+
+def _number(classes: set[str], source: Path) -> dict[str, int]:
+    """ImageNet's own labels for any subset of it; for other images, the folders in order."""
+    known = imagenet_labels()
+    strangers = sorted(classes - known.keys())
+    if not strangers:
+        return {synset: known[synset] for synset in classes}
+    if len(strangers) < len(classes):
+        raise InputError(
+            f"{source} mixes ImageNet's classes with others, such as '{strangers[0]}'; "
+            "move those away"
+        )
+    if len(strangers) > CLASSES:
+        raise InputError(f"{source} has {len(strangers)} classes, and the models take {CLASSES}")
+    return {name: label for label, name in enumerate(strangers)}

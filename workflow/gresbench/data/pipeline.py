@@ -1,0 +1,127 @@
+"""The input pipeline: TFRecords to endless batches of uint8 images, with labels from 1."""
+
+import os
+from typing import Any
+
+import tensorflow as tf
+
+from gresbench.case import Case
+from gresbench.data.shards import Split
+
+IMAGE, LABEL = "image/encoded", "image/class/label"
+_SHARDS_AT_ONCE = 10
+_SHUFFLE_BUFFER = 2048  # conversion has already shuffled the images across shards
+_CENTRAL_FRACTION = 224 / 256
+
+
+def image_batches(split: Split, size: int, case: Case) -> Any:
+    """Batches for one device each: random crops of `train`, central crops of `validation`."""
+    options = case.options
+
+    def decode(example: dict[str, Any]) -> tuple[Any, Any]:
+        if split.name == "train":
+            image = _resize(_random_crop(example[IMAGE]), size)
+            image = _jitter_colour(image) if options.distortions else image
+            # Flipping and batching uint8 moves a quarter of the bytes.
+            return tf.image.random_flip_left_right(_to_bytes(image)), example[LABEL]
+        return _to_bytes(_resize(_central_crop(example[IMAGE]), size)), example[LABEL]
+
+    examples = _read_with_tfds(split, options.seed) if split.manifest else _read_foreign(split)
+    if split.name == "train":
+        examples = examples.shuffle(min(split.images, _SHUFFLE_BUFFER), seed=options.seed)
+    cpus = len(os.sched_getaffinity(0))
+    batches = (
+        examples.repeat()
+        .map(decode, num_parallel_calls=cpus)
+        .batch(case.batch_size, drop_remainder=True)
+        .prefetch(case.devices)
+    )
+    # Buffers fill during compilation. If they were deep, a short run would live off them and
+    # overstate what the pipeline can deliver, so they hold about two steps and do not grow.
+    settings = tf.data.Options()
+    settings.autotune.enabled = False
+    settings.experimental_optimization.inject_prefetch = False
+    settings.threading.private_threadpool_size = cpus
+    settings.threading.max_intra_op_parallelism = 1
+    return batches.with_options(settings)
+
+
+def offline_tfds() -> Any:
+    """tensorflow_datasets, with its calls to Google's servers switched off."""
+    import tensorflow_datasets as tfds
+    from tensorflow_datasets.core import visibility
+    from tensorflow_datasets.core.utils import gcs_utils
+
+    gcs_utils._is_gcs_disabled = True
+    visibility.set_availables([visibility.DatasetType.TFDS_PUBLIC])
+    return tfds
+
+
+def _read_with_tfds(split: Split, seed: int) -> Any:
+    tfds = offline_tfds()
+    return tfds.builder_from_directory(split.folder).as_dataset(
+        split=split.name,
+        shuffle_files=split.name == "train",
+        decoders={IMAGE: tfds.decode.SkipDecoding()},
+        read_config=tfds.ReadConfig(
+            shuffle_seed=seed,
+            shuffle_reshuffle_each_iteration=True,
+            interleave_cycle_length=_SHARDS_AT_ONCE,
+            interleave_block_length=1,
+            num_parallel_calls_for_interleave_files=_SHARDS_AT_ONCE,
+            num_parallel_calls_for_decode=None,
+            try_autocache=False,  # or a small data set is read from memory, not from storage
+            skip_prefetch=True,
+        ),
+    )
+
+
+def _read_foreign(split: Split) -> Any:
+    """Shards from the legacy scripts, which have none of the files that TFDS needs."""
+    features = {
+        IMAGE: tf.io.FixedLenFeature([], tf.string),
+        LABEL: tf.io.FixedLenFeature([], tf.int64),
+    }
+    paths = tf.data.Dataset.from_tensor_slices([str(shard) for shard in split.shards])
+    if split.name == "train":
+        paths = paths.shuffle(len(split.shards))
+    records = tf.data.TFRecordDataset(paths, num_parallel_reads=_SHARDS_AT_ONCE)
+    return records.map(lambda record: tf.io.parse_single_example(record, features))
+
+
+def _random_crop(jpeg: Any) -> Any:
+    """Inception's crop. Only the pixels inside it are decoded."""
+    corner, extent, _ = tf.image.sample_distorted_bounding_box(
+        tf.io.extract_jpeg_shape(jpeg),
+        bounding_boxes=tf.zeros([1, 0, 4]),
+        min_object_covered=0.1,
+        aspect_ratio_range=(0.75, 1.33),
+        area_range=(0.05, 1.0),
+        max_attempts=100,
+        use_image_if_no_bounding_boxes=True,
+    )
+    return tf.io.decode_and_crop_jpeg(jpeg, tf.concat([corner[:2], extent[:2]], 0), channels=3)
+
+
+def _central_crop(jpeg: Any) -> Any:
+    shape = tf.io.extract_jpeg_shape(jpeg)[:2]
+    side = tf.cast(tf.cast(tf.reduce_min(shape), tf.float32) * _CENTRAL_FRACTION, tf.int32)
+    side = tf.maximum(side, 1)
+    window = tf.concat([(shape - side) // 2, [side, side]], 0)
+    return tf.io.decode_and_crop_jpeg(jpeg, window, channels=3)
+
+
+def _resize(image: Any, size: int) -> Any:
+    return tf.image.resize(image, (size, size), method="bilinear")
+
+
+def _jitter_colour(image: Any) -> Any:
+    image = tf.image.random_brightness(image / 255, 32 / 255)
+    image = tf.image.random_saturation(image, 0.5, 1.5)
+    image = tf.image.random_hue(image, 0.2)
+    image = tf.image.random_contrast(image, 0.5, 1.5)
+    return tf.clip_by_value(image, 0.0, 1.0) * 255
+
+
+def _to_bytes(image: Any) -> Any:
+    return tf.cast(image, tf.uint8)

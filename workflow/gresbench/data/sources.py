@@ -1,0 +1,99 @@
+"""Where a data set comes from, and where its files go."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from gresbench.case import short_hash
+from gresbench.data.shards import MANIFEST
+from gresbench.data.walk import TRAIN_TAR, VALIDATION_TAR
+
+SAMPLE = "sample"
+GENERATED = "generated"  # stands as the source of `sample`
+IMAGENETTE_URL = "https://s3.amazonaws.com/fast-ai-imageclas/imagenette2.tgz"
+BUILT_IN = {SAMPLE: GENERATED, "imagenette": IMAGENETTE_URL}
+
+# Bytes and SHA-256 of the published files.
+PUBLISHED = {
+    TRAIN_TAR: (
+        147_897_477_120,
+        "b08200a27a8e34218a0e58fde36b0fe8f73bc377f4acea2d91602057c3ca45bb",
+    ),
+    VALIDATION_TAR: (
+        6_744_924_160,
+        "c7e06a6c0baccf06d8dbeb6577d71efff84673a5dbdd50633ab44f8ea0456ae0",
+    ),
+    "imagenette2.tgz": (
+        1_557_161_267,
+        "6cbfac238434d89fe99e651496f0812ebc7a10fa62bd42d6874042bf01de4efd",
+    ),
+    "imagenette2-320.tgz": (
+        341_663_724,
+        "569b4497c98db6dd29f335d1f109cf315fe127053cedf69010d047f0188e158c",
+    ),
+    "imagenette2-160.tgz": (
+        99_003_388,
+        "64d0c4859f35a461889e0147755a999a48b49bf38a7e0f9bd27003f10db02fe5",
+    ),
+}
+
+HOW_TO_GET_IMAGENET = f"""\
+ImageNet needs a source. Ask whether your site holds a copy. If not, register at
+https://image-net.org, accept its research terms, and find the ILSVRC2012 files {TRAIN_TAR}
+(148 GB) and {VALIDATION_TAR} (6.7 GB). Then name the folder, or the URL, that holds them:
+
+  datasets:
+    imagenet: {{source: /path/to/imagenet}}
+
+`data: imagenette` gives real photographs with no login, and `data: sample` needs no download."""
+
+
+def is_url(source: str) -> bool:
+    return "://" in source
+
+
+def urls_by_file(source: str) -> dict[str, str]:
+    """A URL names one archive, or a folder that holds ImageNet's two tars."""
+    last = Path(unquote(urlsplit(source).path)).name
+    if last.endswith((".tar", ".tgz", ".tar.gz")):
+        return {last: source}
+    return {name: f"{source.rstrip('/')}/{name}" for name in (TRAIN_TAR, VALIDATION_TAR)}
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    source: str  # a path, a URL or GENERATED
+    folder: str  # our own, under data_dir
+    checksums: dict[str, str] = field(default_factory=dict)  # by file name
+
+    @property
+    def is_fetched(self) -> bool:
+        """Whether the images must first be brought to `originals`."""
+        return self.source == GENERATED or is_url(self.source)
+
+    @property
+    def downloads(self) -> Path:
+        # Two sources give their files the same names, and must not be taken for each other.
+        return Path(self.folder, "downloads", short_hash(self.source))
+
+    @property
+    def originals(self) -> Path:
+        """The file or folder to convert."""
+        if self.source == GENERATED:
+            return Path(self.folder, "tars")
+        if not is_url(self.source):
+            return Path(self.source)
+        first, *others = urls_by_file(self.source)
+        return self.downloads if others else self.downloads / first
+
+    @property
+    def shards(self) -> Path:
+        """A source that `gresbench convert` wrote is used in place."""
+        if not self.is_fetched and Path(self.source, MANIFEST).is_file():
+            return Path(self.source)
+        return Path(self.folder, "tfrecords")
+
+    @property
+    def is_converted(self) -> bool:
+        return (self.shards / MANIFEST).is_file()

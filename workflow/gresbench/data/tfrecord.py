@@ -1,0 +1,138 @@
+"""Writes TFRecords, and the two files by which tensorflow-datasets knows them.
+
+Both formats are small and fixed, and importing TensorFlow to write them would cost 700 MB.
+"""
+
+import functools
+import struct
+from pathlib import Path
+from typing import IO, Any
+
+import google_crc32c
+
+from gresbench import files
+from gresbench.data.images import Checked
+from gresbench.data.index import CLASSES, Entry
+
+
+def _varint(number: int) -> bytes:
+    encoded = bytearray()
+    while number > 0x7F:
+        encoded.append(number & 0x7F | 0x80)
+        number >>= 7
+    encoded.append(number)
+    return bytes(encoded)
+
+
+def _field(number: int, payload: bytes) -> bytes:
+    """A length-delimited protobuf field."""
+    return b"%c%b%b" % (number << 3 | 2, _varint(len(payload)), payload)
+
+
+def _feature(key: str, kind: int, values: bytes) -> bytes:
+    """One entry of Features.feature: `kind` is 1 for bytes, 2 for floats, 3 for integers."""
+    return _field(1, _field(1, key.encode()) + _field(2, _field(kind, values)))
+
+
+def _bytes_feature(key: str, value: bytes) -> bytes:
+    return _feature(key, 1, _field(1, value))
+
+
+def _text_feature(key: str, value: str) -> bytes:
+    return _bytes_feature(key, value.encode(errors="replace"))
+
+
+@functools.lru_cache(maxsize=8192)
+def _integer_feature(key: str, value: int) -> bytes:
+    return _feature(key, 3, _field(1, _varint(value)))
+
+
+_SAME_FOR_ALL = b"".join(
+    [
+        _text_feature("image/format", "JPEG"),
+        _text_feature("image/colorspace", "RGB"),
+        _integer_feature("image/channels", 3),
+        *(
+            _feature(f"image/object/bbox/{edge}", 2, b"")
+            for edge in ("xmin", "xmax", "ymin", "ymax")
+        ),
+        _feature("image/object/bbox/label", 3, b""),
+    ]
+)
+
+
+@functools.cache
+def _class_features(synset: str, label: int) -> bytes:
+    return (
+        _integer_feature("label", label)
+        + _integer_feature("image/class/label", label + 1)
+        + _text_feature("image/class/synset", synset)
+        + _text_feature("image/class/text", synset)
+    )
+
+
+def example(entry: Entry, image: Checked) -> bytes:
+    """A tf.train.Example with the 15 legacy keys, and TFDS' `label` and `file_name`."""
+    features = [
+        _SAME_FOR_ALL,
+        _class_features(entry.synset, entry.label),
+        _integer_feature("image/height", image.height),
+        _integer_feature("image/width", image.width),
+        _text_feature("image/filename", entry.name),
+        _text_feature("file_name", entry.name),
+        _bytes_feature("image/encoded", image.jpeg),
+    ]
+    return _field(1, b"".join(features))
+
+
+def _checksum(data: bytes) -> bytes:
+    crc = google_crc32c.value(data)
+    return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
+
+
+def write_record(file: IO[bytes], record: bytes) -> None:
+    length = struct.pack("<Q", len(record))
+    file.write(b"".join((length, _checksum(length), record, _checksum(record))))
+
+
+def _connector(python_class: str, **settings: Any) -> dict[str, Any]:
+    return {"pythonClassName": f"tensorflow_datasets.core.features.{python_class}", **settings}
+
+
+_TFDS_FEATURES = {
+    "image/encoded": _connector(
+        "image_feature.Image",
+        image={"dtype": "uint8", "encodingFormat": "jpeg", "shape": {"dimensions": [-1, -1, 3]}},
+    ),
+    "image/class/label": _connector(
+        "scalar.Scalar", tensor={"dtype": "int64", "encoding": "none", "shape": {}}
+    ),
+    "label": _connector("class_label_feature.ClassLabel", classLabel={"numClasses": CLASSES}),
+    "file_name": _connector("text_feature.Text", text={}),
+}
+
+
+def write_tfds_metadata(
+    folder: Path, description: str, splits: dict[str, tuple[list[int], int]]
+) -> None:
+    """`splits` gives each split's records per shard, and its bytes."""
+    features = _connector("features_dict.FeaturesDict", featuresDict={"features": _TFDS_FEATURES})
+    files.write_json(folder / "features.json", features)
+    supervised = [{"featureKey": "image/encoded"}, {"featureKey": "label"}]
+    info = {
+        "name": "gresbench_images",
+        "version": "1.0.0",
+        "description": description,
+        "fileFormat": "tfrecord",
+        "supervisedKeys": {"tuple": {"items": supervised}},
+        "splits": [
+            {
+                "name": name,
+                "filepathTemplate": "{SPLIT}-{SHARD_X_OF_Y}",
+                "shardLengths": lengths,
+                "numBytes": size,
+            }
+            for name, (lengths, size) in splits.items()
+        ],
+    }
+    files.write_json(folder / "dataset_info.json", info)

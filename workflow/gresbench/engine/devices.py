@@ -1,0 +1,115 @@
+"""Opens the devices of a case, and refuses to go on with any others."""
+
+import functools
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from gresbench.errors import CaseError
+from gresbench.hardware import cpus, gpus, software
+
+HOST = "/device:CPU:0"
+
+
+@dataclass(frozen=True)
+class Devices:
+    kind: str  # gpu or cpu
+    names: tuple[str, ...]  # as tf.device takes them
+    model: str
+    compute_capability: tuple[int, int] | None = None  # the lowest, for NVIDIA GPUs
+    cpus: list[list[int]] = field(default_factory=list)  # of each CPU device
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @property
+    def strategy(self) -> Any:
+        return _mirrored_strategy(self.names)
+
+    def environment(self) -> dict[str, Any]:
+        """What must agree before two measurements may be pooled."""
+        libraries = {"tensorflow": tf.__version__, "keras": keras.__version__}
+        if self.kind == "gpu":
+            libraries |= software.cuda_libraries()
+        else:
+            libraries["onednn"] = "on" if _onednn_is_on() else "off"
+        return {
+            "device_kind": self.kind,
+            "device_name": self.model,
+            "driver": gpus.driver_version() if self.kind == "gpu" else None,
+            "framework": "tensorflow",
+            "libraries": libraries,
+        }
+
+
+def _onednn_is_on() -> bool:
+    return os.environ["TF_ENABLE_ONEDNN_OPTS"].lower() not in ("0", "false")
+
+
+@functools.cache  # two strategies over the same devices would mix up their collectives
+def _mirrored_strategy(names: tuple[str, ...]) -> Any:
+    return tf.distribute.MirroredStrategy(list(names))
+
+
+def wait_for_devices() -> None:
+    tf.test.experimental.sync_devices()
+
+
+def open_gpus(count: int, *, exactly: bool) -> Devices:
+    """The first `count` GPUs. With `exactly`, seeing more than that is an error too."""
+    visible = tf.config.list_physical_devices("GPU")
+    if len(visible) < count or (exactly and len(visible) > count):
+        advice = (
+            "; check the driver with nvidia-smi, and install the CUDA libraries with "
+            "`make install ACCELERATOR=cuda` or the package's [cuda] extra"
+        )
+        raise CaseError(
+            "wrong_device",
+            f"asked for {count} GPU(s) but TensorFlow sees {len(visible)} "
+            f"(CUDA_VISIBLE_DEVICES={os.environ.get('CUDA_VISIBLE_DEVICES', 'unset')})"
+            + ("" if visible else advice),
+        )
+    tf.config.set_visible_devices(visible[:count], "GPU")
+    details = [tf.config.experimental.get_device_details(gpu) for gpu in visible[:count]]
+    capabilities = [gpu["compute_capability"] for gpu in details if gpu.get("compute_capability")]
+    return Devices(
+        kind="gpu",
+        names=tuple(f"/device:GPU:{index}" for index in range(count)),
+        model=" + ".join(sorted({gpu.get("device_name", "unknown GPU") for gpu in details})),
+        compute_capability=min(capabilities, default=None),
+    )
+
+
+def open_cpus(hands: list[list[int]]) -> Devices:
+    """One logical device for each list of CPUs. Call this before TensorFlow computes anything."""
+    share = len(hands[0])
+    every_cpu = [cpu for hand in hands for cpu in hand]
+    earlier_threads = _threads()
+    for thread in earlier_threads:
+        os.sched_setaffinity(thread, every_cpu)
+    tf.config.set_visible_devices([], "GPU")
+    tf.config.threading.set_intra_op_parallelism_threads(share)
+    tf.config.threading.set_inter_op_parallelism_threads(len(every_cpu))
+    tf.config.set_logical_device_configuration(
+        tf.config.list_physical_devices("CPU")[0],
+        [tf.config.LogicalDeviceConfiguration() for _ in hands],
+    )
+    tf.config.list_logical_devices()  # starts each device's pool in turn, then the shared one
+    pools = [thread for thread in _threads() if thread not in earlier_threads]
+    for thread, cpu in zip(pools, every_cpu, strict=False):
+        os.sched_setaffinity(thread, next(hand for hand in hands if cpu in hand))
+    return Devices(
+        kind="cpu",
+        names=tuple(f"/device:CPU:{index}" for index in range(len(hands))),
+        model=f"{cpus.model_name()}, {share} CPU{'s' if share > 1 else ''} per device",
+        cpus=hands,
+    )
+
+
+def _threads() -> list[int]:
+    """This process's threads, oldest first."""
+    return [int(task.name) for task in Path("/proc/self/task").iterdir()]

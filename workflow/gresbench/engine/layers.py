@@ -1,0 +1,57 @@
+"""Fast paths: Keras layers whose `call` is one TensorFlow kernel.
+
+Keras 3 builds batch normalisation from elementwise operations, and transposes NCHW tensors around
+every pooling. These classes keep the stock layers' arguments, weights and results, so on another
+backend the stock layers of the same names take their place.
+"""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+_LAYOUTS = {"channels_first": "NCHW", "channels_last": "NHWC"}
+
+
+class Conv2D(keras.layers.Conv2D):
+    def call(self, inputs: Any) -> Any:
+        layout = _LAYOUTS[self.data_format]
+        outputs = tf.nn.conv2d(inputs, self.kernel, self.strides, self.padding.upper(), layout)
+        if self.use_bias:
+            outputs = tf.nn.bias_add(outputs, self.bias, layout)
+        return self.activation(outputs)
+
+
+class BatchNormalization(keras.layers.BatchNormalization):
+    """For images. As in cuDNN, the moving variance has Bessel's correction."""
+
+    def call(self, inputs: Any, training: bool | None = None) -> Any:
+        outputs, mean, variance = tf.compat.v1.nn.fused_batch_norm(
+            inputs,
+            scale=self.gamma if self.scale else tf.ones(self.beta.shape),
+            offset=self.beta,
+            mean=None if training else self.moving_mean,
+            variance=None if training else self.moving_variance,
+            epsilon=self.epsilon,
+            data_format="NCHW" if self.axis == 1 else "NHWC",
+            is_training=bool(training),
+        )
+        if training:
+            for moving, batch in ((self.moving_mean, mean), (self.moving_variance, variance)):
+                moving.assign(moving.value + (batch - moving.value) * (1 - self.momentum))
+        return outputs
+
+
+def _pool(operation: Any, layer: Any, inputs: Any) -> Any:
+    layout = _LAYOUTS[layer.data_format]
+    return operation(inputs, layer.pool_size, layer.strides, layer.padding.upper(), layout)
+
+
+class MaxPooling2D(keras.layers.MaxPooling2D):
+    def call(self, inputs: Any) -> Any:
+        return _pool(tf.nn.max_pool2d, self, inputs)
+
+
+class AveragePooling2D(keras.layers.AveragePooling2D):
+    def call(self, inputs: Any) -> Any:
+        return _pool(tf.nn.avg_pool2d, self, inputs)

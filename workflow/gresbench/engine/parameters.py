@@ -1,0 +1,82 @@
+"""One copy of what training changes: the weights, the optimizer's state and the loss scale."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import tensorflow as tf
+
+from gresbench.engine.optimizers import Optimizer
+
+FIRST_LOSS_SCALE = 128.0
+GOOD_STEPS_TO_DOUBLE = 1000
+
+
+def variable_on(device: str, value: Any) -> Any:
+    with tf.device(device):
+        return tf.Variable(value, trainable=False)
+
+
+class Parameters:
+    """Float32 master weights, each on its device of `homes`, and the only code that updates them.
+
+    A `loss_scale` of None is dynamic: a step whose gradients overflow is skipped, and halves the
+    scale. The gradients given to `update` are already summed, so every copy decides alike.
+    """
+
+    def __init__(
+        self,
+        initial: Sequence[Any],
+        homes: Sequence[str],
+        optimizer: Optimizer,
+        loss_scale: float | None,
+    ) -> None:
+        self.homes = list(homes)
+        self.weights = [variable_on(*pair) for pair in zip(homes, initial, strict=True)]
+        self.slots = {
+            name: [
+                variable_on(home, tf.fill(weight.shape, first))
+                for home, weight in zip(homes, initial, strict=True)
+            ]
+            for name, first in optimizer.slots.items()
+        }
+        self.steps = variable_on(homes[0], tf.constant(0, tf.int64))
+        self.loss_scale = variable_on(homes[0], float(loss_scale or FIRST_LOSS_SCALE))
+        self._good_steps = variable_on(homes[0], 0.0)
+        self._optimizer = optimizer
+        self._fixed_scale = loss_scale
+
+    def update(self, gradients: list[Any], learning_rate: Callable[[Any], Any]) -> Any:
+        """Apply gradients of the scaled loss. Returns whether the step was taken."""
+        with tf.device(self.homes[0]):
+            if self._fixed_scale is not None:
+                return self._apply(gradients, learning_rate)
+            checks = []
+            for home, gradient in zip(self.homes, gradients, strict=True):
+                with tf.device(home):
+                    checks.append(tf.reduce_all(tf.math.is_finite(gradient)))
+            taken = tf.cond(
+                tf.reduce_all(tf.stack(checks)),
+                lambda: self._apply(gradients, learning_rate),
+                lambda: tf.constant(False),
+            )
+            self._adjust_scale(taken)
+            return taken
+
+    def _apply(self, gradients: list[Any], learning_rate: Callable[[Any], Any]) -> Any:
+        steps = tf.cast(self.steps, tf.float32)
+        rate = tf.convert_to_tensor(learning_rate(steps), tf.float32)
+        unscale = None if self._fixed_scale == 1 else 1 / self.loss_scale
+        for index, (weight, gradient) in enumerate(zip(self.weights, gradients, strict=True)):
+            slots = {name: slot[index].handle for name, slot in self.slots.items()}
+            with tf.device(self.homes[index]):
+                unscaled = gradient if unscale is None else gradient * unscale
+                self._optimizer.apply(weight.handle, unscaled, rate, steps, **slots)
+        self.steps.assign_add(1)
+        return tf.constant(True)
+
+    def _adjust_scale(self, taken: Any) -> None:
+        good_steps = tf.where(taken, self._good_steps + 1, 0.0)
+        double = good_steps >= GOOD_STEPS_TO_DOUBLE
+        factor = tf.where(taken, tf.where(double, 2.0, 1.0), 0.5)
+        self.loss_scale.assign(tf.maximum(self.loss_scale * factor, 1.0))
+        self._good_steps.assign(tf.where(double, 0.0, good_steps))

@@ -1,0 +1,112 @@
+"""Runs one case on open devices. The workflow and `gresbench tf-cnn` both come through here."""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from gresbench.case import Case
+from gresbench.data import pipeline
+from gresbench.data.shards import Split
+from gresbench.engine import feeds, precision, timer
+from gresbench.engine.devices import HOST, Devices, wait_for_devices
+from gresbench.engine.replicas import Replicas
+from gresbench.errors import CaseError, gist
+from gresbench.workloads.cnn import workload as cnn
+from gresbench.workloads.cnn.catalog import IMAGENET_TRAINING_IMAGES, MODELS
+
+ACCURACY_STEPS = 100  # accuracy is the mean over this many last steps
+
+
+def count_steps(case: Case, split: Split | None) -> int | None:
+    """The timed steps that the case asks for, or None if it asks for a fixed time."""
+    if case.options.epochs is None:
+        return case.options.steps
+    return math.ceil(case.options.epochs * epoch_size(split) / case.global_batch_size)
+
+
+def epoch_size(split: Split | None) -> int:
+    return split.images if split else IMAGENET_TRAINING_IMAGES
+
+
+class Run:
+    """A case, built and ready to be timed. `split` is None for synthetic input."""
+
+    def __init__(self, case: Case, devices: Devices, split: Split | None) -> None:
+        start = time.perf_counter()
+        self.case, self.devices, self.split = case, devices, split
+        options = case.options
+        self.precision = precision.activate(case.precision, devices)
+        self.data_format = precision.usable_data_format(
+            options.data_format, devices, xla=options.xla
+        )
+        keras.utils.set_random_seed(options.seed)
+        with _outcomes():
+            with tf.device(HOST):  # the definition's own weights must not take GPU memory
+                self.workload = cnn.build(case, self.data_format)
+            if split is None:
+                feed = feeds.synthetic(self.workload, case, devices)
+            else:
+                batches = pipeline.image_batches(split, MODELS[case.model].image_size, case)
+                feed = feeds.from_dataset(batches, self.workload, devices)
+            self.replicas = Replicas(self.workload, case, devices, feed)
+        self.build_seconds = time.perf_counter() - start
+
+    def measure(self, listener: timer.Listener) -> timer.Timing:
+        with _outcomes():
+            return timer.measure(
+                self.replicas.step,
+                wait_for_devices,
+                warmup_steps=self.case.options.warmup_steps,
+                steps=count_steps(self.case, self.split),
+                listener=listener,
+            )
+
+    def observed(self) -> dict[str, Any]:
+        """What ran, which is not always what was asked for."""
+        weights = self.replicas.parameters[0].weights
+        return {
+            "precision": self.precision,
+            "data_format": self.data_format,
+            "devices": len(self.devices),
+            "replicas_in_sync": self.replicas.in_sync,
+            "exchange": self.replicas.exchange,
+            "device_cpus": self.devices.cpus,
+            "parameters": sum(weight.shape.num_elements() for weight in weights),
+        }
+
+    def result(self, timing: timer.Timing) -> dict[str, Any]:
+        last = [step.accuracy for step in timing.steps[-ACCURACY_STEPS:]]
+        top_1, top_5 = [sum(top) / len(top) for top in zip(*last, strict=True)] or (None, None)
+        return {
+            "build_seconds": self.build_seconds,
+            "compile_seconds": timing.compile_seconds,
+            "warmup_seconds": timing.warmup_seconds,
+            "steady": timing.steady,
+            "step_seconds": timing.step_seconds,
+            "elapsed_seconds": timing.elapsed_seconds,
+            "samples": len(timing.steps) * self.case.global_batch_size,
+            "skipped_steps": sum(step.skipped for step in timing.steps),
+            "first_loss": timing.steps[0].loss,
+            "last_loss": timing.steps[-1].loss,
+            "top_1_accuracy": top_1,
+            "top_5_accuracy": top_5,
+        }
+
+
+@contextmanager
+def _outcomes() -> Iterator[None]:
+    """Name the failures that trying again would not mend."""
+    try:
+        yield
+    except tf.errors.ResourceExhaustedError as error:
+        raise CaseError("oom", f"out of memory: {gist(error)}") from error
+    except tf.errors.UnimplementedError as error:
+        # TensorFlow uses this error for a missing or broken cuDNN too, which can be mended.
+        if "DNN library" in error.message:
+            raise
+        raise CaseError("unsupported", gist(error)) from error

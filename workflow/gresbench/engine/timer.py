@@ -1,0 +1,112 @@
+"""Times a step: compilation, warm-up and the measured window, each apart."""
+
+import math
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from gresbench.errors import CaseError
+
+# With no `warmup_steps`, warm-up ends when the medians of two adjacent windows agree.
+WINDOW_STEPS = 5
+WINDOW_SECONDS = 1.0
+AGREEMENT = 0.02
+LONGEST_WARMUP_SECONDS = 60.0
+# With no `steps` or `epochs`, the measured window is at least this long.
+TIMED_SECONDS = 30.0
+FEWEST_TIMED_STEPS = 5
+
+
+@dataclass(frozen=True)
+class Step:
+    """What one step gave, as a mean over the replicas."""
+
+    loss: float
+    accuracy: tuple[float, ...] = ()  # top-1 and top-5, if asked for
+    skipped: bool = False  # the gradients overflowed, so the weights were left alone
+
+
+@dataclass
+class Timing:
+    compile_seconds: float = 0.0  # the first step, which traces, optimises and tunes
+    warmup_seconds: list[float] = field(default_factory=list)
+    steady: bool | None = None  # None if the warm-up had a fixed length
+    step_seconds: list[float] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+    elapsed_seconds: float = 0.0  # the measured window, with the gaps between its steps
+
+
+class Listener:
+    """Hears how a measurement is going. This one says nothing."""
+
+    def warming_up(self) -> None: ...
+
+    def measuring(self) -> None: ...
+
+    def stepped(self, timing: Timing) -> None: ...
+
+
+def measure(
+    step: Callable[[], Step],
+    wait_for_devices: Callable[[], None],
+    *,
+    warmup_steps: int | None,
+    steps: int | None,
+    listener: Listener,
+    clock: Callable[[], float] = time.perf_counter,
+) -> Timing:
+    timing = Timing()
+    taken = 0
+
+    def timed_step() -> tuple[float, Step]:
+        nonlocal taken
+        start = clock()
+        result = step()
+        seconds = clock() - start
+        taken += 1
+        if not math.isfinite(result.loss):
+            raise CaseError("diverged", f"the loss was {result.loss} at step {taken} of the run")
+        return seconds, result
+
+    listener.warming_up()
+    timing.compile_seconds, _ = timed_step()
+    if warmup_steps is None:
+        timing.steady = _warm_until_steady(lambda: timed_step()[0], timing.warmup_seconds)
+    else:
+        timing.warmup_seconds = [timed_step()[0] for _ in range(warmup_steps)]
+
+    listener.measuring()
+    wait_for_devices()
+    start = clock()
+    while len(timing.steps) < (steps or FEWEST_TIMED_STEPS) or (
+        steps is None and clock() - start < TIMED_SECONDS
+    ):
+        seconds, result = timed_step()
+        timing.step_seconds.append(seconds)
+        timing.steps.append(result)
+        listener.stepped(timing)
+    wait_for_devices()
+    timing.elapsed_seconds = clock() - start
+
+    # A skipped step does less work than a real one, so a run of them has no meaningful rate.
+    if 2 * (skipped := sum(result.skipped for result in timing.steps)) > len(timing.steps):
+        raise CaseError(
+            "diverged", f"fp16 gradients overflowed in {skipped} of {len(timing.steps)} timed steps"
+        )
+    return timing
+
+
+def _warm_until_steady(timed_step: Callable[[], float], seconds: list[float]) -> bool:
+    """Append steps' times to `seconds`. Returns whether they settled before time ran out."""
+    previous, window, spent = None, [], 0.0
+    while spent < LONGEST_WARMUP_SECONDS:
+        seconds.append(timed_step())
+        window.append(seconds[-1])
+        spent += seconds[-1]
+        if len(window) >= WINDOW_STEPS and sum(window) >= WINDOW_SECONDS:
+            median = statistics.median(window)
+            if previous is not None and abs(median / previous - 1) <= AGREEMENT:
+                return True
+            previous, window = median, []
+    return False

@@ -1,0 +1,52 @@
+"""Errors that reach the user as one message, with no traceback."""
+
+import difflib
+import sys
+from collections.abc import Callable, Iterable
+
+
+class GresbenchError(Exception):
+    """A failure whose message is all that the user needs."""
+
+    exit_code = 1
+
+
+class InputError(GresbenchError):
+    """Bad usage, config or data. The message names the cause and the mend."""
+
+    exit_code = 2
+
+
+class CaseError(GresbenchError):
+    """A case ended without a throughput, for the reason that `status` names."""
+
+    def __init__(self, status: str, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """The nearest known word as a question, or all of them if none is near."""
+    by_lower_case = {choice.lower(): choice for choice in known}
+    if nearest := difflib.get_close_matches(word.lower(), by_lower_case, n=1):
+        return f"did you mean '{by_lower_case[nearest[0]]}'?"
+    return f"choose from: {', '.join(by_lower_case.values())}"
+
+
+def gist(error: BaseException) -> str:
+    """The line that gives the cause. TensorFlow puts a copy of the Python stack before it."""
+    lines = [line for line in str(error).splitlines() if line.strip()]
+    causes = [line for line in lines if not line[0].isspace() and not line.endswith(":")]
+    return (causes or lines or [""])[0]
+
+
+def exit_code_of(command: Callable[[], int | None]) -> int:
+    """Run a command, and turn the errors that we expect into a message and an exit code."""
+    try:
+        return command() or 0
+    except (GresbenchError, OSError) as error:
+        print(f"gresbench: {error}", file=sys.stderr)
+        return error.exit_code if isinstance(error, GresbenchError) else 1
+    except KeyboardInterrupt:
+        print("gresbench: interrupted", file=sys.stderr)
+        return 130

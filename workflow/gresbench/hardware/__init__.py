@@ -1,0 +1,1 @@
+"""What the machine has. Imports no framework."""

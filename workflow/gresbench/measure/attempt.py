@@ -1,0 +1,86 @@
+"""One attempt at one case, from opening its devices to writing its record."""
+
+import os
+import sys
+import traceback
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gresbench import records
+from gresbench.case import short_hash
+from gresbench.data.shards import open_split
+from gresbench.data.sources import Dataset
+from gresbench.errors import CaseError, GresbenchError, gist
+from gresbench.records import Record
+from gresbench.slurm import allocation
+
+if TYPE_CHECKING:
+    from gresbench.engine.devices import Devices
+    from gresbench.engine.run import Run
+
+
+def attempt(
+    run: Path, started: Record, dataset: Dataset | None, hands: list[list[int]] | None
+) -> None:
+    facts: dict[str, Any] = {}  # what is known by the time the attempt ends, however it ends
+    measured = None
+    try:
+        measured = _measure(started, dataset, hands, facts)
+        ended = started.ending("ok", **facts)
+    except CaseError as error:
+        ended = started.ending(error.status, str(error), **facts)
+    except GresbenchError as error:
+        ended = started.ending("failed", str(error), **facts)
+    except Exception as error:
+        traceback.print_exc()
+        ended = started.ending("failed", f"{type(error).__name__}: {gist(error)}", **facts)
+    records.write(ended, run)
+    if measured and started.case.train_dir:  # after the record, which a full disk must not cost
+        _save_checkpoint(measured, ended)
+
+
+def _measure(
+    record: Record, dataset: Dataset | None, hands: list[list[int]] | None, facts: dict[str, Any]
+) -> "Run":
+    if record.target.partition:
+        allocation.require_partition(record.target.partition)
+    devices = _open_devices(record, hands)
+    facts["environment"] = devices.environment()
+    facts["environment_id"] = short_hash(facts["environment"])
+    split = open_split(dataset.shards, "train") if dataset else None
+    facts["dataset"] = split.description() if split else None
+
+    from gresbench.engine.run import Run
+    from gresbench.engine.timer import Listener
+
+    run = Run(record.case, devices, split)
+    facts["observed"] = run.observed() | {"cpus": len(os.sched_getaffinity(0))}
+    facts["result"] = run.result(run.measure(Listener()))
+    return run
+
+
+def _open_devices(record: Record, hands: list[list[int]] | None) -> "Devices":
+    target, count = record.target, record.case.devices
+    shared_out_by_slurm = target.partition is not None and target.device_kind == "gpu"
+    if hands is None and target.cpus_per_device and not shared_out_by_slurm:
+        raise CaseError(
+            "wrong_device",
+            f"asked for {count} x {target.cpus_per_device} CPUs, but only "
+            f"{len(os.sched_getaffinity(0))} can be used; lower `cpus_per_device`",
+        )
+    if hands:
+        os.sched_setaffinity(0, [cpu for hand in hands for cpu in hand])
+
+    from gresbench.engine import devices  # loads TensorFlow
+
+    if hands and target.device_kind == "cpu":
+        return devices.open_cpus(hands)
+    return devices.open_gpus(count, exactly=shared_out_by_slurm)
+
+
+def _save_checkpoint(run: "Run", record: Record) -> None:
+    from gresbench.engine import checkpoints
+
+    own = f"{record.case.model}-{record.case.id}-r{record.repeat}"
+    folder = Path(record.case.train_dir or "", record.run, record.target.name, own).expanduser()
+    print(f"saved {checkpoints.save(run.replicas, record.case, folder)}", file=sys.stderr)

@@ -1,0 +1,105 @@
+"""Runs a job's cases one after another, each in a process of its own.
+
+So a crash loses only its own case, and no case inherits another's memory, kernels or precision.
+This process never loads TensorFlow. It speaks for a case that dies before writing its record.
+"""
+
+import math
+import multiprocessing
+import signal
+import socket
+import time
+from pathlib import Path
+
+from gresbench import __version__, records
+from gresbench.case import Case
+from gresbench.measure.attempt import attempt
+from gresbench.measure.claims import claim
+from gresbench.plan import Job, Plan
+from gresbench.records import Record
+from gresbench.slurm import allocation
+
+# SLURM's clock starts before ours does, by the time that Snakemake takes to start in the job.
+_HEAD_START_SECONDS = 30
+
+
+class _Stopped(BaseException):
+    """SIGTERM or SIGINT arrived."""
+
+
+def _stop(number: int, _frame: object) -> None:
+    for ignored in (signal.SIGTERM, signal.SIGINT):  # a second one must not cut the record off
+        signal.signal(ignored, signal.SIG_IGN)
+    raise _Stopped(signal.Signals(number).name)
+
+
+def run_job(run: Path, plan: Plan, job: Job) -> bool:
+    """Returns whether every case now has a final record."""
+    minutes, settled = plan.time_limit(job), True
+    with claim(plan.targets[job.target], job.devices) as hands:
+        deadline = time.monotonic() + 60 * (minutes or math.inf)
+        for case in (plan.cases[case_id] for case_id in job.case_ids):
+            key = (job.target, case.id, job.repeat)
+            if records.is_settled(records.attempts_at(run, key)):
+                continue
+            print(f"{case.name}, repeat {job.repeat}, on {socket.gethostname()}", flush=True)
+            started = _start(plan, job, case)
+            records.write(started, run)
+            status, message, go_on = _supervise(run, plan, started, hands, deadline)
+            (ended,) = (r for r in records.attempts_at(run, key) if r.attempt == started.attempt)
+            if not ended.ended:
+                records.write(ended := started.ending(status, message), run)
+            outcome = f"{ended.throughput:.2f} {case.unit}" if ended.throughput else ended.message
+            print(f"{ended.status}: {outcome}", flush=True)
+            settled &= ended.status in records.FINAL
+            if not go_on:
+                return False
+    return settled
+
+
+def _start(plan: Plan, job: Job, case: Case) -> Record:
+    return Record(
+        run=plan.run,
+        plan=plan.id,
+        preset=plan.preset,
+        job=job.name,
+        target=plan.targets[job.target],
+        case=case,
+        repeat=job.repeat,
+        attempt=records.new_attempt(),
+        host=socket.gethostname(),
+        gresbench_version=__version__,
+        started=records.now(),
+        slurm_job_id=allocation.job_id(),
+    )
+
+
+def _supervise(
+    run: Path, plan: Plan, started: Record, hands: list[list[int]] | None, deadline: float
+) -> tuple[str, str, bool]:
+    """Run one attempt. Returns a status and message in case it left none, and whether to go on."""
+    arguments = (run, started, plan.datasets.get(started.case.data), hands)
+    child = multiprocessing.get_context("fork").Process(target=attempt, args=arguments)
+    child.start()
+    late = ("timeout", "the job reached its time limit; raise the target's `time_limit`", False)
+    handlers = {number: signal.signal(number, _stop) for number in (signal.SIGTERM, signal.SIGINT)}
+    try:
+        child.join(None if deadline == math.inf else max(0, deadline - time.monotonic()))
+    except _Stopped as stop:
+        if started.target.partition and time.monotonic() > deadline - _HEAD_START_SECONDS:
+            return late
+        return "failed", f"the job was cancelled or preempted ({stop})", False
+    else:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        return late if child.exitcode is None else ("failed", _death(child.exitcode), True)
+    finally:
+        child.kill()
+        child.join()
+
+
+def _death(exit_code: int) -> str:
+    if exit_code >= 0:
+        return f"the process exited with status {exit_code} and no result"
+    hint = ", perhaps for lack of host memory" if exit_code == -signal.SIGKILL else ""
+    return f"the process was killed by {signal.Signals(-exit_code).name}{hint}"

@@ -1,0 +1,118 @@
+"""Expands a config into a plan, and finds what would go wrong before anything is submitted."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any
+
+from gresbench import records
+from gresbench.case import SYNTHETIC, Case
+from gresbench.config.load import Loaded
+from gresbench.config.models import Config
+from gresbench.config.presets import PRESETS
+from gresbench.errors import InputError
+from gresbench.plan import Job, Plan, Target
+from gresbench.planner.cases import expand
+from gresbench.planner.datasets import resolve_dataset
+from gresbench.planner.targets import resolve_targets
+
+
+def make_plan(loaded: Loaded, *, on_slurm: bool) -> Plan:
+    try:
+        return _plan(loaded.config, loaded.preset, on_slurm)
+    except InputError as error:
+        raise InputError(f"{loaded.origin}: {error}") from None
+
+
+def _plan(config: Config, preset: str | None, on_slurm: bool) -> Plan:
+    targets = resolve_targets(config, on_slurm=on_slurm)
+    notes = [PRESETS[preset].note] if preset else []
+    by_target = {name: _cases_for(target, config, notes) for name, target in targets.items()}
+    cases = {case.id: case for own in by_target.values() for case in own}
+    if not cases:
+        reasons = [f"`only: {config.only}` may match no case's name"] if config.only else []
+        raise InputError(
+            "; ".join(["there is nothing to measure", *notes[bool(preset) :], *reasons])
+        )
+    used = sorted({case.data for case in cases.values()} - {SYNTHETIC})
+    return Plan(
+        run=config.name,
+        preset=preset,
+        targets=targets,
+        datasets={name: resolve_dataset(name, config) for name in used},
+        cases=cases,
+        jobs={
+            f"{job.target}/{job.name}": job
+            for repeat in range(1, config.repeats + 1)
+            for target, own in by_target.items()
+            for job in _jobs(target, own, repeat)
+        },
+        notes=notes,
+        config=_resolved(config, targets),
+    )
+
+
+def _cases_for(target: Target, config: Config, notes: list[str]) -> list[Case]:
+    cases: dict[str, Case] = {}
+    for number, benchmark in enumerate(config.benchmarks, start=1):
+        try:
+            expanded, skipped = expand(benchmark, target.devices_per_node)
+        except InputError as error:
+            raise InputError(f"benchmarks[{number}]: {error}") from None
+        notes += [f"benchmarks[{number}] on {target.name}: {reason}" for reason in skipped]
+        cases |= {case.id: case for case in expanded if re.search(config.only or "", case.name)}
+    if target.partition and not target.time_limit and any(c.options.epochs for c in cases.values()):
+        raise InputError(
+            f"targets.{target.name} needs a `time_limit`, since `epochs` can take any time "
+            "(ten ImageNet epochs at 576 images/s take over six hours)"
+        )
+    return list(cases.values())
+
+
+def _jobs(target: str, cases: list[Case], repeat: int) -> list[Job]:
+    """Cases that share a model, a precision and a device count share an allocation."""
+    groups = defaultdict(list)
+    for case in cases:
+        groups[f"{case.suite}-{case.model}-{case.precision}", case.devices].append(case.id)
+    return [
+        Job(target, f"{stem}-{devices}dev-r{repeat}", repeat, devices, case_ids)
+        for (stem, devices), case_ids in groups.items()
+    ]
+
+
+def _resolved(config: Config, targets: dict[str, Target]) -> dict[str, Any]:
+    """A config that gives the same plan without presets or a look at this machine."""
+    spelled_out = {
+        name: {key: value for key, value in asdict(target).items() if value and key != "name"}
+        for name, target in targets.items()
+    }
+    return config.model_dump(exclude_none=True) | {"targets": spelled_out}
+
+
+def pending_jobs(plan: Plan, attempts: dict[records.Key, list[records.Record]]) -> list[Job]:
+    """The jobs with a case that has no final record yet."""
+    _refuse_changed_targets(plan, (record for own in attempts.values() for record in own))
+    return [
+        job
+        for job in plan.jobs.values()
+        if not all(
+            records.is_settled(attempts.get((job.target, case_id, job.repeat), ()))
+            for case_id in job.case_ids
+        )
+    ]
+
+
+def _refuse_changed_targets(plan: Plan, stored: Iterable[records.Record]) -> None:
+    """Or the old hardware's records would pass for the new one's, and it would not be measured."""
+    for record in stored:
+        target = plan.targets.get(record.target.name)
+        if target is None or record.status not in records.FINAL:
+            continue
+        for key, before in record.target.hardware().items():
+            if (after := target.hardware()[key]) != before:
+                raise InputError(
+                    f"run '{plan.run}' has measured the target '{target.name}' with {key} "
+                    f"{before or 'unset'}, and it is now {after or 'unset'}; "
+                    "give the target another name, or the run another `name`"
+                )

@@ -1,0 +1,120 @@
+"""Records: one JSON file for each attempt at a case. They are added, and never changed.
+
+An attempt leaves a `.started.json` file as it begins, with the status `incomplete`, and a second
+file as it ends. The first speaks for it only if the second never came.
+"""
+
+import secrets
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from gresbench import files
+from gresbench.case import Case
+from gresbench.plan import Target
+
+FORMAT_VERSION = 1
+FINAL = frozenset({"ok", "oom", "diverged", "unsupported"})  # the rest are tried again
+
+Key = tuple[str, str, int]  # target, case id, repeat
+
+
+@dataclass(frozen=True)
+class Record:
+    run: str
+    plan: str
+    preset: str | None
+    job: str
+    target: Target
+    case: Case
+    repeat: int
+    attempt: str  # sorts by starting time
+    host: str
+    gresbench_version: str
+    started: str
+    ended: str | None = None
+    status: str = "incomplete"
+    message: str | None = None
+    slurm_job_id: str | None = None
+    environment: dict[str, Any] | None = None  # device, driver and libraries, as observed
+    environment_id: str | None = None
+    observed: dict[str, Any] | None = None  # precision, layout and exchange, as they ran
+    dataset: dict[str, Any] | None = None
+    result: dict[str, Any] | None = None  # raw timings; only if the status is ok
+
+    @property
+    def key(self) -> Key:
+        return self.target.name, self.case.id, self.repeat
+
+    @property
+    def throughput(self) -> float | None:
+        if self.result is None:
+            return None
+        return float(self.result["samples"] / self.result["elapsed_seconds"])
+
+    def ending(self, status: str, message: str | None = None, **more: Any) -> "Record":
+        return replace(self, status=status, message=message, ended=now(), **more)
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def new_attempt() -> str:
+    return f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}-{secrets.token_hex(2)}"
+
+
+def _folder(run: Path, target: str, case_id: str) -> Path:
+    return run / "records" / "targets" / target / case_id
+
+
+def write(record: Record, run: Path) -> None:
+    ending = "json" if record.ended else "started.json"
+    name = f"r{record.repeat}-{record.attempt}.{ending}"
+    path = _folder(run, record.target.name, record.case.id) / name
+    files.write_json(path, {"format_version": FORMAT_VERSION, **asdict(record)}, overwrite=False)
+
+
+def _read(path: Path) -> Record:
+    stored = files.read_stored(path, FORMAT_VERSION)
+    try:
+        parts = {"target": Target(**stored["target"]), "case": Case.from_stored(stored["case"])}
+        return Record(**stored | parts)
+    except (KeyError, TypeError) as error:
+        raise files.damaged(path, error) from None
+
+
+def paths(run: Path) -> list[Path]:
+    return sorted(run.glob("records/targets/*/*/r*.json"))
+
+
+def _attempts(found: Iterable[Path]) -> list[Record]:
+    every = set(found)
+    superseded = {path.with_suffix(".started.json") for path in every}
+    return sorted(map(_read, every - superseded), key=lambda record: record.attempt)
+
+
+def attempts_at(run: Path, key: Key) -> list[Record]:
+    """One repeat's attempts, oldest first."""
+    target, case_id, repeat = key
+    return _attempts(_folder(run, target, case_id).glob(f"r{repeat}-*.json"))
+
+
+def read_run(run: Path) -> dict[Key, list[Record]]:
+    """Every repeat's attempts, oldest first."""
+    by_key = defaultdict(list)
+    for record in _attempts(paths(run)):
+        by_key[record.key].append(record)
+    return dict(by_key)
+
+
+def is_settled(attempts: Iterable[Record]) -> bool:
+    return any(record.status in FINAL for record in attempts)
+
+
+def counted(attempts: list[Record]) -> Record:
+    """The attempt that counts: the earliest final one, so that rerunning cannot pick the best."""
+    return next((record for record in attempts if record.status in FINAL), attempts[-1])

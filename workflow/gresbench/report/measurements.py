@@ -1,0 +1,112 @@
+"""measurements.csv: a row for each target, case and repeat, whether or not it was measured."""
+
+import statistics
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from gresbench import plan, records
+from gresbench.case import SYNTHETIC, Case
+from gresbench.errors import InputError
+from gresbench.records import Record
+
+COLUMNS = [
+    *("run", "target", "case", "case_id", "environment_id", "suite", "model", "mode", "framework"),
+    *("precision", "data", "batch_size", "global_batch_size", "devices", "nodes", "device_kind"),
+    *("device_name", "host", "repeat", "attempts", "status", "throughput", "unit", "latency_ms"),
+    *("tool", "imported_from"),
+    *("series", "scaling", "computed_precision", "data_kind", "data_fingerprint", "steps"),
+    *("compile_seconds", "warmup_seconds", "elapsed_seconds", "loss"),
+    *("top_1_accuracy", "top_5_accuracy", "preset", "started", "notes", "message", "log"),
+]
+
+
+def read_measurements(run: Path) -> pd.DataFrame:
+    """Every record of the run, and a `missing` row for whatever else its latest plan wants."""
+    latest, attempts = plan.latest(run), records.read_run(run)
+    if latest is None and not attempts:
+        raise InputError(f"{run} has no records/; name a run's folder, such as results/NAME")
+    rows: dict[records.Key, dict[str, Any]] = {}
+    if latest:
+        for job in latest.jobs.values():
+            log = plan.log_of(latest.id, job.target, job.name)
+            for case_id in job.case_ids:
+                rows[job.target, case_id, job.repeat] = _requested(latest.cases[case_id]) | {
+                    "run": latest.run,
+                    "target": job.target,
+                    "repeat": job.repeat,
+                    "attempts": 0,
+                    "status": "missing",
+                    "preset": latest.preset,
+                    "log": log if (run / log).exists() else None,
+                }
+    for key, own in attempts.items():
+        rows[key] = _attempted(records.counted(own)) | {"attempts": len(own)}
+
+    table = pd.DataFrame(list(rows.values()), columns=COLUMNS)
+    table["steps"] = table["steps"].astype("Int64")
+    table["latency_ms"] = table["latency_ms"].astype(float)
+    # Targets and series stay in the order of the config.
+    rank = {column: pd.factorize(table[column])[0] for column in ("target", "series")}
+    order = table.assign(**rank).sort_values(["target", "series", "devices", "repeat"]).index
+    return table.loc[order].reset_index(drop=True)
+
+
+def _requested(case: Case) -> dict[str, Any]:
+    same_name = ("suite", "model", "mode", "precision", "data", "batch_size", "global_batch_size")
+    more = ("devices", "nodes", "unit", "series", "scaling")
+    return {key: getattr(case, key) for key in same_name + more} | {
+        "case": case.name,
+        "case_id": case.id,
+        "tool": "gresbench",
+        "data_kind": SYNTHETIC if case.data == SYNTHETIC else None,
+    }
+
+
+def _attempted(record: Record) -> dict[str, Any]:
+    row = _requested(record.case) | {
+        "run": record.run,
+        "target": record.target.name,
+        "repeat": record.repeat,
+        "status": record.status,
+        "host": record.host,
+        "environment_id": record.environment_id,
+        "throughput": record.throughput,
+        "preset": record.preset,
+        "started": record.started,
+        "notes": "; ".join(_notes(record)) or None,
+        "message": record.message,
+        "log": plan.log_of(record.plan, record.target.name, record.job),
+    }
+    if record.environment:
+        row |= {key: record.environment[key] for key in ("framework", "device_kind", "device_name")}
+    if record.dataset:
+        row["data_kind"] = record.dataset["kind"]
+        row["data_fingerprint"] = record.dataset["fingerprint"]
+    if record.observed:
+        row["computed_precision"] = record.observed["precision"]
+    if result := record.result:
+        copied = ("compile_seconds", "elapsed_seconds", "top_1_accuracy", "top_5_accuracy")
+        row |= {key: result[key] for key in copied}
+        row["steps"] = len(result["step_seconds"])
+        row["warmup_seconds"] = sum(result["warmup_seconds"])
+        row["loss"] = result["last_loss"]
+        if not record.case.training:
+            row["latency_ms"] = 1000 * statistics.median(result["step_seconds"])
+    return row
+
+
+def _notes(record: Record) -> list[str]:
+    """Where what ran differs from what the case's name would make a reader think."""
+    if record.observed is None or record.result is None:
+        return []
+    asked = {"precision": record.case.precision, "data_format": record.case.options.data_format}
+    notes = [
+        f"computed in {record.observed[key]}" for key in asked if record.observed[key] != asked[key]
+    ]
+    if record.result["steady"] is False:
+        notes.append("warm-up never became steady")
+    if record.result["skipped_steps"]:
+        notes.append("some steps overflowed and were skipped")
+    return notes

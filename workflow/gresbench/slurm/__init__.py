@@ -1,0 +1,1 @@
+"""What gresbench asks of SLURM, and what it checks that it got."""

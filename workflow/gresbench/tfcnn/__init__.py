@@ -1,0 +1,1 @@
+"""`gresbench tf-cnn`: the flags and the log of tf_cnn_benchmarks, on our engine."""

@@ -1,0 +1,1 @@
+"""What to compute: one folder for each suite."""

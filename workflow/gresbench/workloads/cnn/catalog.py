@@ -1,0 +1,34 @@
+"""The suite's models, known without loading a framework."""
+
+from dataclasses import dataclass
+
+SUITE = "cnn"
+VERSION = 1  # raise it when a change alters the work that a step does
+UNIT = "images/s"
+IMAGENET_TRAINING_IMAGES = 1_281_167
+
+
+@dataclass(frozen=True)
+class Model:
+    definition: str  # module:function in this package, taking a Net and its input
+    image_size: int
+    batch_size: int  # the default, per device
+
+
+MODELS = {
+    "trivial": Model("plain:trivial", 227, 32),
+    "lenet": Model("plain:lenet", 28, 32),
+    "alexnet": Model("plain:alexnet", 227, 512),
+    "overfeat": Model("plain:overfeat", 231, 32),
+    "vgg11": Model("plain:vgg11", 224, 64),
+    "vgg16": Model("plain:vgg16", 224, 64),
+    "vgg19": Model("plain:vgg19", 224, 64),
+    "googlenet": Model("inception:googlenet", 224, 32),
+    "inception3": Model("inception:inception3", 299, 32),
+    "inception4": Model("inception:inception4", 299, 32),
+    "resnet50": Model("resnet:resnet50", 224, 64),
+    "resnet50_v1.5": Model("resnet:resnet50_v1_5", 224, 64),
+    "resnet50_v2": Model("resnet:resnet50_v2", 224, 64),
+    "resnet101": Model("resnet:resnet101", 224, 32),
+    "resnet152": Model("resnet:resnet152", 224, 32),
+}

@@ -1,0 +1,40 @@
+"""Records -> tables and figures. The markers make a changed plan rebuild them too."""
+
+
+rule tabulate:
+    input:
+        jobs=invocation.measured(),
+        records=invocation.records(),
+    output:
+        measurements=invocation.folder / "tables/measurements.csv",
+        summary=invocation.folder / "tables/summary.csv",
+        scaling=invocation.folder / "tables/scaling.csv",
+        marker=touch(invocation.work / "tabulated"),
+    log:
+        invocation.logs / "tabulate.log",
+    localrule: True
+    conda:
+        "../../envs/conda.yaml"
+    params:
+        python=sys.executable,
+        run=lambda wildcards: invocation.folder,
+    shell:
+        "{params.python:q} -m gresbench.steps tabulate {params.run:q} >{log:q} 2>&1"
+
+
+rule plot:
+    input:
+        tables=rules.tabulate.output,
+    output:
+        throughput=multiext(str(invocation.folder / "figures/throughput"), ".png", ".svg"),
+        scaling=multiext(str(invocation.folder / "figures/scaling"), ".png", ".svg"),
+    log:
+        invocation.logs / "plot.log",
+    localrule: True
+    conda:
+        "../../envs/conda.yaml"
+    params:
+        python=sys.executable,
+        run=lambda wildcards: invocation.folder,
+    shell:
+        "{params.python:q} -m gresbench.steps plot {params.run:q} >{log:q} 2>&1"
