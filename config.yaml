@@ -1,7 +1,7 @@
 # This runs as it stands: a smoke test on this machine. docs/configuration.md lists every key.
 
 name: first-run # results go to results/<name>/
-repeats: 3 # jobs for each case; fewer than 3 give no interval
+repeats: 1 # jobs for each case; 3 or more give intervals
 benchmarks: quick # or standard (to compare partitions), isc18, or a list such as:
 
 # benchmarks:

@@ -70,7 +70,8 @@ class Case:
 
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> "Case":
-        return cls(**stored | {"options": Options(**stored["options"])})
+        parts: dict[str, Any] = {"options": Options(**stored["options"])}
+        return cls(**stored | parts)
 
 
 def make_case(

@@ -96,7 +96,7 @@ def load(run: Path, plan_id: str) -> Plan:
     path = _path(run, plan_id)
     stored = files.read_stored(path, FORMAT_VERSION)
     try:
-        parts = {
+        parts: dict[str, Any] = {
             "targets": {key: Target(**value) for key, value in stored["targets"].items()},
             "datasets": {key: Dataset(**value) for key, value in stored["datasets"].items()},
             "cases": {key: Case.from_stored(value) for key, value in stored["cases"].items()},

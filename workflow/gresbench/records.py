@@ -81,7 +81,10 @@ def write(record: Record, run: Path) -> None:
 def _read(path: Path) -> Record:
     stored = files.read_stored(path, FORMAT_VERSION)
     try:
-        parts = {"target": Target(**stored["target"]), "case": Case.from_stored(stored["case"])}
+        parts: dict[str, Any] = {
+            "target": Target(**stored["target"]),
+            "case": Case.from_stored(stored["case"]),
+        }
         return Record(**stored | parts)
     except (KeyError, TypeError) as error:
         raise files.damaged(path, error) from None

@@ -1,4 +1,4 @@
-"""A job of the stored plan -> records under results/<run>/records/."""
+# A job of the stored plan -> records under results/<run>/records/.
 
 
 rule measure_here:

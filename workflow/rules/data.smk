@@ -1,4 +1,4 @@
-"""A data set's source -> TFRecord shards under data_dir."""
+# A data set's source -> TFRecord shards under data_dir.
 
 
 # Downloads, or generates `sample`. It runs on the submit host, as compute nodes are often offline.

@@ -1,4 +1,4 @@
-"""Records -> tables and figures. The markers make a changed plan rebuild them too."""
+# Records -> tables and figures. The markers make a changed plan rebuild them too.
 
 
 rule tabulate:

@@ -13,7 +13,8 @@ from gresbench.workloads.cnn.catalog import MODELS
 
 if TYPE_CHECKING:
     Many = list
-    ModelName = PresetName = str
+    ModelName = str
+    PresetName = str
 else:
     ModelName, PresetName = Literal[tuple(MODELS)], Literal[tuple(PRESETS)]
 
@@ -52,7 +53,7 @@ class TargetConfig(Section):
     gpu_type: values.GpuType | None = None
     """The GRES type, such as A100 in gpu:A100:4. Omitted: any."""
     devices_per_node: Many[Count] | None = None
-    """The device counts to measure. Omitted: 1 on SLURM; here 1, 2, 4... GPUs, or 1 and 2 on CPU."""
+    """Device counts to measure. Omitted: 1 on SLURM; here 1, 2, 4... GPUs, or 1 and 2 on CPU."""
     cpus_per_device: Count | None = None
     """Omitted: on SLURM, 4 for a GPU and 1 for a CPU device; here, all CPUs are used."""
     mem_per_device: values.Megabytes | None = None
@@ -109,7 +110,7 @@ class BenchmarkConfig(Section):
     variable_update: Many[Literal["replicated", "parameter_server", "independent"]] = ["replicated"]
     """Weights on every device, one master copy, or devices that exchange nothing."""
     all_reduce: Many[Literal["nccl", "copy"]] = ["nccl"]
-    """How replicated gradients are summed: by NCCL (a ring on CPUs), or by copying to one device."""
+    """Sum replicated gradients by NCCL (a ring on CPUs), or by copying them to one device."""
     gradient_repacking: Many[CountOrZero] = [_DEFAULT.gradient_repacking]
     """Exchange replicated gradients as this many equal pieces; 0 does not repack."""
     local_parameter_device: Many[Literal["gpu", "cpu"]] = ["gpu"]

@@ -16,10 +16,10 @@ class Preset:
 def _quick(_has_imagenet: bool) -> list[dict[str, Any]]:
     return [
         {
-            "model": "alexnet",
+            "model": "resnet50",
             "precision": ["fp32", "fp16"],
             "data": "sample",
-            "batch_size": 4,
+            "batch_size": 2,
             "warmup_steps": 1,
             "steps": 3,
         }

@@ -46,7 +46,9 @@ def _megabytes(value: Any) -> int:
     found = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([MGT])(?:i?B)?)?", str(value), re.IGNORECASE)
     if not found:
         raise ValueError(f"'{value}' is not an amount of memory, such as 16G or 16000M")
-    megabytes = math.ceil(float(found[1]) * 1024 ** "MGT".index((found[2] or "M").upper()))
+    megabytes = math.ceil(
+        float(found[1]) * {"M": 1, "G": 2**10, "T": 2**20}[(found[2] or "M").upper()]
+    )
     if megabytes < 512:
         raise ValueError(f"'{value}' is {megabytes} MB, too little for TensorFlow; write 16G, say")
     return megabytes

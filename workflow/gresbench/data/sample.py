@@ -21,7 +21,7 @@ from gresbench.data.walk import TRAIN_TAR, VALIDATION_TAR
 NOTICE = "GENERATED.txt"
 CLASSES, TRAINING_PER_CLASS, VALIDATION_PER_CLASS = 10, 32, 8
 _SHAPES = [(375, 500), (375, 500), (333, 500), (500, 375)]  # ImageNet's commonest
-_GRAIN = (6.0, 24.0)  # this much noise brings the mean file to ImageNet's 110 KB
+_GRAIN = (8.0, 28.0)  # this much noise brings the mean file to ImageNet's 110 KB
 
 
 def is_generated(source: Path) -> bool:

@@ -1,6 +1,8 @@
 """How to run and time a case. TensorFlow reads these settings as it is imported."""
 
+import importlib
 import os
+import sys
 
 os.environ["KERAS_BACKEND"] = "tensorflow"
 os.environ["NO_GCE_CHECK"] = "true"  # or TensorFlow looks for Google's metadata server
@@ -9,3 +11,18 @@ os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # off by default on some pr
 os.environ.setdefault("TF_GPU_THREAD_MODE", "gpu_private")  # JPEG decoding cannot delay launches
 os.environ.setdefault("TF_USE_CUDNN_BATCHNORM_SPATIAL_PERSISTENT", "1")  # as tf_cnn_benchmarks
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "1")
+
+
+def load_tensorflow() -> None:
+    """Import TensorFlow without the libraries that Keras loads whenever they are installed.
+
+    No measurement uses them, and they are a third of the time that each case takes to start.
+    """
+    hidden = [name for name in ("matplotlib", "pandas", "scipy") if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]  # None makes it fail
+    try:
+        importlib.import_module("tensorflow")
+        importlib.import_module("keras")
+    finally:
+        for name in hidden:
+            del sys.modules[name]

@@ -10,6 +10,7 @@ from gresbench import records
 from gresbench.case import short_hash
 from gresbench.data.shards import open_split
 from gresbench.data.sources import Dataset
+from gresbench.engine import load_tensorflow
 from gresbench.errors import CaseError, GresbenchError, gist
 from gresbench.records import Record
 from gresbench.slurm import allocation
@@ -71,7 +72,8 @@ def _open_devices(record: Record, hands: list[list[int]] | None) -> "Devices":
     if hands:
         os.sched_setaffinity(0, [cpu for hand in hands for cpu in hand])
 
-    from gresbench.engine import devices  # loads TensorFlow
+    load_tensorflow()
+    from gresbench.engine import devices
 
     if hands and target.device_kind == "cpu":
         return devices.open_cpus(hands)

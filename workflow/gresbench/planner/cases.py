@@ -52,7 +52,7 @@ def _combinations(benchmark: BenchmarkConfig) -> Iterator[dict[str, Any]]:
 
 def _without_effect(settings: dict[str, Any]) -> dict[str, str]:
     """The keys that mean nothing to this combination, each with what it would need."""
-    needs = {}
+    needs: dict[str, str] = {}
     update = settings["variable_update"]
     if update != "replicated":
         needs |= dict.fromkeys(("all_reduce", "gradient_repacking"), "variable_update: replicated")
@@ -70,7 +70,8 @@ def _without_effect(settings: dict[str, Any]) -> dict[str, str]:
 def _effective_settings(benchmark: BenchmarkConfig) -> list[dict[str, Any]]:
     """Every combination, with meaningless keys at their defaults so that twins fall together."""
     defaults = next(_combinations(BenchmarkConfig()))
-    effective, wasted, used = [], {}, set()
+    effective, used = [], set()
+    wasted: dict[str, str] = {}
     for settings in _combinations(benchmark):
         needs = _without_effect(settings)
         changed = {key for key, value in settings.items() if value != defaults[key]}

@@ -1,5 +1,7 @@
 """Fills in what a config leaves unsaid about its targets."""
 
+from typing import Any
+
 from gresbench.config.models import Config, TargetConfig
 from gresbench.errors import InputError
 from gresbench.hardware import cpus, gpus
@@ -32,7 +34,7 @@ def resolve_targets(config: Config, *, on_slurm: bool) -> dict[str, Target]:
 
 def _in_partition(name: str, given: TargetConfig) -> Target:
     kind = given.device_kind or "gpu"
-    filled = {
+    filled: dict[str, Any] = {
         "device_kind": kind,
         "devices_per_node": sorted(set(given.devices_per_node or [1])),
         "cpus_per_device": given.cpus_per_device or _SLURM_CPUS_PER_DEVICE[kind],

@@ -76,7 +76,7 @@ def scaling(tables: Tables) -> Figure:
     nothing = "No case has been measured on two device counts."
     figure = _page(tables, "Scaling", rows, _CURVE * lines, nothing)
     for number, own in enumerate(panels, start=1):
-        _draw_curves(figure.add_subplot(lines, columns, number), own, title_width=100 // columns)
+        _draw_curves(figure.add_subplot(lines, columns, number), own, title_width=96 // columns)
     return figure
 
 
@@ -132,13 +132,19 @@ def _notes(tables: Tables, rows: pd.DataFrame) -> list[str]:
     return notes
 
 
-def _settings_label(row: Any) -> str:
+def _listed(phrases: list[str], width: int) -> str:
+    """Join with commas, and break lines only between phrases."""
+    text = ", ".join(phrase.replace(" ", "\0") for phrase in phrases if phrase)
+    return textwrap.fill(text, width, break_long_words=False).replace("\0", " ")
+
+
+def _settings_label(row: Any) -> list[str]:
     """A series' name after its model and mode, in words."""
     batch = f"batch {row['batch_size']}"
     if row["series"].split("/")[5].startswith("gb"):
         batch = f"global batch {row['global_batch_size']}"
     data = row["data"] + (" (generated)" if row["data_kind"] == "generated" else "")
-    return ", ".join([row["precision"], data, batch])
+    return [row["precision"], data, batch]
 
 
 def _options_label(rows: pd.DataFrame) -> tuple[list[str], list[list[str]]]:
@@ -168,7 +174,7 @@ def _bar_positions(rows: pd.DataFrame) -> list[float]:
 def _draw_bars(axes: Axes, rows: pd.DataFrame) -> None:
     rows = _by_case(rows).assign(y=_bar_positions(rows))
     shared, own_options = _options_label(rows)
-    rows["options"] = [", ".join(options) for options in own_options]
+    options_of = dict(zip(rows["case_id"], own_options, strict=True))
     for row in rows.to_dict("records"):
         look, value, y = row["look"], row["throughput"], row["y"]
         axes.barh(y, value, 0.9, color=look.colour, hatch=look.hatch, edgecolor="white")
@@ -183,13 +189,9 @@ def _draw_bars(axes: Axes, rows: pd.DataFrame) -> None:
     ticks, labels = [], []
     for _, case in rows.groupby("case_id", sort=False):
         first = case.iloc[0]
-        words = [
-            _settings_label(first),
-            first["options"],
-            _count(first["devices"], case["device_kind"]),
-        ]
+        count = _count(first["devices"], case["device_kind"])
         ticks.append(case["y"].mean())
-        labels.append(textwrap.fill(", ".join(filter(None, words)), 62))
+        labels.append(_listed([*_settings_label(first), *options_of[first["case_id"]], count], 62))
     axes.set_yticks(ticks, labels)
     axes.tick_params(axis="y", length=0)
     axes.set_ylim(rows["y"].max() + 0.7, -0.7)
@@ -198,7 +200,7 @@ def _draw_bars(axes: Axes, rows: pd.DataFrame) -> None:
     axes.xaxis.set_major_formatter("{x:,g}")
     first = rows.iloc[0]
     axes.set_xlabel(f"{first['unit']}, total over devices")
-    axes.set_title(textwrap.fill(", ".join([f"{first['model']} {first['mode']}", *shared]), 55))
+    axes.set_title(_listed([f"{first['model']} {first['mode']}", *shared], 55))
 
 
 def _draw_curves(axes: Axes, rows: pd.DataFrame, title_width: int) -> None:
@@ -227,5 +229,5 @@ def _draw_curves(axes: Axes, rows: pd.DataFrame, title_width: int) -> None:
     how = "no exchange" if first["scaling"] == "independent" else f"{first['scaling']} scaling"
     axes.set_xlabel(f"{_count(2, kinds).removeprefix('2 ')} ({how})")
     axes.set_ylabel(f"speedup in {first['unit']}\nover {_count(baseline, kinds)}")
-    words = [f"{first['model']} {first['mode']}", _settings_label(first), *_options_label(rows)[0]]
-    axes.set_title(textwrap.fill(", ".join(words), title_width), fontsize=9.5)
+    words = [f"{first['model']} {first['mode']}", *_settings_label(first), *_options_label(rows)[0]]
+    axes.set_title(_listed(words, title_width), fontsize=9.5)

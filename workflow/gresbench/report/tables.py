@@ -29,7 +29,7 @@ class Tables:
         if (rows["preset"] == SMOKE_TEST).any():
             lines.append("Smoke test (preset quick): too small and short to compare hardware.")
         if (rows["data_kind"] == "generated").any():
-            lines.append("The images of `sample` are generated, not photographs.")
+            lines.append("The images of the data set sample are generated, not photographs.")
         if (rows["repeats"] < FEWEST_FOR_AN_INTERVAL).any():
             lines.append(f"Fewer than {FEWEST_FOR_AN_INTERVAL} repeats give no interval.")
         for target, own in rows.groupby("target", sort=False):

@@ -18,7 +18,7 @@ def show(tables: Tables, run: Path, output: Path) -> None:
     if not console.is_terminal:
         console.width = 200  # a log has no right margin
     efficiency = tables.scaling[[*SETTING, "case_id", "efficiency"]]
-    keys = {key: object for key in (*SETTING, "case_id")}
+    keys = dict.fromkeys((*SETTING, "case_id"), object)
     rows = tables.summary.astype(keys).merge(efficiency.astype(keys), how="left", on=list(keys))
     for _, own in rows.groupby(["target", "environment_id"], sort=False):
         first = own.iloc[0]

@@ -28,12 +28,13 @@ class Request:
 
 
 def parse_arguments(arguments: list[str]) -> Any:
-    with contextlib.redirect_stderr(io.StringIO()) as said:  # it announces the profiles again
-        try:
+    said = io.StringIO()
+    try:
+        with contextlib.redirect_stderr(said):  # or the profiles are announced twice
             return snakemake.cli.parse_args(arguments)[1]
-        except SystemExit:
-            sys.__stderr__ and sys.__stderr__.write(said.getvalue())
-            raise
+    except SystemExit:
+        sys.stderr.write(said.getvalue())
+        raise
 
 
 def is_main_process(workflow: Any) -> bool:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gresbench.data.shards import Split, open_split
+from gresbench.engine import load_tensorflow
 from gresbench.errors import CaseError, InputError
 from gresbench.hardware import cpus
 from gresbench.tfcnn import flags, log
@@ -44,7 +45,8 @@ def _check_writable(train_dir: Path) -> None:
 
 
 def _open_devices(request: flags.Request) -> "Devices":
-    from gresbench.engine import devices  # loading TensorFlow takes seconds, so it comes last
+    load_tensorflow()  # it takes seconds, so the checks that can do without it come first
+    from gresbench.engine import devices
 
     count = request.case.devices
     if request.device_kind == "gpu":
