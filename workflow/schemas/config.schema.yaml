@@ -169,8 +169,7 @@ $defs:
           type: array
         default:
         - nccl
-        description: 'How replicated gradients are summed: by NCCL (a ring on CPUs), or by copying to
-          one device.'
+        description: Sum replicated gradients by NCCL (a ring on CPUs), or by copying them to one device.
         title: All Reduce
       gradient_repacking:
         anyOf:
@@ -395,8 +394,8 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'The device counts to measure. Omitted: 1 on SLURM; here 1, 2, 4... GPUs, or 1 and
-          2 on CPU.'
+        description: 'Device counts to measure. Omitted: 1 on SLURM; here 1, 2, 4... GPUs, or 1 and 2
+          on CPU.'
         title: Devices Per Node
       cpus_per_device:
         anyOf:

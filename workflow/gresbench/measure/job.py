@@ -4,12 +4,15 @@ So a crash loses only its own case, and no case inherits another's memory, kerne
 This process never loads TensorFlow. It speaks for a case that dies before writing its record.
 """
 
+import ctypes
 import math
 import multiprocessing
+import os
 import signal
 import socket
 import time
 from pathlib import Path
+from typing import Any
 
 from gresbench import __version__, records
 from gresbench.case import Case
@@ -21,6 +24,8 @@ from gresbench.slurm import allocation
 
 # SLURM's clock starts before ours does, by the time that Snakemake takes to start in the job.
 _HEAD_START_SECONDS = 30
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+_PR_SET_PDEATHSIG = 1
 
 
 class _Stopped(BaseException):
@@ -28,7 +33,7 @@ class _Stopped(BaseException):
 
 
 def _stop(number: int, _frame: object) -> None:
-    for ignored in (signal.SIGTERM, signal.SIGINT):  # a second one must not cut the record off
+    for ignored in _STOP_SIGNALS:  # a second one must not cut the record off
         signal.signal(ignored, signal.SIG_IGN)
     raise _Stopped(signal.Signals(number).name)
 
@@ -78,12 +83,14 @@ def _supervise(
     run: Path, plan: Plan, started: Record, hands: list[list[int]] | None, deadline: float
 ) -> tuple[str, str, bool]:
     """Run one attempt. Returns a status and message in case it left none, and whether to go on."""
-    arguments = (run, started, plan.datasets.get(started.case.data), hands)
-    child = multiprocessing.get_context("fork").Process(target=attempt, args=arguments)
-    child.start()
+    arguments = (os.getpid(), run, started, plan.datasets.get(started.case.data), hands)
+    child = multiprocessing.get_context("fork").Process(target=_as_child, args=arguments)
     late = ("timeout", "the job reached its time limit; raise the target's `time_limit`", False)
-    handlers = {number: signal.signal(number, _stop) for number in (signal.SIGTERM, signal.SIGINT)}
+    signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)  # until they can be answered
+    child.start()
+    handlers = {number: signal.signal(number, _stop) for number in _STOP_SIGNALS}
     try:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
         child.join(None if deadline == math.inf else max(0, deadline - time.monotonic()))
     except _Stopped as stop:
         if started.target.partition and time.monotonic() > deadline - _HEAD_START_SECONDS:
@@ -96,6 +103,13 @@ def _supervise(
     finally:
         child.kill()
         child.join()
+
+
+def _as_child(parent: int, *arguments: Any) -> None:
+    """The stop signals stay blocked: the parent answers them, and this process dies with it."""
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    if os.getppid() == parent:
+        attempt(*arguments)
 
 
 def _death(exit_code: int) -> str:

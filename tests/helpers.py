@@ -1,0 +1,181 @@
+"""Builders that several test files share."""
+
+import csv
+import io
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+import yaml
+from PIL import Image
+
+from gresbench import records
+from gresbench.case import Options, make_case, short_hash
+from gresbench.config.load import validate
+from gresbench.data.sample import write_tar
+from gresbench.data.walk import TRAIN_TAR, VALIDATION_TAR
+from gresbench.plan import Target
+from gresbench.planner import make_plan
+
+ROOT = Path(__file__).parent.parent
+TENCH, GOLDFISH, SEA_SNAKE, TOILET_TISSUE = "n01440764", "n01443537", "n01751748", "n15075141"
+
+
+def picture(seed=0, *, mode="RGB", form="JPEG", size=(48, 36), **options):
+    pixels = np.random.default_rng(seed).integers(0, 256, (size[1], size[0], 3), np.uint8)
+    data = io.BytesIO()
+    Image.fromarray(pixels).convert(mode).save(data, form, **options)
+    return data.getvalue()
+
+
+def pictures(synset, count):
+    return {f"{synset}_{number}.JPEG": picture(number) for number in range(count)}
+
+
+def tar_of(members):
+    data = io.BytesIO()
+    write_tar(data, members.items())
+    return data.getvalue()
+
+
+def write_files(folder, contents):
+    for name, data in contents.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
+    return folder
+
+
+def imagenet_tars(classes, validation=None):
+    """The original layout: a tar of one tar for each class, and a flat tar."""
+    tars = {TRAIN_TAR: tar_of({f"{name}.tar": tar_of(own) for name, own in classes.items()})}
+    return tars | ({VALIDATION_TAR: tar_of(validation)} if validation else {})
+
+
+def tiny_imagenet():
+    classes = {synset: pictures(synset, 6) for synset in (TENCH, GOLDFISH)}
+    return imagenet_tars(classes, {"ILSVRC2012_val_00000001.JPEG": picture()})
+
+
+def a_case(
+    model="lenet",
+    *,
+    mode="training",
+    precision="fp32",
+    data="synthetic",
+    batch=4,
+    devices=1,
+    **more,
+):
+    return make_case(
+        suite="cnn",
+        version=1,
+        unit="images/s",
+        model=model,
+        mode=mode,
+        precision=precision,
+        data=data,
+        batch_size=batch,
+        devices=devices,
+        options=Options(**more),
+    )
+
+
+def plan_of(on_slurm=False, **config):
+    return make_plan(validate(config, "config.yaml"), on_slurm=on_slurm)
+
+
+def a_record(
+    case=None, *, target="here", repeat=1, status="ok", rate=100.0, device="Made-up", **more
+):
+    """A made-up record, for tests of what is done with records."""
+    case = case or a_case()
+    environment = {"device_kind": "cpu", "device_name": device, "framework": "tensorflow"}
+    seconds = case.global_batch_size / rate
+    result = {
+        "samples": 2 * case.global_batch_size,
+        "elapsed_seconds": 2 * seconds,
+        "step_seconds": [seconds, seconds],
+        "warmup_seconds": [],
+        "compile_seconds": 1.0,
+        "steady": None,
+        "skipped_steps": 0,
+        "last_loss": 7.0,
+        "top_1_accuracy": None,
+        "top_5_accuracy": None,
+    }
+    settings = {
+        "run": "made-up",
+        "plan": "001-0000",
+        "preset": None,
+        "job": "job",
+        "target": Target(target, "cpu", [1]) if isinstance(target, str) else target,
+        "case": case,
+        "repeat": repeat,
+        "attempt": records.new_attempt(),
+        "host": f"node{repeat}",
+        "gresbench_version": "0",
+        "started": records.now(),
+        "ended": None if status == "incomplete" else records.now(),
+        "status": status,
+        "environment": environment,
+        "environment_id": short_hash(environment),
+        "observed": {"precision": case.precision, "data_format": "NHWC"},
+        "result": result if status == "ok" else None,
+    }
+    return records.Record(**settings | more)
+
+
+def write_config(folder, **config):
+    (folder / "config.yaml").write_text(yaml.safe_dump(config))
+
+
+def start(folder, *arguments, env=None, **more):
+    return subprocess.Popen(
+        [sys.executable, "-m", *map(str, arguments)],
+        cwd=folder,
+        env=os.environ | (env or {}),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        **more,
+    )
+
+
+@contextmanager
+def running(folder, *arguments, **more):
+    with start(folder, *arguments, start_new_session=True, **more) as process:
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def run(folder, *arguments, expect=0, env=None):
+    """Run a Python module, check its exit code, and return all that it printed."""
+    with running(folder, *arguments, env=env) as process:
+        output, _ = process.communicate(timeout=600)
+    assert process.returncode == expect, output
+    return output
+
+
+def wait_until(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return found
+
+
+def table(run_folder, name):
+    with (run_folder / "tables" / f"{name}.csv").open() as file:
+        return list(csv.DictReader(file))
+
+
+def snapshot(folder):
+    return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in folder.rglob("*.json")}

@@ -1,0 +1,130 @@
+"""`snakemake --profile slurm` on a real, private SLURM cluster whose GPUs are fake."""
+
+import os
+import re
+import shlex
+import subprocess
+
+import pytest
+
+from gresbench import bundle, records
+from helpers import run, snapshot, table, tiny_imagenet, write_config
+from http_server import serving
+
+pytestmark = pytest.mark.slurm
+
+SNAKEMAKE = [
+    *("snakemake", "--profile", "slurm"),
+    *("--seconds-between-status-checks=1", "--slurm-init-seconds-before-status-checks=1"),
+]
+LENET = {"model": "lenet", "batch_size": 4, "warmup_steps": 1, "steps": 3}
+CPU = {"partition": "cpu", "device_kind": "cpu", "devices_per_node": [1, 2]}
+V100 = {
+    "partition": "v100",
+    "gpu_type": "V100",
+    "devices_per_node": 2,
+    "cpus_per_device": 3,
+    "mem_per_device": "4G",
+    "time_limit": "0:25:00",
+    "constraint": "volta&ib",
+}
+
+
+def with_sbatch_wrapper(cluster, folder, script):
+    """The cluster's environment, in which `script` runs in place of sbatch and then calls it."""
+    wrapper = folder / "bin/sbatch"
+    wrapper.parent.mkdir()
+    wrapper.write_text(f"#!/bin/bash\nPATH={shlex.quote(cluster['PATH'])}\n{script}\n")
+    wrapper.chmod(0o755)
+    return cluster | {"PATH": f"{wrapper.parent}:{cluster['PATH']}"}
+
+
+@pytest.fixture(scope="module")
+def two_partitions(cluster, tmp_path_factory):
+    """From a download to the report: the run's folder, what it printed, and the sbatch lines."""
+    folder = tmp_path_factory.mktemp("slurm") / "my bench"
+    bundle.init(folder)
+    env = with_sbatch_wrapper(cluster, folder, 'echo "${@@Q}" >>submitted; exec sbatch "$@"')
+    with serving(tiny_imagenet()) as server:  # which the nodes cannot reach
+        write_config(
+            folder,
+            name="test",
+            repeats=1,
+            targets={"cpu": CPU, "v100": V100},
+            datasets={"imagenet": {"source": server.url}},
+            benchmarks=[LENET | {"data": "imagenet"}],
+        )
+        printed = run(folder, *SNAKEMAKE, env=env, expect=1)
+    lines = [shlex.split(line) for line in (folder / "submitted").read_text().splitlines()]
+    return folder / "results/test", printed, lines
+
+
+def test_the_cpu_target_succeeds_on_a_node_of_its_partition(two_partitions):
+    results, printed, _ = two_partitions
+    rows = [row for row in table(results, "measurements") if row["target"] == "cpu"]
+    assert [(r["devices"], r["status"], r["host"], r["device_kind"]) for r in rows] == [
+        ("1", "ok", "cpu-01", "cpu"),
+        ("2", "ok", "cpu-01", "cpu"),
+    ], printed
+    assert len(table(results, "scaling")) == 2
+
+
+def test_fake_gpus_end_wrong_device_and_the_report_is_still_written(two_partitions):
+    results, printed, _ = two_partitions
+    (row,) = (row for row in table(results, "measurements") if row["target"] == "v100")
+    assert (row["status"], row["throughput"], row["device_kind"]) == ("wrong_device", "", "")
+    assert "asked for 2 GPU(s) but TensorFlow sees 0 (CUDA_VISIBLE_DEVICES=0,1)" in row["message"]
+    assert row["message"] in printed
+    assert row["message"] in (results / row["log"]).read_text()
+    assert len(list(results.glob("figures/*"))) == 4
+
+
+def test_the_gpu_job_is_one_task_that_holds_all_its_gpus(two_partitions, cluster):
+    results, _, lines = two_partitions
+    assert len(lines) == 4, "one conversion and three jobs; downloads and reports stay here"
+    (line,) = (" ".join(line) for line in lines if "v100" in line)
+    assert " --gres=gpu:V100:2 " in line
+    (record,) = (own[0] for key, own in records.read_run(results).items() if key[0] == "v100")
+    command = ["scontrol", "show", "job", record.slurm_job_id]
+    shown = subprocess.check_output(command, env=os.environ | cluster, text=True)
+    granted = dict(re.findall(r"(\w+)=(\S+)", shown))
+    wanted = {
+        "Partition": "v100",
+        "NumNodes": "1",
+        "NumTasks": "1",
+        "NumCPUs": "6",
+        "MinMemoryNode": "8G",
+        "TimeLimit": "00:25:00",
+        "Features": "volta&ib",
+        "Requeue": "0",
+    }
+    assert {key: granted[key] for key in wanted} == wanted
+
+
+def test_without_the_failing_target_nothing_more_is_submitted(two_partitions, cluster):
+    results = two_partitions[0]
+    folder, before = results.parent.parent, snapshot(results / "records/targets")
+    config = folder / "config.yaml"
+    config.write_text(re.sub(r"(?s)  v100:.*", "", config.read_text()))
+    printed = run(folder, *SNAKEMAKE, "--forceall", env=cluster)
+    assert "0 of 2 jobs to run" in printed
+    assert "has been submitted" not in printed
+    assert snapshot(results / "records/targets") == before
+
+
+def test_a_job_that_the_site_moves_to_another_partition_gives_no_figure(cluster, folder):
+    env = with_sbatch_wrapper(cluster, folder, 'exec sbatch "$@" --partition=a100')
+    targets = {"cpu": CPU | {"devices_per_node": 1}}
+    write_config(folder, name="test", repeats=1, targets=targets, benchmarks=[LENET])
+    run(folder, *SNAKEMAKE, env=env, expect=1)
+    (row,) = table(folder / "results/test", "measurements")
+    assert (row["status"], row["throughput"]) == ("wrong_device", "")
+    assert re.fullmatch(r"asked for partition cpu, but job \d+ is in a100", row["message"])
+
+
+def test_a_job_that_sbatch_refuses_is_reported_missing(cluster, folder):
+    targets = {"h100": V100 | {"gpu_type": "H100"}}
+    write_config(folder, name="test", repeats=1, targets=targets, benchmarks=[LENET])
+    printed = run(folder, *SNAKEMAKE, env=cluster, expect=1)
+    assert "Requested node configuration is not available" in printed
+    assert table(folder / "results/test", "measurements")[0]["status"] == "missing"
