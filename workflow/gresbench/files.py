@@ -12,6 +12,8 @@ from typing import IO, Any
 
 from gresbench.errors import InputError
 
+_BUFFER_BYTES = 2**20
+
 
 @contextmanager
 def atomic(path: Path, *, overwrite: bool = True) -> Iterator[IO[bytes]]:
@@ -19,7 +21,7 @@ def atomic(path: Path, *, overwrite: bool = True) -> Iterator[IO[bytes]]:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:
-        with partial.open("wb") as file:
+        with partial.open("wb", buffering=_BUFFER_BYTES) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())

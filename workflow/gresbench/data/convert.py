@@ -1,11 +1,13 @@
 """Converts ImageNet's tars or class folders to shards, several at a time, resuming after a kill."""
 
 import gzip
+import itertools
 import json
 import math
 import os
 import shutil
 import zlib
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -126,15 +128,13 @@ def _write_shards(index: Index, out: Path, workers: int) -> dict[str, list[_Tall
 def _write_shard(path: Path, entries: list[Entry]) -> _Tally:
     tally, labels = _Tally(), set()
     with files.atomic(path) as file:
-        for entry in entries:
-            image = images.check(_read(entry))
+        for entry, data in _contents(entries):
+            image = images.check(data)
             if image.oddity:
                 tally.odd.setdefault(image.oddity, []).append(_title(entry))
             if image.jpeg:
-                record = tfrecord.example(entry, image)
-                tfrecord.write_record(file, record)
+                tally.bytes += tfrecord.write_example(file, entry, image)
                 tally.images += 1
-                tally.bytes += len(record)
                 tally.greyscale += image.greyscale
                 labels.add(entry.label)
     tally.labels = sorted(labels)
@@ -145,16 +145,17 @@ def _title(entry: Entry) -> str:
     return entry.name if entry.synset in entry.name else f"{entry.synset}/{entry.name}"
 
 
-def _read(entry: Entry) -> bytes:
-    path = entry.container if entry.offset else entry.container / entry.name
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        data = os.pread(descriptor, entry.size, entry.offset)
-    finally:
-        os.close(descriptor)
-    if len(data) != entry.size:
-        raise InputError(f"{path} shrank while it was being converted; convert it again")
-    return data
+def _contents(entries: list[Entry]) -> Iterator[tuple[Entry, bytes]]:
+    """A tar stays open from one image to the next: a parallel file system is slow to open files."""
+    for path, neighbours in itertools.groupby(entries, lambda entry: entry.file):
+        with path.open("rb", buffering=0) as file:
+            for entry in neighbours:
+                data = os.pread(file.fileno(), entry.size, entry.offset)
+                if len(data) != entry.size:
+                    raise InputError(
+                        f"{path} shrank while it was being converted; convert it again"
+                    )
+                yield entry, data
 
 
 def _finish(

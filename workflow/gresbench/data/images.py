@@ -41,9 +41,8 @@ def check(data: bytes) -> Checked:
         return Checked("truncated")
     if header is None or header.channels not in (1, 3):
         return _reencode(data, "cmyk" if header and header.channels == 4 else "unusual_jpeg")
-    if not ends_well and isinstance(
-        problem := _decode(data), str
-    ):  # stray bytes at the end are fine
+    # Stray bytes after the end marker are fine, if what comes before them decodes.
+    if not ends_well and isinstance(problem := _decode(data), str):
         return Checked(problem)
     return Checked(None, data, header.height, header.width, greyscale=header.channels == 1)
 

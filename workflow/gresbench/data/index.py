@@ -30,10 +30,14 @@ class Entry(NamedTuple):
     offset: int  # 0 for a file of its own
     size: int
 
+    @property
+    def file(self) -> Path:
+        return self.container if self.offset else self.container / self.name
+
 
 @dataclass(frozen=True)
 class Index:
-    # An entry is kept as one bytes object: ImageNet then takes 130 MB, a third of what tuples do.
+    # An entry is one bytes object, not a tuple of several, so that ImageNet fits in about 150 MB.
     splits: dict[str, list[bytes]]
     containers: list[Path]
     labels: dict[str, int]

@@ -15,6 +15,7 @@ from gresbench.data.images import Checked
 from gresbench.data.index import CLASSES, Entry
 
 
+@functools.lru_cache(maxsize=1024)
 def _varint(number: int) -> bytes:
     encoded = bytearray()
     while number > 0x7F:
@@ -24,22 +25,19 @@ def _varint(number: int) -> bytes:
     return bytes(encoded)
 
 
-def _field(number: int, payload: bytes) -> bytes:
-    """A length-delimited protobuf field."""
-    return b"%c%b%b" % (number << 3 | 2, _varint(len(payload)), payload)
+def _field(number: int, payload: bytes, to_follow: int = 0) -> bytes:
+    """A length-delimited protobuf field, but for the last `to_follow` bytes of its payload."""
+    return b"%c%b%b" % (number << 3 | 2, _varint(len(payload) + to_follow), payload)
 
 
-def _feature(key: str, kind: int, values: bytes) -> bytes:
+def _feature(key: str, kind: int, values: bytes, to_follow: int = 0) -> bytes:
     """One entry of Features.feature: `kind` is 1 for bytes, 2 for floats, 3 for integers."""
-    return _field(1, _field(1, key.encode()) + _field(2, _field(kind, values)))
-
-
-def _bytes_feature(key: str, value: bytes) -> bytes:
-    return _feature(key, 1, _field(1, value))
+    value = _field(2, _field(kind, values, to_follow), to_follow)
+    return _field(1, _field(1, key.encode()) + value, to_follow)
 
 
 def _text_feature(key: str, value: str) -> bytes:
-    return _bytes_feature(key, value.encode(errors="replace"))
+    return _feature(key, 1, _field(1, value.encode(errors="replace")))
 
 
 @functools.lru_cache(maxsize=8192)
@@ -71,8 +69,12 @@ def _class_features(synset: str, label: int) -> bytes:
     )
 
 
-def example(entry: Entry, image: Checked) -> bytes:
-    """A tf.train.Example with the 15 legacy keys, and TFDS' `label` and `file_name`."""
+def _example_before_jpeg(entry: Entry, image: Checked) -> bytes:
+    """A tf.train.Example with the 15 legacy keys, and TFDS' `label` and `file_name`.
+
+    The JPEG is its last bytes, and is left off so that it is not copied at each level of nesting.
+    """
+    size = len(image.jpeg)
     features = [
         _SAME_FOR_ALL,
         _class_features(entry.synset, entry.label),
@@ -80,19 +82,22 @@ def example(entry: Entry, image: Checked) -> bytes:
         _integer_feature("image/width", image.width),
         _text_feature("image/filename", entry.name),
         _text_feature("file_name", entry.name),
-        _bytes_feature("image/encoded", image.jpeg),
+        _feature("image/encoded", 1, _field(1, b"", size), size),
     ]
-    return _field(1, b"".join(features))
+    return _field(1, b"".join(features), size)
 
 
-def _checksum(data: bytes) -> bytes:
-    crc = google_crc32c.value(data)
+def _checksum(*parts: bytes) -> bytes:
+    crc = functools.reduce(google_crc32c.extend, parts, 0)
     return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
 
 
-def write_record(file: IO[bytes], record: bytes) -> None:
-    length = struct.pack("<Q", len(record))
-    file.write(b"".join((length, _checksum(length), record, _checksum(record))))
+def write_example(file: IO[bytes], entry: Entry, image: Checked) -> int:
+    """Append one record. Returns the size of its Example."""
+    parts = _example_before_jpeg(entry, image), image.jpeg
+    length = struct.pack("<Q", size := sum(map(len, parts)))
+    file.writelines((length, _checksum(length), *parts, _checksum(*parts)))
+    return size
 
 
 def _connector(python_class: str, **settings: Any) -> dict[str, Any]:
