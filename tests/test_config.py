@@ -98,6 +98,8 @@ def test_memory_means_what_it_does_to_sbatch(read, typed, megabytes):
         ("name: ../up", "name: '../up' must be letters"),
         ("only: '('", "only: is not a regular expression"),
         ("targets:\n\tt: {}", "line 2: found character '\\t'"),
+        ("name: a\nrepeats:\xa03", "line 2: has a no-break space"),
+        ("targets:\n\xa0\xa0t: {}", "line 2: has a no-break space"),
         ("- name: a", "must hold keys and values"),
         (b"name: caf\xe9", "is not UTF-8 text"),
         ("benchmarks: standrad", "did you mean 'standard'?"),

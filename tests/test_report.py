@@ -127,6 +127,13 @@ def test_the_figures_draw_the_tables_values(store):
     assert list(measured.get_ydata()) == list(built.scaling["speedup"])
 
 
+def test_panels_keep_their_order_when_the_first_target_lacks_a_case(store):
+    first, second = a_case("alexnet"), a_case("vgg16")
+    built = store(a_record(first, status="oom"), a_record(second), a_record(first, target="other"))
+    order = list(built.measurements["model"].unique())
+    assert [axes.get_title("left").split()[0] for axes in figures.throughput(built).axes] == order
+
+
 def test_a_run_in_which_nothing_worked_still_has_a_report(store, tmp_path):
     store(a_record(status="failed", environment=None, environment_id=None, observed=None))
     report(tmp_path, "--output", tmp_path / "out")

@@ -13,6 +13,8 @@ from gresbench.config.models import Config
 from gresbench.config.presets import PRESETS, SMOKE_TEST
 from gresbench.errors import InputError, suggestion
 
+_NO_BREAK_SPACE = re.compile(rb"(?m)^[ -]*(\w+: *)?\xc2\xa0")  # where YAML needs a space
+
 
 class _Loader(yaml.SafeLoader):
     """Leaves every scalar as the text that was typed, for its key's type to read.
@@ -47,6 +49,12 @@ def read_file(path: Path) -> dict[str, Any]:
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if pasted := _NO_BREAK_SPACE.search(data):
+        number = data.count(b"\n", 0, pasted.end()) + 1
+        raise InputError(
+            f"{path}, line {number}: has a no-break space, as text from a web page often does; "
+            "type a plain space"
+        )
     try:
         content = yaml.load(data, _Loader)  # as bytes, so that it finds a BOM or UTF-16
     except yaml.MarkedYAMLError as error:

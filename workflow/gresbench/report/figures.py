@@ -71,7 +71,7 @@ def scaling(tables: Tables) -> Figure:
     """A panel for each series of cases, with a curve for each target."""
     rows = _with_looks(tables.scaling, tables)
     panels = [own for _, own in rows.groupby(["series", "baseline_devices"], sort=False)]
-    columns = max(1, len(panels)) if len(panels) < 3 else 2 if len(panels) == 4 else 3
+    columns = 2 if len(panels) > 1 else 1
     lines = math.ceil(len(panels) / columns)
     nothing = "No case has been measured on two device counts."
     figure = _page(tables, "Scaling", rows, _CURVE * lines, nothing)
@@ -95,14 +95,17 @@ def _with_looks(rows: pd.DataFrame, tables: Tables) -> pd.DataFrame:
             _HATCHES[index // len(_COLOURS) % len(_HATCHES)],
         )
     keys = zip(rows["target"], rows["environment_id"], strict=True)
-    return rows.assign(look=pd.Series([looks[key] for key in keys], rows.index, dtype=object))
+    rows = rows.assign(look=pd.Series([looks[key] for key in keys], rows.index, dtype=object))
+    # In the order of the config, even where the first target has no figure for a series.
+    place = {series: n for n, series in enumerate(tables.measurements["series"].unique())}
+    return rows.sort_values("series", key=lambda series: series.map(place), kind="stable")
 
 
 def _page(tables: Tables, title: str, rows: pd.DataFrame, height: float, nothing: str) -> Figure:
     """A figure with its title, legend and notes in place, and `height` left for the panels."""
     handles = [
         Line2D([], [], color=look.colour, marker=look.marker, label=look.label)
-        for look in dict.fromkeys(rows["look"])
+        for look in dict.fromkeys(rows.sort_index()["look"])
     ]
     notes = [line for note in _notes(tables, rows) for line in textwrap.wrap(note, 135)]
     top, bottom = 0.45 + (_LINE + 0.02) * len(handles), 0.15 + 0.16 * len(notes)
@@ -219,12 +222,12 @@ def _draw_curves(axes: Axes, rows: pd.DataFrame, title_width: int) -> None:
             color=look.colour,
             marker=look.marker,
             capsize=3,
-            label=f"{last['target']}: {last['efficiency']:.0%} efficient at {last['devices']}",
+            label=f"{last['efficiency']:.0%} efficient at {last['devices']}",
         )
     axes.set_xticks(counts)
     axes.set_ylim(bottom=0)
     axes.grid(axis="y")
-    axes.legend(frameon=False, fontsize=8.5, loc="best")
+    axes.legend(frameon=False, fontsize=8.5, loc="best", ncols=1 + len(curves) // 7)
     kinds = rows["device_kind"]
     how = "no exchange" if first["scaling"] == "independent" else f"{first['scaling']} scaling"
     axes.set_xlabel(f"{_count(2, kinds).removeprefix('2 ')} ({how})")

@@ -48,7 +48,7 @@ def _table(rows: pd.DataFrame) -> Table:
 
 def _problems(unmeasured: pd.DataFrame, run: Path) -> list[str]:
     cases = [own for _, own in unmeasured.groupby(["target", "case", "status"], sort=False)]
-    lines = ["", "Without a throughput:"] if cases else []
+    lines = ["Without a throughput:"] if cases else []
     for own in cases[:_PROBLEMS_SHOWN]:
         first = own.iloc[0]
         repeats = ", ".join(map(str, own["repeat"]))
