@@ -124,7 +124,12 @@ def a_record(
         "status": status,
         "environment": environment,
         "environment_id": short_hash(environment),
-        "observed": {"precision": case.precision, "data_format": "NHWC"},
+        "observed": {
+            "precision": case.precision,
+            "data_format": "NHWC",
+            "layout_optimizer": False,
+            "cpus": 1,
+        },
         "result": result if status == "ok" else None,
     }
     return records.Record(**settings | more)

@@ -96,6 +96,8 @@ def test_memory_means_what_it_does_to_sbatch(read, typed, megabytes):
         ("repeats:", "repeats: has no value"),
         ("name: a\nname: b", "line 2: the key 'name' is given twice"),
         ("name: ../up", "name: '../up' must be letters"),
+        ("data_dir: $NO_SUCH/d", "data_dir: the environment variable $NO_SUCH is not set"),
+        ("data_dir: ~no-such/d", "data_dir: there is no home folder ~no-such"),
         ("only: '('", "only: is not a regular expression"),
         ("targets:\n\tt: {}", "line 2: found character '\\t'"),
         ("name: a\nrepeats:\xa03", "line 2: has a no-break space"),
@@ -127,6 +129,14 @@ def test_a_secret_in_a_source_is_refused_without_being_repeated(read, url):
     with pytest.raises(InputError, match="must not hold credentials") as error:
         read(f"datasets: {{imagenet: {{source: '{url}'}}}}")
     assert "hunter2" not in str(error.value)
+
+
+def test_a_variable_is_expanded_only_as_a_whole_part_of_a_path(read, monkeypatch):
+    monkeypatch.setenv("HOME", "/home/me")
+    monkeypatch.setenv("PROJECT", "ab12")
+    assert (
+        read("data_dir: ~/$PROJECT/${PROJECT}/a$PROJECT").data_dir == "/home/me/ab12/ab12/a$PROJECT"
+    )
 
 
 def test_the_command_line_overrides_single_keys(read):

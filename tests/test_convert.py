@@ -212,6 +212,22 @@ def test_a_missing_shard_is_noticed(tmp_path):
         open_split(tmp_path / "out", "train")
 
 
+def test_cut_and_empty_shards_are_noticed(tmp_path):
+    convert(write_files(tmp_path / "in", AS_FOLDERS), tmp_path / "out", workers=1)
+    shard = tmp_path / "out" / "train-00001-of-00003"
+    shard.write_bytes(shard.read_bytes()[:-1])
+    with pytest.raises(InputError, match="that were written"):
+        open_split(tmp_path / "out", "train")
+    with pytest.raises(InputError, match="are empty"):
+        open_split(write_files(tmp_path / "legacy", {"train-00000-of-00001": b""}), "train")
+
+
+def test_a_test_split_is_left_out_aloud(tmp_path, capsys):
+    source = write_files(tmp_path / "in", {"bus/1.jpg": picture(), "test/2.jpg": picture()})
+    assert convert(source, tmp_path / "out", workers=1).splits["train"]["images"] == 1
+    assert "leaving out 1 images" in capsys.readouterr().out
+
+
 def test_sample_is_labelled_and_has_imagenets_file_sizes(sample_tars, sample_shards):
     assert read_manifest(sample_shards).generated
     train, validation = entries(sample_tars, "train"), entries(sample_tars, "validation")

@@ -41,6 +41,13 @@ def test_downloads_once_with_progress_and_a_checksum(tmp_path, capsys, algorithm
     assert f"{algorithm} verified" in output
 
 
+def test_a_checksum_that_is_added_later_is_checked(tmp_path):
+    with serving(FILES) as server:
+        fetch(server, tmp_path)
+        with pytest.raises(InputError, match=f"not {'0' * 32}"):
+            fetch(server, tmp_path, "0" * 32)
+
+
 def test_resumes_after_cuts_and_retries_after_server_errors(tmp_path):
     with serving(FILES, faults=["cut", 503, "cut", 429]) as server:
         assert fetch(server, tmp_path).read_bytes() == DATA

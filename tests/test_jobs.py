@@ -90,6 +90,24 @@ def test_devices_that_are_not_there_give_no_figure(tmp_path, target, message):
     assert message in record.message
 
 
+def test_a_checkpoint_is_saved_and_a_bad_train_dir_is_found_before_training(tmp_path):
+    (tmp_path / "file").touch()
+    bad, good = (BRIEF | {"train_dir": "file/below"}, BRIEF | {"train_dir": "kept", "steps": 2})
+    run(tmp_path, *command(tmp_path, bad, good), expect=1)
+    refused, trained = attempts(tmp_path)
+    assert (refused.status, refused.environment, trained.status) == ("failed", None, "ok")
+    assert refused.message.startswith("train_dir: file/below/")
+    assert list(tmp_path.glob("kept/default/t/lenet-*-r1/ckpt-3.index"))
+
+
+def test_a_checkpoint_that_cannot_be_saved_fails_the_job_and_keeps_the_figure(tmp_path):
+    arguments = command(tmp_path, BRIEF | {"train_dir": "kept"})
+    (case_id,) = plan.latest(tmp_path).cases
+    (tmp_path / f"kept/default/t/lenet-{case_id}-r1/ckpt-2.index/in the way").mkdir(parents=True)
+    assert "gresbench: no checkpoint was saved" in run(tmp_path, *arguments, expect=1)
+    assert [record.status for record in attempts(tmp_path)] == ["ok"]
+
+
 def test_a_job_waits_while_another_is_timed(tmp_path):
     arguments = command(tmp_path, BRIEF)
     with ExitStack() as other_job:

@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from gresbench import plan
+from gresbench.data.shards import read_manifest
 from gresbench.errors import InputError
 from gresbench.planner import pending_jobs
 from gresbench.planner.targets import device_series
@@ -69,6 +70,7 @@ def test_an_option_applies_only_where_it_has_an_effect():
     [
         ({"loss_scale": 8}, {}, "`loss_scale` would do nothing here; it needs precision: fp16"),
         ({"distortions": True}, {}, "`distortions` would do nothing"),
+        ({"mode": "inference", "accuracy": True}, {}, "`accuracy` would do nothing"),
         ({"epochs": 1}, {}, "targets.t needs a `time_limit`"),
         ({}, {"only": "lstm"}, "nothing to measure; `only: lstm`"),
         ({"data": "imagenet"}, {}, "register at"),
@@ -134,6 +136,35 @@ def test_a_measured_target_cannot_become_other_hardware():
     assert pending_jobs(planned(target=GPUS | {"qos": "high"}), stored)
     with pytest.raises(InputError, match="with gpu_type A100, and it is now H100"):
         pending_jobs(planned(target=GPUS | {"gpu_type": "H100"}), stored)
+
+
+def test_a_measured_data_set_cannot_become_other_images(sample_tars, sample_shards, tmp_path):
+    def pending(source, /, **measured):
+        datasets = {"own": {"source": str(source)}}
+        found = planned({"data": "own"}, datasets=datasets, data_dir=str(tmp_path))
+        dataset = {"source": "elsewhere", "fingerprint": "other", "images": 5} | measured
+        record = a_record(next(iter(found.cases.values())), dataset=dataset)
+        return pending_jobs(found, {record.key: [record]})
+
+    assert pending(sample_shards, fingerprint=read_manifest(sample_shards).fingerprint)
+    assert pending(sample_tars, source=str(sample_tars))
+    for source in (sample_shards, sample_tars):
+        with pytest.raises(InputError, match=r"on other images \(5 from elsewhere\)"):
+            pending(source)
+
+
+def test_the_plan_warns_of_an_unused_data_set_and_a_machine_that_is_too_small():
+    targets = {"t": {"device_kind": "gpu", "devices_per_node": 2, "cpus_per_device": 5000}}
+    notes = plan_of(targets=targets, benchmarks=[{}], datasets={"imagnet": {"source": "x"}}).notes
+    for note, start in zip(
+        notes, ("t needs 10000 CPUs", "t needs 2 GPUs", "imagnet is not used"), strict=True
+    ):
+        assert start in note
+
+
+def test_data_dir_cannot_be_a_file():
+    with pytest.raises(InputError, match=r"data_dir: .* is a file"):
+        planned({"data": "sample"}, data_dir=__file__)
 
 
 @pytest.mark.parametrize(("most", "series"), [(1, [1]), (3, [1, 2, 3]), (8, [1, 2, 4, 8])])

@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 
 from gresbench import cli, plan, records
+from gresbench.plan import Target
 from gresbench.report import figures, tables
 from helpers import a_case, a_record, plan_of, table
 
@@ -49,10 +50,32 @@ def test_throughput_speedup_and_efficiency(store, tmp_path):
     assert not (tmp_path / "figures").exists()
 
 
-def test_a_curve_without_one_device_is_against_its_fewest(store):
+def test_a_curve_without_one_device_is_against_its_fewest(store, tmp_path, capsys):
     built = store(*repeats([200], devices=2), *repeats([300], devices=4))
     last = built.scaling.iloc[-1]
     assert (last["baseline_devices"], last["efficiency"]) == (2, pytest.approx(0.75))
+    report(tmp_path, "--tables-only")
+    assert "75% (vs 2)" in capsys.readouterr().out
+
+
+def test_what_is_kept_apart_is_told_apart(store):
+    def on(fingerprint, images=1_281_167, **more):
+        dataset = {"kind": "real", "fingerprint": fingerprint, "images": images}
+        return a_record(a_case(data="imagenet"), dataset=dataset, **more)
+
+    built = store(on("all"), on("few", 1000, repeat=2), on("all", repeat=3, device="Newer"))
+    assert len({built.label(row) for row in built.summary.to_dict("records")}) == 3
+    said = " ".join(built.caveats())
+    for caveat in ("2 environments", "2 different sets", "subset of 1,000 images (1 of 3 cases)"):
+        assert caveat in said
+
+
+def test_a_job_that_slurm_did_not_confine_says_so(store):
+    dataset = {"kind": "generated", "fingerprint": "a", "images": 320}
+    target = Target("t", "gpu", [1], partition="p", cpus_per_device=4)
+    record = a_record(a_case(data="sample"), target=target, dataset=dataset)
+    built = store(replace(record, observed=record.observed | {"cpus": 64}))
+    assert "more CPUs than were asked for" in built.caveats()[-1]
 
 
 @pytest.mark.parametrize(
@@ -60,7 +83,7 @@ def test_a_curve_without_one_device_is_against_its_fewest(store):
     [
         {"target": "elsewhere"},
         {"device": "Newer"},
-        {"dataset": {"kind": "real", "fingerprint": "other"}},
+        {"dataset": {"kind": "real", "fingerprint": "other", "images": 9}},
     ],
 )
 def test_other_targets_environments_and_data_are_never_pooled_or_scaled_against(store, other):
@@ -131,7 +154,10 @@ def test_panels_keep_their_order_when_the_first_target_lacks_a_case(store):
     first, second = a_case("alexnet"), a_case("vgg16")
     built = store(a_record(first, status="oom"), a_record(second), a_record(first, target="other"))
     order = list(built.measurements["model"].unique())
-    assert [axes.get_title("left").split()[0] for axes in figures.throughput(built).axes] == order
+    assert [
+        (axes.get_title() or axes.get_title("left")).split()[0]
+        for axes in figures.throughput(built).axes
+    ] == order
 
 
 def test_a_run_in_which_nothing_worked_still_has_a_report(store, tmp_path):

@@ -3,6 +3,7 @@
 import os
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -84,6 +85,34 @@ def test_divergence_and_lack_of_memory_are_outcomes(build):
         with pytest.raises(CaseError) as error:
             result(build(steps=5, **settings))
         assert error.value.status == status
+
+
+@pytest.mark.parametrize(
+    ("kind", "message"),
+    [
+        ("ResourceExhaustedError", "train-00001-of-00008; Too many open files"),
+        ("UnimplementedError", "DNN library is not found."),
+    ],
+)
+def test_a_fault_of_the_site_is_not_a_final_outcome(build, kind, message):
+    import tensorflow as tf
+
+    error, run = getattr(tf.errors, kind), build()
+    run.replicas.step = Mock(side_effect=error(None, None, message))
+    with pytest.raises(error):
+        result(run)
+
+
+@pytest.mark.parametrize(("seen", "exactly"), [(1, False), (1, True), (4, True)])
+def test_too_few_gpus_are_wrong_and_under_slurm_so_are_too_many(
+    two_devices, monkeypatch, seen, exactly
+):
+    from gresbench.engine import devices
+
+    monkeypatch.setattr(devices.tf.config, "list_physical_devices", lambda _: ["GPU"] * seen)
+    with pytest.raises(CaseError, match=f"TensorFlow sees {seen}") as error:
+        devices.open_gpus(2, exactly=exactly)
+    assert error.value.status == "wrong_device"
 
 
 @pytest.mark.parametrize(

@@ -122,9 +122,18 @@ def test_a_job_that_the_site_moves_to_another_partition_gives_no_figure(cluster,
     assert re.fullmatch(r"asked for partition cpu, but job \d+ is in a100", row["message"])
 
 
+def test_a_time_limit_that_the_site_has_cut_ends_as_a_timeout(cluster, folder):
+    env = with_sbatch_wrapper(cluster, folder, 'exec sbatch "$@" --time=1')
+    targets, endless = {"cpu": CPU | {"devices_per_node": 1}}, LENET | {"steps": 10**8}
+    write_config(folder, name="test", repeats=1, targets=targets, benchmarks=[endless])
+    run(folder, *SNAKEMAKE, env=env, expect=1)
+    assert table(folder / "results/test", "measurements")[0]["status"] == "timeout"
+
+
 def test_a_job_that_sbatch_refuses_is_reported_missing(cluster, folder):
     targets = {"h100": V100 | {"gpu_type": "H100"}}
     write_config(folder, name="test", repeats=1, targets=targets, benchmarks=[LENET])
     printed = run(folder, *SNAKEMAKE, env=cluster, expect=1)
     assert "Requested node configuration is not available" in printed
-    assert table(folder / "results/test", "measurements")[0]["status"] == "missing"
+    (row,) = table(folder / "results/test", "measurements")
+    assert (row["status"], row["log"]) == ("missing", "")

@@ -169,6 +169,10 @@ def test_two_invocations_do_not_share_a_run(folder):
         assert first.poll() is None
 
 
+def test_config_on_the_command_line_needs_a_value(folder):
+    assert "takes KEY=VALUE" in run(folder, "gresbench", "run", "--config", "repeats", expect=2)
+
+
 def test_init_overwrites_nothing(folder):
     (folder / "config.yaml").write_text("name: mine")
     assert "will not be overwritten" in run(folder, "gresbench", "init", ".", expect=2)

@@ -6,7 +6,7 @@ import json
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -57,6 +57,16 @@ def write_json(path: Path, value: Any, *, overwrite: bool = True) -> None:
     write_text(path, json.dumps(value, indent=1, allow_nan=False) + "\n", overwrite=overwrite)
 
 
+def make_writable_folder(folder: Path, key: str) -> None:
+    """Find out now, not after hours of training. `key` is the setting that named the folder."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{key}: {folder} cannot be made: {error.strerror}") from None
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"{key}: {folder} is not writable")
+
+
 def read_stored(path: Path, newest_version: int) -> dict[str, Any]:
     """Read one of our JSON files, and return it without its `format_version`."""
     try:
@@ -82,6 +92,8 @@ def lock(path: Path, *, wait: bool) -> IO[bytes] | None:
         file = os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666), "rb")
     except PermissionError:
         file = path.open("rb")  # another user's lock file
+    with suppress(OSError):
+        os.fchmod(file.fileno(), 0o666)  # whatever our umask, others must be able to wait for it
     try:
         fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
     except BlockingIOError:

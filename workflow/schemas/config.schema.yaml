@@ -288,7 +288,7 @@ $defs:
         title: Distortions
       accuracy:
         default: false
-        description: Compute each batch's top-1 and top-5 accuracy.
+        description: Compute each training batch's top-1 and top-5 accuracy.
         title: Accuracy
         type: boolean
       seed:

@@ -15,7 +15,10 @@ _DESCRIPTION = [
     *("precision", "data", "batch_size", "global_batch_size", "devices", "nodes"),
     *("device_kind", "device_name"),
 ]
-_DETAIL = ["tool", "series", "scaling", "data_kind", "data_fingerprint", "preset", "notes"]
+_DETAIL = [
+    *("tool", "series", "scaling", "data_kind", "data_fingerprint", "data_images"),
+    *("preset", "notes"),
+]
 SUMMARY_COLUMNS = [
     *_DESCRIPTION,
     *("throughput", "ci_low", "ci_high", "unit", "repeats", "hosts", "latency_ms"),

@@ -130,7 +130,7 @@ class BenchmarkConfig(Section):
     distortions: Many[bool] = [_DEFAULT.distortions]
     """Add colour jitter to the random crop and flip."""
     accuracy: bool = _DEFAULT.accuracy
-    """Compute each batch's top-1 and top-5 accuracy."""
+    """Compute each training batch's top-1 and top-5 accuracy."""
     seed: CountOrZero = _DEFAULT.seed
     """Seeds the weights and the order of the input."""
     warmup_steps: CountOrZero | None = None

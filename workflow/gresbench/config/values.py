@@ -1,6 +1,7 @@
 """The kinds of value that the config's keys take."""
 
 import math
+import os
 import re
 from typing import Annotated, Any
 from urllib.parse import urlsplit
@@ -78,10 +79,24 @@ def _regular_expression(text: str) -> str:
     return text
 
 
+def _expanded(path: str) -> str:
+    """With ~, and each variable that is a whole part of the path, as in /scratch/$USER/data."""
+    parts = path.split("/")
+    for index, part in enumerate(parts):
+        if variable := re.fullmatch(r"\$(\w+)|\$\{(\w+)\}", part):
+            parts[index] = os.environ.get(variable[1] or variable[2], "")
+            if not parts[index]:
+                raise ValueError(f"the environment variable {part} is not set")
+    expanded = os.path.expanduser("/".join(parts))  # noqa: PTH111, as Path would drop a ./
+    if expanded.startswith("~"):
+        raise ValueError(f"there is no home folder {parts[0]}")
+    return expanded
+
+
 def _source(text: str) -> str:
-    """No message here quotes the source, which may hold a secret."""
+    """No message here quotes a URL, which may hold a secret."""
     if not is_url(text):
-        return text
+        return _expanded(text)
     try:
         url = urlsplit(text)
     except ValueError:
@@ -103,8 +118,8 @@ AmountOrZero = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidato
 Megabytes = Annotated[int, BeforeValidator(_megabytes, json_schema_input_type=str | int)]
 Minutes = Annotated[int, BeforeValidator(_minutes, json_schema_input_type=str | int)]
 Pattern = Annotated[str, AfterValidator(_regular_expression)]
-PathText = Annotated[str, Field(min_length=1)]
-Source = Annotated[PathText, AfterValidator(_source)]
+PathText = Annotated[str, Field(min_length=1), AfterValidator(_expanded)]
+Source = Annotated[str, Field(min_length=1), AfterValidator(_source)]
 Name = Annotated[
     str,
     _matching(

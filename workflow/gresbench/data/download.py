@@ -58,6 +58,8 @@ def download(session: requests.Session, url: str, path: Path, checksum: str | No
     """Fetch `url`. The file gets its name only once it is whole and its checksum holds."""
     if path.exists():
         print(f"{path.name}: already downloaded")
+        if checksum:  # it may have been added since
+            _verify(path, path.name, checksum)
         return
     partial = path.with_name(f"{path.name}.part")
     partial.touch()

@@ -60,13 +60,17 @@ def build_index(source: Path) -> Index:
     splits: dict[str, list[bytes]] = {}
     containers: dict[Path, int] = {}
     classes: set[str] = set()
+    unlabelled = 0
     for found in walk(source):
-        if (split := _split_of(found)) == "test":  # it has no labels
+        if (split := _split_of(found)) == "test":
+            unlabelled += 1
             continue
         classes.add(synset := _class_of(found))
         container = containers.setdefault(found.container, len(containers))
         place = _PLACE.pack(container, found.offset, found.size)
         splits.setdefault(split, []).append(os.fsencode(f"{found.name}\0{synset}\0") + place)
+    if unlabelled:
+        print(f"leaving out {unlabelled:,} images as a test split; a class cannot be named test")
     if "train" not in splits:
         raise InputError(
             f"no training images in {source}; expected {TRAIN_TAR}, or a folder of images "

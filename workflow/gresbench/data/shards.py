@@ -11,6 +11,7 @@ from gresbench.errors import InputError
 FORMAT_VERSION = 1
 MANIFEST = "conversion.json"
 WORK_FOLDER = ".converting"  # present only while a conversion is unfinished
+_FRAME_BYTES = 16  # around each record: its length, and two checksums
 
 # What can be assumed of shards from the legacy scripts, which do not state their counts.
 _FULL_IMAGENET = {("train", 1024): 1_281_167, ("validation", 128): 50_000}
@@ -83,6 +84,15 @@ def open_split(folder: Path, split: str) -> Split:
         )
     if images is None:
         images = _FULL_IMAGENET.get((split, count)) or sum(map(_count_records, shards))
+    elif manifest is not None:
+        written = manifest.splits[split]["bytes"] + _FRAME_BYTES * images
+        if (found := sum(shard.stat().st_size for shard in shards)) != written:
+            raise InputError(
+                f"the {split} shards in {folder} have {found:,} bytes, not the {written:,} that "
+                "were written; restore them, or convert again into an empty folder"
+            )
+    if not images:
+        raise InputError(f"the {split} shards in {folder} are empty")
     return Split(folder, split, shards, images, manifest)
 
 

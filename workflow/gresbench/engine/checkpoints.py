@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from gresbench.case import Case
 from gresbench.engine.replicas import Replicas
-from gresbench.errors import InputError
+from gresbench.errors import GresbenchError, InputError, gist
 
 
 def _checkpoint(replicas: Replicas, case: Case, replica: int) -> Any:
@@ -25,7 +25,10 @@ def _checkpoint(replicas: Replicas, case: Case, replica: int) -> Any:
 def save(replicas: Replicas, case: Case, folder: Path) -> str:
     """Save the first replica, numbered by the steps taken. Returns the checkpoint's path."""
     manager = tf.train.CheckpointManager(_checkpoint(replicas, case, 0), folder, max_to_keep=None)
-    return str(manager.save(checkpoint_number=int(replicas.parameters[0].steps)))
+    try:
+        return str(manager.save(checkpoint_number=int(replicas.parameters[0].steps)))
+    except tf.errors.OpError as error:
+        raise GresbenchError(f"no checkpoint was saved in {folder}: {gist(error)}") from None
 
 
 def latest(folder: Path) -> str | None:

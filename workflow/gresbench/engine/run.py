@@ -1,6 +1,7 @@
 """Runs one case on open devices. The workflow and `gresbench tf-cnn` both come through here."""
 
 import math
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -72,6 +73,8 @@ class Run:
         return {
             "precision": self.precision,
             "data_format": self.data_format,
+            # Grappler, on GPUs, and XLA may run convolutions in another layout than the model's.
+            "layout_optimizer": self.devices.kind == "gpu" or self.case.options.xla,
             "devices": len(self.devices),
             "replicas_in_sync": self.replicas.in_sync,
             "exchange": self.replicas.exchange,
@@ -104,6 +107,9 @@ def _outcomes() -> Iterator[None]:
     try:
         yield
     except tf.errors.ResourceExhaustedError as error:
+        # It also stands for too many open files, or a full disk.
+        if not re.search(r"\bOOM\b|memory|allocat", error.message, re.IGNORECASE):
+            raise
         raise CaseError("oom", f"out of memory: {gist(error)}") from error
     except tf.errors.UnimplementedError as error:
         # TensorFlow uses this error for a missing or broken cuDNN too, which can be mended.

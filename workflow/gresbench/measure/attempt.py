@@ -1,12 +1,11 @@
 """One attempt at one case, from opening its devices to writing its record."""
 
 import os
-import sys
 import traceback
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gresbench import records
+from gresbench import files, records
 from gresbench.case import short_hash
 from gresbench.data.shards import open_split
 from gresbench.data.sources import Dataset
@@ -37,7 +36,9 @@ def attempt(
         ended = started.ending("failed", f"{type(error).__name__}: {gist(error)}", **facts)
     records.write(ended, run)
     if measured and started.case.train_dir:  # after the record, which a full disk must not cost
-        _save_checkpoint(measured, ended)
+        from gresbench.engine import checkpoints
+
+        print(f"saved {checkpoints.save(measured.replicas, ended.case, _train_dir(ended))}")
 
 
 def _measure(
@@ -45,11 +46,15 @@ def _measure(
 ) -> "Run":
     if record.target.partition:
         allocation.require_partition(record.target.partition)
+    if record.case.train_dir:
+        files.make_writable_folder(_train_dir(record), "train_dir")
     devices = _open_devices(record, hands)
     facts["environment"] = devices.environment()
     facts["environment_id"] = short_hash(facts["environment"])
-    split = open_split(dataset.shards, "train") if dataset else None
-    facts["dataset"] = split.description() if split else None
+    split = None
+    if dataset:
+        split = open_split(dataset.shards, "train")
+        facts["dataset"] = split.description() | {"source": dataset.source}
 
     from gresbench.engine.run import Run
     from gresbench.engine.timer import Listener
@@ -63,26 +68,32 @@ def _measure(
 def _open_devices(record: Record, hands: list[list[int]] | None) -> "Devices":
     target, count = record.target, record.case.devices
     shared_out_by_slurm = target.partition is not None and target.device_kind == "gpu"
-    if hands is None and target.cpus_per_device and not shared_out_by_slurm:
-        raise CaseError(
-            "wrong_device",
-            f"asked for {count} x {target.cpus_per_device} CPUs, but only "
-            f"{len(os.sched_getaffinity(0))} can be used; lower `cpus_per_device`",
-        )
+    if not shared_out_by_slurm:
+        _require_cpus(record)
     if hands:
         os.sched_setaffinity(0, [cpu for hand in hands for cpu in hand])
 
     load_tensorflow()
     from gresbench.engine import devices
 
-    if hands and target.device_kind == "cpu":
+    if target.device_kind == "cpu":
+        assert hands is not None
         return devices.open_cpus(hands)
-    return devices.open_gpus(count, exactly=shared_out_by_slurm)
+    opened = devices.open_gpus(count, exactly=shared_out_by_slurm)
+    _require_cpus(record)  # last, since missing GPUs are the greater fault
+    return opened
 
 
-def _save_checkpoint(run: "Run", record: Record) -> None:
-    from gresbench.engine import checkpoints
+def _require_cpus(record: Record) -> None:
+    count, share = record.case.devices, record.target.cpus_per_device or 0
+    if (usable := len(os.sched_getaffinity(0))) < count * share:
+        raise CaseError(
+            "wrong_device",
+            f"asked for {count} x {share} CPUs, but only {usable} can be used; "
+            "lower `cpus_per_device` or `devices_per_node`",
+        )
 
+
+def _train_dir(record: Record) -> Path:
     own = f"{record.case.model}-{record.case.id}-r{record.repeat}"
-    folder = Path(record.case.train_dir or "", record.run, record.target.name, own).expanduser()
-    print(f"saved {checkpoints.save(run.replicas, record.case, folder)}", file=sys.stderr)
+    return Path(record.case.train_dir or "", record.run, record.target.name, own)

@@ -10,22 +10,31 @@ import multiprocessing
 import os
 import signal
 import socket
+import sys
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from gresbench import __version__, records
 from gresbench.case import Case
+from gresbench.errors import exit_code_of
 from gresbench.measure.attempt import attempt
 from gresbench.measure.claims import claim
 from gresbench.plan import Job, Plan
 from gresbench.records import Record
 from gresbench.slurm import allocation
 
-# SLURM's clock starts before ours does, by the time that Snakemake takes to start in the job.
-_HEAD_START_SECONDS = 30
+_SECONDS_TO_WIND_UP = 15
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 _PR_SET_PDEATHSIG = 1
+
+
+class _Fault(NamedTuple):
+    """How an attempt's process went wrong, for its record if it left none."""
+
+    status: str
+    message: str
+    ends_the_job: bool
 
 
 class _Stopped(BaseException):
@@ -39,10 +48,10 @@ def _stop(number: int, _frame: object) -> None:
 
 
 def run_job(run: Path, plan: Plan, job: Job) -> bool:
-    """Returns whether every case now has a final record."""
-    minutes, settled = plan.time_limit(job), True
+    """Returns whether every case now has a final record, and nothing failed after writing it."""
+    settled = True
     with claim(plan.targets[job.target], job.devices) as hands:
-        deadline = time.monotonic() + 60 * (minutes or math.inf)
+        deadline = time.monotonic() + _seconds_left(plan, job)
         for case in (plan.cases[case_id] for case_id in job.case_ids):
             key = (job.target, case.id, job.repeat)
             if records.is_settled(records.attempts_at(run, key)):
@@ -50,16 +59,28 @@ def run_job(run: Path, plan: Plan, job: Job) -> bool:
             print(f"{case.name}, repeat {job.repeat}, on {socket.gethostname()}", flush=True)
             started = _start(plan, job, case)
             records.write(started, run)
-            status, message, go_on = _supervise(run, plan, started, hands, deadline)
+            fault = _supervise(run, plan, started, hands, deadline)
             (ended,) = (r for r in records.attempts_at(run, key) if r.attempt == started.attempt)
             if not ended.ended:
-                records.write(ended := started.ending(status, message), run)
+                assert fault is not None
+                records.write(ended := started.ending(fault.status, fault.message), run)
+            elif fault:
+                print(f"gresbench: after {case.name} was recorded, {fault.message}", flush=True)
             outcome = f"{ended.throughput:.2f} {case.unit}" if ended.throughput else ended.message
             print(f"{ended.status}: {outcome}", flush=True)
-            settled &= ended.status in records.FINAL
-            if not go_on:
-                return False
+            settled &= ended.status in records.FINAL and fault is None
+            if fault and fault.ends_the_job:
+                break
     return settled
+
+
+def _seconds_left(plan: Plan, job: Job) -> float:
+    """On SLURM we stop a little early, as its own signal does not say why it was sent."""
+    asked = 60 * (plan.time_limit(job) or math.inf)
+    if plan.targets[job.target].partition is None:
+        return asked
+    granted = allocation.seconds_left()
+    return (asked if granted is None else granted) - _SECONDS_TO_WIND_UP
 
 
 def _start(plan: Plan, job: Job, case: Case) -> Record:
@@ -81,11 +102,9 @@ def _start(plan: Plan, job: Job, case: Case) -> Record:
 
 def _supervise(
     run: Path, plan: Plan, started: Record, hands: list[list[int]] | None, deadline: float
-) -> tuple[str, str, bool]:
-    """Run one attempt. Returns a status and message in case it left none, and whether to go on."""
+) -> _Fault | None:
     arguments = (os.getpid(), run, started, plan.datasets.get(started.case.data), hands)
     child = multiprocessing.get_context("fork").Process(target=_as_child, args=arguments)
-    late = ("timeout", "the job reached its time limit; raise the target's `time_limit`", False)
     signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)  # until they can be answered
     child.start()
     handlers = {number: signal.signal(number, _stop) for number in _STOP_SIGNALS}
@@ -93,13 +112,13 @@ def _supervise(
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
         child.join(None if deadline == math.inf else max(0, deadline - time.monotonic()))
     except _Stopped as stop:
-        if started.target.partition and time.monotonic() > deadline - _HEAD_START_SECONDS:
-            return late
-        return "failed", f"the job was cancelled or preempted ({stop})", False
+        return _Fault("failed", f"the job was cancelled or preempted ({stop})", True)
     else:
         for number, handler in handlers.items():
             signal.signal(number, handler)
-        return late if child.exitcode is None else ("failed", _death(child.exitcode), True)
+        if child.exitcode is None:
+            return _Fault("timeout", "the job ran out of time; raise its `time_limit`", True)
+        return _Fault("failed", _death(child.exitcode), False) if child.exitcode else None
     finally:
         child.kill()
         child.join()
@@ -109,7 +128,7 @@ def _as_child(parent: int, *arguments: Any) -> None:
     """The stop signals stay blocked: the parent answers them, and this process dies with it."""
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     if os.getppid() == parent:
-        attempt(*arguments)
+        sys.exit(exit_code_of(lambda: attempt(*arguments)))
 
 
 def _death(exit_code: int) -> str:

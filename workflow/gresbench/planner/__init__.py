@@ -14,8 +14,8 @@ from gresbench.config.presets import PRESETS
 from gresbench.errors import InputError
 from gresbench.plan import Job, Plan, Target
 from gresbench.planner.cases import expand
-from gresbench.planner.datasets import resolve_dataset
-from gresbench.planner.targets import resolve_targets
+from gresbench.planner.datasets import refuse_changed_images, resolve_dataset, unused_datasets
+from gresbench.planner.targets import resolve_targets, shortfalls
 
 
 def make_plan(loaded: Loaded, *, on_slurm: bool) -> Plan:
@@ -36,6 +36,7 @@ def _plan(config: Config, preset: str | None, on_slurm: bool) -> Plan:
             "; ".join(["there is nothing to measure", *notes[bool(preset) :], *reasons])
         )
     used = sorted({case.data for case in cases.values()} - {SYNTHETIC})
+    notes += [*shortfalls(targets.values()), *unused_datasets(config, used)]
     return Plan(
         run=config.name,
         preset=preset,
@@ -92,7 +93,10 @@ def _resolved(config: Config, targets: dict[str, Target]) -> dict[str, Any]:
 
 def pending_jobs(plan: Plan, attempts: dict[records.Key, list[records.Record]]) -> list[Job]:
     """The jobs with a case that has no final record yet."""
-    _refuse_changed_targets(plan, (record for own in attempts.values() for record in own))
+    final = [r for own in attempts.values() for r in own if r.status in records.FINAL]
+    _refuse_changed_targets(plan, final)
+    for dataset in plan.datasets.values():
+        refuse_changed_images(dataset, final)
     return [
         job
         for job in plan.jobs.values()
@@ -107,7 +111,7 @@ def _refuse_changed_targets(plan: Plan, stored: Iterable[records.Record]) -> Non
     """Or the old hardware's records would pass for the new one's, and it would not be measured."""
     for record in stored:
         target = plan.targets.get(record.target.name)
-        if target is None or record.status not in records.FINAL:
+        if target is None:
             continue
         for key, before in record.target.hardware().items():
             if (after := target.hardware()[key]) != before:

@@ -20,6 +20,7 @@ _TRAINING_ONLY = (
     "learning_rate",
     "weight_decay",
     "loss_scale",
+    "accuracy",  # inference has no trained weights to score
     "train_dir",
 )
 

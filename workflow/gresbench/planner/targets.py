@@ -1,5 +1,6 @@
 """Fills in what a config leaves unsaid about its targets."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from gresbench.config.models import Config, TargetConfig
@@ -57,6 +58,18 @@ def _on_this_machine(name: str, given: TargetConfig) -> Target:
     return Target(
         name, kind, sorted(set(counts)), cpus_per_device=share, time_limit=given.time_limit
     )
+
+
+def shortfalls(targets: Iterable[Target]) -> Iterator[str]:
+    """Warnings for targets that ask more of this machine than it has."""
+    for target in (target for target in targets if target.partition is None):
+        most = max(target.devices_per_node)
+        needs = {"CPUs": (most * (target.cpus_per_device or 0), sum(map(len, cpus.usable_cores())))}
+        if target.device_kind == "gpu":
+            needs["GPUs"] = (most, gpus.count())
+        for kind, (wanted, present) in needs.items():
+            if wanted > present:
+                yield f"targets.{target.name} needs {wanted} {kind}, and this machine has {present}"
 
 
 def device_series(most: int) -> list[int]:

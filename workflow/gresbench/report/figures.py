@@ -73,7 +73,7 @@ def scaling(tables: Tables) -> Figure:
     panels = [own for _, own in rows.groupby(["series", "baseline_devices"], sort=False)]
     columns = 2 if len(panels) > 1 else 1
     lines = math.ceil(len(panels) / columns)
-    nothing = "No case has been measured on two device counts."
+    nothing = "No case has figures for two device counts on one target, environment and data."
     figure = _page(tables, "Scaling", rows, _CURVE * lines, nothing)
     for number, own in enumerate(panels, start=1):
         _draw_curves(figure.add_subplot(lines, columns, number), own, title_width=96 // columns)
@@ -82,20 +82,18 @@ def scaling(tables: Tables) -> Figure:
 
 def _with_looks(rows: pd.DataFrame, tables: Tables) -> pd.DataFrame:
     """A target keeps its look in every figure. One measured in two environments gets two."""
-    settings = tables.summary.drop_duplicates(SETTING[:2])
-    looks = {}
-    for index, row in enumerate(settings.to_dict("records")):
-        label = f"{row['target']} ({row['device_kind']}: {row['device_name']})"
-        if (settings["target"] == row["target"]).sum() > 1:
-            label += f", environment {row['environment_id']}"
-        looks[row["target"], row["environment_id"]] = _Look(
+    labels = dict.fromkeys(map(tables.label, tables.summary.to_dict("records")))
+    looks = {
+        label: _Look(
             label,
             _COLOURS[index % len(_COLOURS)],
             _MARKERS[index % len(_MARKERS)],
             _HATCHES[index // len(_COLOURS) % len(_HATCHES)],
         )
-    keys = zip(rows["target"], rows["environment_id"], strict=True)
-    rows = rows.assign(look=pd.Series([looks[key] for key in keys], rows.index, dtype=object))
+        for index, label in enumerate(labels)
+    }
+    own = [looks[tables.label(row)] for row in rows.to_dict("records")]
+    rows = rows.assign(look=pd.Series(own, rows.index, dtype=object))
     # In the order of the config, even where the first target has no figure for a series.
     place = {series: n for n, series in enumerate(tables.measurements["series"].unique())}
     return rows.sort_values("series", key=lambda series: series.map(place), kind="stable")

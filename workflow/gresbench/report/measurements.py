@@ -10,14 +10,15 @@ from gresbench import plan, records
 from gresbench.case import SYNTHETIC, Case
 from gresbench.errors import InputError
 from gresbench.records import Record
+from gresbench.workloads.cnn.catalog import IMAGENET_TRAINING_IMAGES
 
 COLUMNS = [
     *("run", "target", "case", "case_id", "environment_id", "suite", "model", "mode", "framework"),
     *("precision", "data", "batch_size", "global_batch_size", "devices", "nodes", "device_kind"),
     *("device_name", "host", "repeat", "attempts", "status", "throughput", "unit", "latency_ms"),
     *("tool", "imported_from"),
-    *("series", "scaling", "computed_precision", "data_kind", "data_fingerprint", "steps"),
-    *("compile_seconds", "warmup_seconds", "elapsed_seconds", "loss"),
+    *("series", "scaling", "computed_precision", "data_kind", "data_fingerprint", "data_images"),
+    *("steps", "compile_seconds", "warmup_seconds", "elapsed_seconds", "loss"),
     *("top_1_accuracy", "top_5_accuracy", "preset", "started", "notes", "message", "log"),
 ]
 
@@ -39,14 +40,13 @@ def read_measurements(run: Path) -> pd.DataFrame:
                     "attempts": 0,
                     "status": "missing",
                     "preset": latest.preset,
-                    "log": log if (run / log).exists() else None,
+                    "log": log if (run / log).exists() and (run / log).stat().st_size else None,
                 }
     for key, own in attempts.items():
         rows[key] = _attempted(records.counted(own)) | {"attempts": len(own)}
 
     table = pd.DataFrame(list(rows.values()), columns=COLUMNS)
-    table["steps"] = table["steps"].astype("Int64")
-    table["latency_ms"] = table["latency_ms"].astype(float)
+    table = table.astype({"steps": "Int64", "data_images": "Int64", "latency_ms": float})
     # Targets and series stay in the order of the config.
     rank = {column: pd.factorize(table[column])[0] for column in ("target", "series")}
     order = table.assign(**rank).sort_values(["target", "series", "devices", "repeat"]).index
@@ -84,6 +84,7 @@ def _attempted(record: Record) -> dict[str, Any]:
     if record.dataset:
         row["data_kind"] = record.dataset["kind"]
         row["data_fingerprint"] = record.dataset["fingerprint"]
+        row["data_images"] = record.dataset["images"]
     if record.observed:
         row["computed_precision"] = record.observed["precision"]
     if result := record.result:
@@ -105,6 +106,14 @@ def _notes(record: Record) -> list[str]:
     notes = [
         f"computed in {record.observed[key]}" for key in asked if record.observed[key] != asked[key]
     ]
+    if record.observed["layout_optimizer"] and record.observed["data_format"] == "NCHW":
+        notes.append("TensorFlow was free to change NCHW to another layout")
+    if record.dataset:
+        images, cpus = record.dataset["images"], record.observed["cpus"]
+        if record.case.data == "imagenet" and images < 0.99 * IMAGENET_TRAINING_IMAGES:
+            notes.append(f"imagenet was a subset of {images:,} images")
+        if cpus > (record.target.cpus_per_device or cpus) * record.case.devices:
+            notes.append("input could use more CPUs than were asked for")
     if record.result["steady"] is False:
         notes.append("warm-up never became steady")
     if record.result["skipped_steps"]:

@@ -23,6 +23,16 @@ class Tables:
     def unmeasured(self) -> pd.DataFrame:
         return self.measurements[self.measurements["status"] != "ok"]
 
+    def label(self, row: Any) -> str:
+        """A summary row's target, with whatever keeps it apart from the target's other rows."""
+        label = f"{row['target']} ({row['device_kind']}: {row['device_name']})"
+        own = self.summary[self.summary["target"] == row["target"]]
+        if own["environment_id"].nunique() > 1:
+            label += f", environment {row['environment_id']}"
+        if own.loc[own["data"] == row["data"], "data_fingerprint"].nunique() > 1:
+            label += f", images {row['data_fingerprint']}"
+        return label
+
     def caveats(self) -> list[str]:
         """What a reader must know before trusting the figures. Every view of them shows these."""
         rows, lines = self.summary, []
@@ -38,6 +48,13 @@ class Tables:
             said = [
                 n if c == len(own) else f"{n} ({c} of {len(own)} cases)" for n, c in counts.items()
             ]
+            if (environments := own["environment_id"].nunique()) > 1:
+                said.append(
+                    f"{environments} environments (device, driver or libraries), kept apart"
+                )
+            for data, images in own.groupby("data")["data_fingerprint"].nunique().items():
+                if images > 1:
+                    said.append(f"{images} different sets of images as {data}, kept apart")
             if said:
                 lines.append(f"{target}: {'; '.join(map(str, said))}.")
         return lines

@@ -17,12 +17,12 @@ def show(tables: Tables, run: Path, output: Path) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = 200  # a log has no right margin
-    efficiency = tables.scaling[[*SETTING, "case_id", "efficiency"]]
+    efficiency = tables.scaling[[*SETTING, "case_id", "efficiency", "baseline_devices"]]
     keys = dict.fromkeys((*SETTING, "case_id"), object)
     rows = tables.summary.astype(keys).merge(efficiency.astype(keys), how="left", on=list(keys))
-    for _, own in rows.groupby(["target", "environment_id"], sort=False):
-        first = own.iloc[0]
-        console.print(f"\n{first['target']} ({first['device_kind']}: {first['device_name']})")
+    rows["label"] = [tables.label(row) for row in rows.to_dict("records")]
+    for label, own in rows.groupby("label", sort=False):
+        console.print(f"\n{label}")
         console.print(_table(own))
     lines = [*tables.caveats(), *_problems(tables.unmeasured, run)]
     console.print("", *lines, f"Results are in {output}/", sep="\n", soft_wrap=True)
@@ -40,10 +40,16 @@ def _table(rows: pd.DataFrame) -> Table:
             row["case"],
             three_figures(row["throughput"]),
             "" if pd.isna(ends[0]) else " to ".join(map(three_figures, ends)),
-            "" if pd.isna(row["efficiency"]) else f"{row['efficiency']:.0%}",
+            _efficiency(row["efficiency"], row["baseline_devices"]),
             str(row["repeats"]),
         )
     return table
+
+
+def _efficiency(fraction: float, baseline: float) -> str:
+    if pd.isna(fraction):
+        return ""
+    return f"{fraction:.0%}" + (f" (vs {baseline:g})" if baseline > 1 else "")
 
 
 def _problems(unmeasured: pd.DataFrame, run: Path) -> list[str]:
@@ -59,4 +65,6 @@ def _problems(unmeasured: pd.DataFrame, run: Path) -> list[str]:
             lines.append(f"    log: {run / first['log']}")
     if len(cases) > _PROBLEMS_SHOWN:
         lines.append(f"  and {len(cases) - _PROBLEMS_SHOWN} more; see tables/measurements.csv")
+    if (unmeasured["status"] == "missing").any():
+        lines.append("If a missing job was refused, or lacked its data, Snakemake's log says so.")
     return lines

@@ -4,6 +4,7 @@ Snakemake deletes outputs, so no record, download or shard is one. Rules output 
 results/<run>/.work/<plan>/, and only the work that is still missing enters the DAG.
 """
 
+import re
 import sys
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -85,10 +86,9 @@ class Invocation:
         from gresbench import report
 
         _exit_on_error(lambda: report.rebuild(self.folder, self.folder, with_figures=True))
-        for log in sorted(self.logs.glob("*.log")):
-            _, found, message = log.read_text(errors="replace").partition("gresbench: ")
-            if found:
-                print(f"gresbench: {message.strip()} ({log})", file=sys.stderr)
+        for log in sorted(self.logs.rglob("*.log")):
+            for message in re.findall(r"(?m)^gresbench: .*", log.read_text(errors="replace")):
+                print(f"{message} ({log})", file=sys.stderr)
 
 
 def begin(workflow: Any) -> Invocation:

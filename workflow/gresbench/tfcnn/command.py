@@ -1,10 +1,10 @@
 """Runs one tf_cnn_benchmarks command line in this process."""
 
-import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gresbench import files
 from gresbench.data.shards import Split, open_split
 from gresbench.engine import load_tensorflow
 from gresbench.errors import CaseError, InputError
@@ -26,22 +26,12 @@ def main(arguments: list[str]) -> None:
     if request.data_dir:
         split = open_split(request.data_dir, "validation" if request.evaluate else "train")
     if request.case.training and request.case.train_dir:
-        _check_writable(Path(request.case.train_dir))
+        files.make_writable_folder(Path(request.case.train_dir), "--train_dir")
     benchmark(request, _open_devices(request), split)
 
 
 def _note(text: str) -> None:
     print(f"gresbench: {text}", file=sys.stderr)
-
-
-def _check_writable(train_dir: Path) -> None:
-    """Find out now, not after hours of training."""
-    try:
-        train_dir.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"--train_dir={train_dir} cannot be made: {error.strerror}") from None
-    if not os.access(train_dir, os.W_OK):
-        raise InputError(f"--train_dir={train_dir} is not writable")
 
 
 def _open_devices(request: flags.Request) -> "Devices":
