@@ -1,0 +1,37 @@
+"""What users have stored opens in every later release. Never regenerate tests/stored/."""
+
+from pathlib import Path
+
+import pytest
+
+from gresbench import cli, plan, records
+from gresbench.data import shards
+from helpers import a_case, table
+
+STORED = Path(__file__).with_name("stored")
+
+
+def every_version(kind, newest):
+    return [STORED / f"{kind}-v{version}" for version in range(1, newest + 1)]
+
+
+@pytest.mark.parametrize(
+    "run", every_version("run", max(records.FORMAT_VERSION, plan.FORMAT_VERSION))
+)
+@pytest.mark.parametrize("name", ["measurements", "summary", "scaling"])
+def test_a_stored_run_gives_the_tables_that_it_gave_then(run, name, tmp_path):
+    assert cli.main(["report", str(run), "--tables-only", "--output", str(tmp_path)]) == 0
+    then, now = table(run, name), table(tmp_path, name)
+    assert then
+    assert [{column: row[column] for column in then[0]} for row in now] == then
+
+
+@pytest.mark.parametrize("folder", every_version("shards", shards.FORMAT_VERSION))
+@pytest.mark.usefixtures("two_devices")
+def test_stored_shards_feed_training(folder):
+    from gresbench.data.pipeline import image_batches
+
+    split = shards.open_split(folder, "train")
+    images, labels = next(iter(image_batches(split, 28, a_case(batch=split.images))))
+    assert images.shape == (12, 28, 28, 3)
+    assert sorted(labels.numpy()) == [1] * 6 + [2] * 6
