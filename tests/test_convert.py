@@ -7,7 +7,7 @@ import tarfile
 import pytest
 from PIL import Image
 
-from gresbench.data import images
+from gresbench.data import images, tars
 from gresbench.data.convert import convert, shard_count
 from gresbench.data.index import build_index
 from gresbench.data.shards import open_split, read_manifest
@@ -220,6 +220,26 @@ def test_cut_and_empty_shards_are_noticed(tmp_path):
         open_split(tmp_path / "out", "train")
     with pytest.raises(InputError, match="are empty"):
         open_split(write_files(tmp_path / "legacy", {"train-00000-of-00001": b""}), "train")
+
+
+@pytest.mark.parametrize("form", [tarfile.GNU_FORMAT, tarfile.USTAR_FORMAT, tarfile.PAX_FORMAT])
+def test_tars_are_listed_as_tarfile_lists_them(tmp_path, form):
+    names = ["a.jpg", "b c.jpg", "café.jpg", "x" * 96 + ".jpg", "d" * 90 + "/" + "e" * 90, "z.jpg"]
+    with tarfile.open(tmp_path / "t.tar", "w", format=form) as tar:
+        for name, size in zip(names, (0, 511, 512, 513, 1, 2), strict=True):
+            (info := tarfile.TarInfo(name)).size = size
+            tar.addfile(info, io.BytesIO(b"1" * size))
+    with tarfile.open(tmp_path / "t.tar") as tar:
+        expected = [tars.Member(info.name, info.offset_data, info.size) for info in tar]
+
+    def listed(data):
+        with write_files(tmp_path, {"t.tar": data}).joinpath("t.tar").open("rb") as file:
+            return tars.members(file, "t.tar", len(data))
+
+    whole = (tmp_path / "t.tar").read_bytes()
+    assert listed(whole) == expected
+    with pytest.raises(InputError, match="damaged"):
+        listed(whole.replace(b"b c.jpg", b"b d.jpg"))
 
 
 def test_a_test_split_is_left_out_aloud(tmp_path, capsys):

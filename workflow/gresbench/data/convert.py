@@ -1,26 +1,29 @@
 """Converts ImageNet's tars or class folders to shards, several at a time, resuming after a kill."""
 
+import functools
 import gzip
 import itertools
 import json
 import math
+import multiprocessing
 import os
 import shutil
 import zlib
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass, field
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from rich.filesize import decimal
 
-from gresbench import files
+from gresbench import files, processes
 from gresbench.data import images, tfrecord
 from gresbench.data.index import Entry, Index, build_index
 from gresbench.data.progress import Progress
 from gresbench.data.sample import is_generated
 from gresbench.data.shards import WORK_FOLDER, Manifest, open_split, read_manifest, shard_name
-from gresbench.errors import InputError
+from gresbench.errors import GresbenchError, InputError
 
 # These give the whole of ImageNet its customary 1024 and 128 shards.
 _IMAGES_PER_SHARD = {"train": 1252, "validation": 391}
@@ -98,17 +101,12 @@ def _write_shards(index: Index, out: Path, workers: int) -> dict[str, list[_Tall
             stale.unlink()
         done.mkdir()
 
-    def write(name: str, packed: list[bytes]) -> _Tally:
-        tally_file = done / f"{name}.json"
-        if tally_file.exists() and (out / name).exists():
-            return _Tally(**json.loads(tally_file.read_text()))
-        tally = _write_shard(out / name, [index.entry(one) for one in packed])
-        files.write_json(tally_file, asdict(tally))
-        return tally
-
+    write = functools.partial(_resume_shard, replace(index, splits={}), done, out)
     tallies: dict[str, list[_Tally]] = {}
-    # Threads, since the time goes into reads and writes, and a kill then leaves no orphans.
-    pool = ThreadPoolExecutor(workers)
+    # Threads would spend a quarter of their CPU time handing over the interpreter's lock.
+    fork = multiprocessing.get_context("fork")
+    most = shard_count("train", len(index.splits["train"]))
+    pool = ProcessPoolExecutor(min(workers, most), fork, processes.follow, (os.getpid(),))
     try:
         for split, entries in index.splits.items():
             count = shard_count(split, len(entries))
@@ -120,9 +118,22 @@ def _write_shards(index: Index, out: Path, workers: int) -> dict[str, list[_Tall
             for size, tally in zip(sizes, pool.map(write, names, parts), strict=True):
                 tallies[split].append(tally)
                 progress.advance(size)
+    except BrokenExecutor:
+        raise GresbenchError(
+            "a converting process was killed, perhaps for lack of memory; run again to resume"
+        ) from None
     finally:
         pool.shutdown(cancel_futures=True)
     return tallies
+
+
+def _resume_shard(index: Index, done: Path, out: Path, name: str, packed: list[bytes]) -> _Tally:
+    tally_file = done / f"{name}.json"
+    if tally_file.exists() and (out / name).exists():
+        return _Tally(**json.loads(tally_file.read_text()))
+    tally = _write_shard(out / name, [index.entry(one) for one in packed])
+    files.write_json(tally_file, asdict(tally))
+    return tally
 
 
 def _write_shard(path: Path, entries: list[Entry]) -> _Tally:
@@ -137,6 +148,9 @@ def _write_shard(path: Path, entries: list[Entry]) -> _Tally:
                 tally.images += 1
                 tally.greyscale += image.greyscale
                 labels.add(entry.label)
+    # Or 155 GB of shards would push all else out of the page cache, and cost CPU time doing so.
+    with suppress(OSError), path.open("rb") as written:
+        os.posix_fadvise(written.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     tally.labels = sorted(labels)
     return tally
 

@@ -2,18 +2,17 @@
 
 import os
 import re
-import tarfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from gresbench.data import tars
 from gresbench.errors import InputError
 
 TRAIN_TAR, VALIDATION_TAR = "ILSVRC2012_img_train.tar", "ILSVRC2012_img_val.tar"
 
 _IMAGE = re.compile(r"\.(jpe?g|png|bmp|gif|tiff?|webp)$", re.IGNORECASE)
 _IMAGENET_TAR = re.compile(r"(n\d{8}|ILSVRC2012_img_(train|val))\.tar")
-_LONGEST_PADDING = 4 * 2**20
 
 
 class Found(NamedTuple):
@@ -62,35 +61,18 @@ def _walk_members(
     file: IO[bytes], path: Path, title: str, end: int, above: tuple[str, ...]
 ) -> Iterator[Found]:
     """The images of the tar that runs from the file's position to `end`."""
-    members = _members(file, title, end)
-    for member in members:
+    for member in tars.members(file, title, end):
         *folders, name = (part for part in member.name.split("/") if part not in ("", "."))
         if any(map(_is_litter, (*folders, name))):
             continue
         if _IMAGE.search(name):
-            yield Found((*above, *folders), name, path, member.offset_data, member.size)
+            if member.is_link:
+                raise InputError(
+                    f"{member.name} in {title} is a link; pack with `tar -h --hard-dereference`"
+                )
+            yield Found((*above, *folders), name, path, member.offset, member.size)
         elif _IMAGENET_TAR.fullmatch(name):
-            file.seek(member.offset_data)
+            file.seek(member.offset)
             inside = (*above, *folders, name.removesuffix(".tar"))
-            inner_end = member.offset_data + member.size
+            inner_end = member.offset + member.size
             yield from _walk_members(file, path, f"{name} in {title}", inner_end, inside)
-
-
-def _members(file: IO[bytes], title: str, end: int) -> list[tarfile.TarInfo]:
-    """The regular files of a whole tar. tarfile alone takes a cut or a bad header for the end."""
-    problem = f"{title} is truncated, damaged or not a tar; fetch it again"
-    try:
-        with tarfile.TarFile(fileobj=file) as tar:
-            members = tar.getmembers()
-            file.seek(tar.offset)
-            padding = end - tar.offset
-    except tarfile.TarError:
-        raise InputError(problem) from None
-    # A long run of zeros is a download that reserved its space and then stopped.
-    if not tarfile.BLOCKSIZE <= padding <= _LONGEST_PADDING or any(file.read(tarfile.BLOCKSIZE)):
-        raise InputError(problem)
-    if link := next(
-        (m for m in members if (m.islnk() or m.issym()) and _IMAGE.search(m.name)), None
-    ):
-        raise InputError(f"{link.name} in {title} is a link; pack with `tar -h --hard-dereference`")
-    return [member for member in members if member.isfile()]

@@ -4,7 +4,6 @@ So a crash loses only its own case, and no case inherits another's memory, kerne
 This process never loads TensorFlow. It speaks for a case that dies before writing its record.
 """
 
-import ctypes
 import math
 import multiprocessing
 import os
@@ -15,7 +14,7 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gresbench import __version__, records
+from gresbench import __version__, processes, records
 from gresbench.case import Case
 from gresbench.errors import exit_code_of
 from gresbench.measure.attempt import attempt
@@ -26,7 +25,6 @@ from gresbench.slurm import allocation
 
 _SECONDS_TO_WIND_UP = 15
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
-_PR_SET_PDEATHSIG = 1
 
 
 class _Fault(NamedTuple):
@@ -125,10 +123,9 @@ def _supervise(
 
 
 def _as_child(parent: int, *arguments: Any) -> None:
-    """The stop signals stay blocked: the parent answers them, and this process dies with it."""
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    if os.getppid() == parent:
-        sys.exit(exit_code_of(lambda: attempt(*arguments)))
+    """The stop signals stay blocked here, for the parent to answer."""
+    processes.follow(parent)
+    sys.exit(exit_code_of(lambda: attempt(*arguments)))
 
 
 def _death(exit_code: int) -> str:
