@@ -11,6 +11,9 @@ ifeq ($(filter cpu cuda,$(ACCELERATOR)),)
 $(error ACCELERATOR must be cpu or cuda, not '$(ACCELERATOR)')
 endif
 
+# snakefmt looks for shfmt on the PATH.
+lint format: export PATH := $(abspath $(BIN)):$(PATH)
+
 .PHONY: run test install lint format schema pins
 
 run: install
