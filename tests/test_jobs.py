@@ -108,6 +108,14 @@ def test_a_checkpoint_that_cannot_be_saved_fails_the_job_and_keeps_the_figure(tm
     assert [record.status for record in attempts(tmp_path)] == ["ok"]
 
 
+def test_a_batch_of_one_stays_off_onednns_reference_kernels(tmp_path):
+    arguments = command(tmp_path, BRIEF | {"batch_size": [1, 2]})
+    printed = run(tmp_path, *arguments, env={"ONEDNN_VERBOSE": "1"})
+    assert "exec,cpu,convolution," in printed
+    assert "exec,cpu,convolution,ref" not in printed
+    assert [r.environment["libraries"]["onednn"] for r in attempts(tmp_path)] == ["off", "on"]
+
+
 def test_a_job_waits_while_another_is_timed(tmp_path):
     arguments = command(tmp_path, BRIEF)
     with ExitStack() as other_job:

@@ -4,6 +4,8 @@ import importlib
 import os
 import sys
 
+from gresbench.case import Case
+
 os.environ["KERAS_BACKEND"] = "tensorflow"
 os.environ["NO_GCE_CHECK"] = "true"  # or TensorFlow looks for Google's metadata server
 os.environ["TF_OVERRIDE_GLOBAL_THREADPOOL"] = "1"  # a thread pool for each CPU device
@@ -13,11 +15,14 @@ os.environ.setdefault("TF_USE_CUDNN_BATCHNORM_SPATIAL_PERSISTENT", "1")  # as tf
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "1")
 
 
-def load_tensorflow() -> None:
+def load_tensorflow(case: Case | None = None) -> None:
     """Import TensorFlow without the libraries that Keras loads whenever they are installed.
 
     No measurement uses them, and they are a third of the time that each case takes to start.
     """
+    if case and case.batch_size == 1 and not case.options.xla:
+        # For a single image TensorFlow gets oneDNN's reference convolution, 100 times slower.
+        os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
     hidden = [name for name in ("matplotlib", "pandas", "scipy") if name not in sys.modules]
     sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]  # None makes it fail
     try:

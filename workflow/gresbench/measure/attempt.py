@@ -73,7 +73,7 @@ def _open_devices(record: Record, hands: list[list[int]] | None) -> "Devices":
     if hands:
         os.sched_setaffinity(0, [cpu for hand in hands for cpu in hand])
 
-    load_tensorflow()
+    load_tensorflow(record.case)
     from gresbench.engine import devices
 
     if target.device_kind == "cpu":

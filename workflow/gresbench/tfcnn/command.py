@@ -35,7 +35,7 @@ def _note(text: str) -> None:
 
 
 def _open_devices(request: flags.Request) -> "Devices":
-    load_tensorflow()  # it takes seconds, so the checks that can do without it come first
+    load_tensorflow(request.case)  # it takes seconds, so checks that can do without it come first
     from gresbench.engine import devices
 
     count = request.case.devices
