@@ -139,21 +139,17 @@ def write_config(folder, **config):
     (folder / "config.yaml").write_text(yaml.safe_dump(config))
 
 
-def start(folder, *arguments, env=None, **more):
-    return subprocess.Popen(
+@contextmanager
+def running(folder, *arguments, env=None):
+    with subprocess.Popen(
         [sys.executable, "-m", *map(str, arguments)],
         cwd=folder,
         env=os.environ | (env or {}),
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
-        **more,
-    )
-
-
-@contextmanager
-def running(folder, *arguments, **more):
-    with start(folder, *arguments, start_new_session=True, **more) as process:
+        start_new_session=True,
+    ) as process:
         try:
             yield process
         finally:

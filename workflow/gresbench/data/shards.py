@@ -72,20 +72,19 @@ def open_split(folder: Path, split: str) -> Split:
     manifest = read_manifest(folder)
     if manifest is None and (folder / WORK_FOLDER).exists():
         raise InputError(f"the conversion into {folder} is unfinished; run it again to resume")
-    if manifest is not None and split in manifest.splits:
-        count, images = (manifest.splits[split][key] for key in ("shards", "images"))
-    else:
-        count, images = _count_foreign_shards(folder, split), None
+    stated = manifest.splits.get(split) if manifest else None
+    count = stated["shards"] if stated else _count_foreign_shards(folder, split)
     shards = [folder / shard_name(split, index, count) for index in range(count)]
     if missing := [shard.name for shard in shards if not shard.is_file()]:
         raise InputError(
             f"{folder} lacks {len(missing)} of its {count} {split} shards, such as {missing[0]}; "
             "restore them, or convert again into an empty folder"
         )
-    if images is None:
+    if stated is None:
         images = _FULL_IMAGENET.get((split, count)) or sum(map(_count_records, shards))
-    elif manifest is not None:
-        written = manifest.splits[split]["bytes"] + _FRAME_BYTES * images
+    else:
+        images = stated["images"]
+        written = stated["bytes"] + _FRAME_BYTES * images
         if (found := sum(shard.stat().st_size for shard in shards)) != written:
             raise InputError(
                 f"the {split} shards in {folder} have {found:,} bytes, not the {written:,} that "
