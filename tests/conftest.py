@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from gresbench import bundle
 from gresbench.data import convert, sample
 from gresbench.engine import load_tensorflow
 from gresbench.hardware import cpus
+from gresbench.measure import runners
 
 CLUSTER_SCRIPT = Path(__file__).with_name("slurm-cluster.sh")
 
@@ -63,6 +65,17 @@ def two_devices():
 
     cores = cpus.usable_cores()
     return devices.open_cpus(cpus.deal(cores, 2, 1) or cores * 2)
+
+
+@pytest.fixture
+def runner(two_devices):
+    """Builds a case of any suite in this process, as a job would in its own."""
+
+    def build(case, data=None):
+        devices = replace(two_devices, names=two_devices.names[: case.devices])
+        return runners.build(case, devices, data, agree=bool)
+
+    return build
 
 
 @pytest.fixture(scope="session")

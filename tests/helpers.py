@@ -1,6 +1,7 @@
 """Builders that several test files share."""
 
 import csv
+import functools
 import io
 import os
 import signal
@@ -61,6 +62,14 @@ def tiny_imagenet():
     return imagenet_tars(classes, {"ILSVRC2012_val_00000001.JPEG": picture()})
 
 
+@functools.cache  # a zip file holds the time
+def reuters_file():
+    """In the form of Keras' file: 20 newswires, each a list of word ranks."""
+    newswires = np.array([[topic, 996, 997][: 1 + topic % 3] for topic in range(20)], object)
+    np.savez(file := io.BytesIO(), x=newswires, y=np.arange(20))
+    return file.getvalue()
+
+
 def a_case(
     model="lenet",
     *,
@@ -89,12 +98,31 @@ def plan_of(on_slurm=False, **config):
     return make_plan(validate(config, "config.yaml"), on_slurm=on_slurm)
 
 
+def cases_of(*benchmarks, devices=1, **config):
+    """The cases that these entries give on CPU devices."""
+    targets = {"here": {"device_kind": "cpu", "devices_per_node": devices}}
+    return list(plan_of(targets=targets, benchmarks=list(benchmarks), **config).cases.values())
+
+
 def a_record(
-    case=None, *, target="here", repeat=1, status="ok", rate=100.0, device="Made-up", **more
+    case=None,
+    *,
+    target="here",
+    repeat=1,
+    status="ok",
+    rate=100.0,
+    device="Made-up",
+    kind="cpu",
+    seen=None,
+    found=None,
+    **more,
 ):
-    """A made-up record, for tests of what is done with records."""
+    """A made-up record, for tests of what is done with records.
+
+    `seen` adds to what it observed, and `found` to its result.
+    """
     case = case or a_case()
-    environment = {"device_kind": "cpu", "device_name": device, "framework": "tensorflow"}
+    environment = {"device_kind": kind, "device_name": device, "framework": "tensorflow"}
     seconds = case.global_batch_size / rate
     result = {
         "samples": 2 * case.global_batch_size,
@@ -107,13 +135,14 @@ def a_record(
         "last_loss": 7.0,
         "top_1_accuracy": None,
         "top_5_accuracy": None,
+        **(found or {}),
     }
     settings = {
         "run": "made-up",
         "plan": "001-0000",
         "preset": None,
         "job": "job",
-        "target": Target(target, "cpu", [1]) if isinstance(target, str) else target,
+        "target": Target(target, kind, [1]) if isinstance(target, str) else target,
         "case": case,
         "repeat": repeat,
         "attempt": records.new_attempt(),
@@ -129,6 +158,7 @@ def a_record(
             "data_format": "NHWC",
             "layout_optimizer": False,
             "cpus": 1,
+            **(seen or {}),
         },
         "result": result if status == "ok" else None,
     }

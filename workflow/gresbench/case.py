@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 SYNTHETIC = "synthetic"
+AI_BENCHMARK = "ai-benchmark"  # the suite that brings its own inputs
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,14 @@ class Options:
     warmup_steps: int | None = None
     steps: int | None = None
     epochs: float | None = None
+    distribution: str | None = None  # None is off on one device, and mirrored on several
+    shape: str | None = None
+    layers: int = 1
+    bidirectional: bool = False
+    dropout: float = 0.0
+    fused: bool = True
+    test: str | None = None  # AI-Benchmark's number for it
+    source: str | None = None  # a hash of a custom model's code
 
     def changed(self) -> dict[str, Any]:
         defaults = asdict(Options())
@@ -59,6 +68,7 @@ class Case:
     unit: str
     options: Options
     train_dir: str | None = None  # where checkpoints go; no part of the identity
+    definition: str | None = None  # a custom model's file.py:function; its place is no part either
 
     @property
     def global_batch_size(self) -> int:
@@ -67,6 +77,11 @@ class Case:
     @property
     def training(self) -> bool:
         return self.mode == "training"
+
+    @property
+    def dataset(self) -> str | None:
+        """The name of the data set that must be at hand, if any."""
+        return None if self.data == SYNTHETIC or self.suite == AI_BENCHMARK else self.data
 
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> "Case":
@@ -88,6 +103,7 @@ def make_case(
     options: Options,
     fixed_global_batch: bool = False,
     train_dir: str | None = None,
+    definition: str | None = None,
 ) -> Case:
     """A case whose name spells out every setting, and whose id is the hash of that name."""
     batch = f"gb{batch_size * devices}" if fixed_global_batch else f"b{batch_size}"
@@ -97,7 +113,7 @@ def make_case(
         extras.append(f"v{version}")
     tail = "/" + ",".join(extras) if extras else ""
     name = f"{stem}/{devices}dev{tail}"
-    if mode != "training" or options.variable_update == "independent":
+    if mode != "training" or options.variable_update == "independent" or suite == AI_BENCHMARK:
         scaling = "independent"
     else:
         scaling = "strong" if fixed_global_batch else "weak"
@@ -118,11 +134,14 @@ def make_case(
         unit=unit,
         options=options,
         train_dir=train_dir,
+        definition=definition,
     )
 
 
 def _spell(key: str, value: Any) -> str:
-    return key if value is True else f"{key}={str(value).removesuffix('.0')}"
+    if isinstance(value, bool):
+        return key if value else f"{key}=false"
+    return f"{key}={str(value).removesuffix('.0')}"
 
 
 def short_hash(value: Any) -> str:

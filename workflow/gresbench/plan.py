@@ -9,7 +9,7 @@ from gresbench import files
 from gresbench.case import Case
 from gresbench.data.sources import Dataset
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # adds keys to version 1, each with a default that reads it as it was meant
 SETUP_MINUTES = MINUTES_PER_CASE = 10  # the default time limit is made of these
 
 
@@ -41,6 +41,7 @@ class Job:
     repeat: int  # from 1
     devices: int
     case_ids: list[str]
+    minutes_per_case: int = MINUTES_PER_CASE
 
 
 @dataclass(frozen=True)
@@ -60,11 +61,14 @@ class Plan:
     def job(self, target: str, name: str) -> Job:
         return self.jobs[f"{target}/{name}"]
 
+    def dataset_of(self, case: Case) -> Dataset | None:
+        return self.datasets[case.dataset] if case.dataset else None
+
     def time_limit(self, job: Job) -> int | None:
         """In minutes. A job on this machine has none unless its target sets one."""
         target = self.targets[job.target]
         if target.time_limit is None and target.partition is not None:
-            return SETUP_MINUTES + MINUTES_PER_CASE * len(job.case_ids)
+            return SETUP_MINUTES + job.minutes_per_case * len(job.case_ids)
         return target.time_limit
 
     def following(self, previous: "Plan | None") -> "Plan":

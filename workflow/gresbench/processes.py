@@ -13,3 +13,11 @@ def follow(parent: int) -> None:
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     if os.getppid() != parent:  # it has died already
         os._exit(1)
+
+
+def death(exit_code: int) -> str:
+    """How a process ended that should have left a result."""
+    if exit_code >= 0:
+        return f"the process exited with status {exit_code} and no result"
+    hint = ", perhaps for lack of host memory" if exit_code == -signal.SIGKILL else ""
+    return f"the process was killed by {signal.Signals(-exit_code).name}{hint}"

@@ -16,7 +16,7 @@ from gresbench import files
 from gresbench.case import Case
 from gresbench.plan import Target
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # adds keys to version 1, each with a default that reads it as it was meant
 FINAL = frozenset({"ok", "oom", "diverged", "unsupported"})  # the rest are tried again
 
 Key = tuple[str, str, int]  # target, case id, repeat

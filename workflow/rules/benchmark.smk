@@ -3,7 +3,7 @@
 
 rule measure_here:
     input:
-        shards=wiring.shards,
+        data=wiring.data,
     output:
         touch("results/{run}/.work/{plan}/here/{target}/{job}.done"),
     log:

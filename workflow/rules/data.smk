@@ -1,4 +1,4 @@
-# A data set's source -> TFRecord shards under data_dir.
+# A data set's source -> TFRecord shards, or the keras suite's arrays, under data_dir.
 
 
 # Downloads, or generates `sample`. It runs on the submit host, as compute nodes are often offline.
@@ -62,3 +62,32 @@ use rule convert as convert_sample with:
 
 
 ruleorder: convert_sample > convert
+
+
+rule stage:
+    input:
+        originals=wiring.originals,
+    output:
+        touch("results/{run}/.work/{plan}/{dataset}.staged"),
+    log:
+        "results/{run}/logs/{plan}/stage-{dataset}.log",
+    conda:
+        "../../envs/conda.yaml"
+    resources:
+        nodes=1,
+        cpus_per_task=1,
+        mem_mb=wiring.converting("mem_mb"),
+        runtime=30,
+        slurm_partition=wiring.converting("slurm_partition"),
+        slurm_account=wiring.converting("slurm_account"),
+        qos=wiring.converting("qos"),
+    params:
+        python=sys.executable,
+    shell:
+        """
+        {params.python:q} -m gresbench.data.stage \
+            results/{wildcards.run:q} \
+            {wildcards.plan:q} \
+            {wildcards.dataset:q} \
+            >{log:q} 2>&1
+        """

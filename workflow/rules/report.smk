@@ -1,4 +1,5 @@
 # Records -> tables and figures. The markers make a changed plan rebuild them too.
+# A suite's own tables and figures exist only if it was measured, so they are not listed as outputs.
 
 
 rule tabulate:

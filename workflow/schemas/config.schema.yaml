@@ -1,16 +1,315 @@
-# Generated from gresbench/config/models.py by `make schema`.
+# Generated from gresbench/config/ by `make schema`.
 $schema: https://json-schema.org/draft/2020-12/schema
 $defs:
-  BenchmarkConfig:
+  AiBenchmark:
     additionalProperties: false
-    description: What to measure. Where a key takes a list, every combination is a case.
+    description: AI-Benchmark's 42 tests. Leave every key out for an official score.
+    properties:
+      suite:
+        const: ai-benchmark
+        title: Suite
+        type: string
+      precision:
+        anyOf:
+        - enum:
+          - fp32
+          - tf32
+          type: string
+        - items:
+            enum:
+            - fp32
+            - tf32
+            type: string
+          type: array
+        default:
+        - tf32
+        description: The original allows TF32.
+        title: Precision
+      devices:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: integer
+        - items:
+            exclusiveMinimum: 0
+            type: integer
+          type: array
+        - type: 'null'
+        default: null
+        description: Only these of each target's device counts.
+        title: Devices
+      warmup_steps:
+        anyOf:
+        - exclusiveMaximum: 2147483648
+          minimum: 0
+          type: integer
+        - type: 'null'
+        default: null
+        description: 'Untimed steps after the first, which compiles. Omitted: the suite''s own rule.'
+        title: Warmup Steps
+      steps:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: integer
+        - type: 'null'
+        default: null
+        description: 'Timed steps. Omitted: the suite''s own rule.'
+        title: Steps
+      model:
+        anyOf:
+        - enum:
+          - mobilenet_v2
+          - inception_v3
+          - inception_v4
+          - inception_resnet_v2
+          - resnet_v2_50
+          - resnet_v2_152
+          - vgg_16
+          - srcnn
+          - vgg19
+          - srgan
+          - dped
+          - unet
+          - spade
+          - icnet
+          - pspnet
+          - deeplab
+          - pixel_rnn
+          - lstm
+          - gnmt
+          type: string
+        - items:
+            enum:
+            - mobilenet_v2
+            - inception_v3
+            - inception_v4
+            - inception_resnet_v2
+            - resnet_v2_50
+            - resnet_v2_152
+            - vgg_16
+            - srcnn
+            - vgg19
+            - srgan
+            - dped
+            - unet
+            - spade
+            - icnet
+            - pspnet
+            - deeplab
+            - pixel_rnn
+            - lstm
+            - gnmt
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: Only these sections.
+        title: Model
+      mode:
+        anyOf:
+        - enum:
+          - training
+          - inference
+          type: string
+        - items:
+            enum:
+            - training
+            - inference
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: Only the tests of this mode.
+        title: Mode
+      test:
+        anyOf:
+        - enum:
+          - '1.1'
+          - '1.2'
+          - '2.1'
+          - '2.2'
+          - '3.1'
+          - '3.2'
+          - '4.1'
+          - '4.2'
+          - '5.1'
+          - '5.2'
+          - '6.1'
+          - '6.2'
+          - '7.1'
+          - '7.2'
+          - '8.1'
+          - '8.2'
+          - '8.3'
+          - '9.1'
+          - '9.2'
+          - '9.3'
+          - '10.1'
+          - '10.2'
+          - '10.3'
+          - '11.1'
+          - '11.2'
+          - '11.3'
+          - '12.1'
+          - '12.2'
+          - '12.3'
+          - '13.1'
+          - '13.2'
+          - '14.1'
+          - '14.2'
+          - '15.1'
+          - '15.2'
+          - '16.1'
+          - '16.2'
+          - '17.1'
+          - '17.2'
+          - '18.1'
+          - '18.2'
+          - '19.1'
+          type: string
+        - items:
+            enum:
+            - '1.1'
+            - '1.2'
+            - '2.1'
+            - '2.2'
+            - '3.1'
+            - '3.2'
+            - '4.1'
+            - '4.2'
+            - '5.1'
+            - '5.2'
+            - '6.1'
+            - '6.2'
+            - '7.1'
+            - '7.2'
+            - '8.1'
+            - '8.2'
+            - '8.3'
+            - '9.1'
+            - '9.2'
+            - '9.3'
+            - '10.1'
+            - '10.2'
+            - '10.3'
+            - '11.1'
+            - '11.2'
+            - '11.3'
+            - '12.1'
+            - '12.2'
+            - '12.3'
+            - '13.1'
+            - '13.2'
+            - '14.1'
+            - '14.2'
+            - '15.1'
+            - '15.2'
+            - '16.1'
+            - '16.2'
+            - '17.1'
+            - '17.2'
+            - '18.1'
+            - '18.2'
+            - '19.1'
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: Only these tests, by their numbers.
+        title: Test
+      batch_size:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: integer
+        - type: 'null'
+        default: null
+        description: Shrink every larger batch to this.
+        title: Batch Size
+    required:
+    - suite
+    title: AiBenchmark
+    type: object
+  CnnBenchmark:
+    additionalProperties: false
+    description: Image classifiers on the tuned step, as tf_cnn_benchmarks has them.
     properties:
       suite:
         const: cnn
         default: cnn
-        description: The family of workloads.
         title: Suite
         type: string
+      precision:
+        anyOf:
+        - enum:
+          - fp32
+          - tf32
+          - fp16
+          - bf16
+          type: string
+        - items:
+            enum:
+            - fp32
+            - tf32
+            - fp16
+            - bf16
+            type: string
+          type: array
+        default:
+        - tf32
+        description: fp32 turns TF32 off, tf32 allows it, and fp16 and bf16 are mixed precision.
+        title: Precision
+      devices:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: integer
+        - items:
+            exclusiveMinimum: 0
+            type: integer
+          type: array
+        - type: 'null'
+        default: null
+        description: Only these of each target's device counts.
+        title: Devices
+      warmup_steps:
+        anyOf:
+        - exclusiveMaximum: 2147483648
+          minimum: 0
+          type: integer
+        - type: 'null'
+        default: null
+        description: 'Untimed steps after the first, which compiles. Omitted: the suite''s own rule.'
+        title: Warmup Steps
+      steps:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: integer
+        - type: 'null'
+        default: null
+        description: 'Timed steps. Omitted: the suite''s own rule.'
+        title: Steps
+      batch_size:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: integer
+        - items:
+            exclusiveMinimum: 0
+            type: integer
+          type: array
+        - type: 'null'
+        default: null
+        description: 'For each device (weak scaling). Omitted: the model''s own.'
+        title: Batch Size
+      global_batch_size:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: integer
+        - items:
+            exclusiveMinimum: 0
+            type: integer
+          type: array
+        - type: 'null'
+        default: null
+        description: Divided among the devices (strong scaling), instead of `batch_size`.
+        title: Global Batch Size
       model:
         anyOf:
         - enum:
@@ -71,26 +370,6 @@ $defs:
         - training
         description: Inference is the forward pass alone.
         title: Mode
-      precision:
-        anyOf:
-        - enum:
-          - fp32
-          - tf32
-          - fp16
-          - bf16
-          type: string
-        - items:
-            enum:
-            - fp32
-            - tf32
-            - fp16
-            - bf16
-            type: string
-          type: array
-        default:
-        - tf32
-        description: fp32 turns TF32 off, tf32 allows it, and fp16 and bf16 are mixed precision.
-        title: Precision
       data:
         anyOf:
         - type: string
@@ -101,42 +380,6 @@ $defs:
         - synthetic
         description: synthetic, sample, imagenette, imagenet, or another name under `datasets`.
         title: Data
-      batch_size:
-        anyOf:
-        - exclusiveMinimum: 0
-          type: integer
-        - items:
-            exclusiveMinimum: 0
-            type: integer
-          type: array
-        - type: 'null'
-        default: null
-        description: 'For each device (weak scaling). Omitted: the model''s own.'
-        title: Batch Size
-      global_batch_size:
-        anyOf:
-        - exclusiveMinimum: 0
-          type: integer
-        - items:
-            exclusiveMinimum: 0
-            type: integer
-          type: array
-        - type: 'null'
-        default: null
-        description: Divided among the devices (strong scaling), instead of `batch_size`.
-        title: Global Batch Size
-      devices:
-        anyOf:
-        - exclusiveMinimum: 0
-          type: integer
-        - items:
-            exclusiveMinimum: 0
-            type: integer
-          type: array
-        - type: 'null'
-        default: null
-        description: Only these of each target's device counts.
-        title: Devices
       variable_update:
         anyOf:
         - enum:
@@ -298,24 +541,6 @@ $defs:
         minimum: 0
         title: Seed
         type: integer
-      warmup_steps:
-        anyOf:
-        - exclusiveMaximum: 2147483648
-          minimum: 0
-          type: integer
-        - type: 'null'
-        default: null
-        description: 'Untimed steps after the first, which compiles. Omitted: until steady, for at most
-          60 s.'
-        title: Warmup Steps
-      steps:
-        anyOf:
-        - exclusiveMinimum: 0
-          type: integer
-        - type: 'null'
-        default: null
-        description: 'Timed steps. Omitted: 30 s.'
-        title: Steps
       epochs:
         anyOf:
         - exclusiveMinimum: 0
@@ -332,11 +557,131 @@ $defs:
         default: null
         description: Save a checkpoint below this folder at the end of each training.
         title: Train Dir
-    title: BenchmarkConfig
+    title: CnnBenchmark
+    type: object
+  CustomBenchmark:
+    additionalProperties: false
+    description: A Keras model of your own, on synthetic input.
+    properties:
+      suite:
+        const: custom
+        title: Suite
+        type: string
+      precision:
+        anyOf:
+        - enum:
+          - fp32
+          - tf32
+          - fp16
+          - bf16
+          type: string
+        - items:
+            enum:
+            - fp32
+            - tf32
+            - fp16
+            - bf16
+            type: string
+          type: array
+        default:
+        - tf32
+        description: fp32 turns TF32 off, tf32 allows it, and fp16 and bf16 are mixed precision.
+        title: Precision
+      devices:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: integer
+        - items:
+            exclusiveMinimum: 0
+            type: integer
+          type: array
+        - type: 'null'
+        default: null
+        description: Only these of each target's device counts.
+        title: Devices
+      warmup_steps:
+        anyOf:
+        - exclusiveMaximum: 2147483648
+          minimum: 0
+          type: integer
+        - type: 'null'
+        default: null
+        description: 'Untimed steps after the first, which compiles. Omitted: the suite''s own rule.'
+        title: Warmup Steps
+      steps:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: integer
+        - type: 'null'
+        default: null
+        description: 'Timed steps. Omitted: the suite''s own rule.'
+        title: Steps
+      batch_size:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: integer
+        - items:
+            exclusiveMinimum: 0
+            type: integer
+          type: array
+        - type: 'null'
+        default: null
+        description: 'For each device (weak scaling). Omitted: the model''s own.'
+        title: Batch Size
+      global_batch_size:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: integer
+        - items:
+            exclusiveMinimum: 0
+            type: integer
+          type: array
+        - type: 'null'
+        default: null
+        description: Divided among the devices (strong scaling), instead of `batch_size`.
+        title: Global Batch Size
+      model:
+        anyOf:
+        - type: string
+        - items:
+            type: string
+          type: array
+        description: path/to/file.py:function. The function takes nothing and returns the model.
+        title: Model
+      mode:
+        anyOf:
+        - enum:
+          - training
+          - inference
+          type: string
+        - items:
+            enum:
+            - training
+            - inference
+            type: string
+          type: array
+        default:
+        - training
+        description: Inference is the forward pass alone.
+        title: Mode
+      xla:
+        anyOf:
+        - type: boolean
+        - items:
+            type: boolean
+          type: array
+        default:
+        - false
+        description: Compile the step with XLA, which Keras does only on one device.
+        title: Xla
+    required:
+    - suite
+    - model
+    title: CustomBenchmark
     type: object
   DatasetConfig:
     additionalProperties: false
-    description: A set of images, to be converted to TFRecords.
+    description: Where a data set comes from.
     properties:
       source:
         anyOf:
@@ -344,16 +689,390 @@ $defs:
           type: string
         - type: 'null'
         default: null
-        description: A folder or a URL that holds ImageNet's tars; class folders; or one archive of them.
+        description: 'A folder, a file or a URL: ImageNet''s tars, class folders, MNIST''s files, a text...'
         title: Source
       checksums:
         additionalProperties:
           type: string
         default: {}
-        description: The SHA-256 or MD5 of each downloaded file, by name. ImageNet's own are built in.
+        description: The SHA-256 or MD5 of each downloaded file, by name. The published ones are built
+          in.
         title: Checksums
         type: object
     title: DatasetConfig
+    type: object
+  KerasBenchmark:
+    additionalProperties: false
+    description: Keras' eight examples, trained by Model.fit. Their own batch sizes are global.
+    properties:
+      suite:
+        const: keras
+        title: Suite
+        type: string
+      precision:
+        anyOf:
+        - enum:
+          - fp32
+          - tf32
+          - fp16
+          - bf16
+          type: string
+        - items:
+            enum:
+            - fp32
+            - tf32
+            - fp16
+            - bf16
+            type: string
+          type: array
+        default:
+        - tf32
+        description: fp32 turns TF32 off, tf32 allows it, and fp16 and bf16 are mixed precision.
+        title: Precision
+      devices:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: integer
+        - items:
+            exclusiveMinimum: 0
+            type: integer
+          type: array
+        - type: 'null'
+        default: null
+        description: Only these of each target's device counts.
+        title: Devices
+      warmup_steps:
+        anyOf:
+        - exclusiveMaximum: 2147483648
+          minimum: 0
+          type: integer
+        - type: 'null'
+        default: null
+        description: 'Untimed steps after the first, which compiles. Omitted: the suite''s own rule.'
+        title: Warmup Steps
+      steps:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: integer
+        - type: 'null'
+        default: null
+        description: 'Timed steps. Omitted: the suite''s own rule.'
+        title: Steps
+      batch_size:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: integer
+        - items:
+            exclusiveMinimum: 0
+            type: integer
+          type: array
+        - type: 'null'
+        default: null
+        description: 'For each device (weak scaling). Omitted: the model''s own.'
+        title: Batch Size
+      global_batch_size:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: integer
+        - items:
+            exclusiveMinimum: 0
+            type: integer
+          type: array
+        - type: 'null'
+        default: null
+        description: Divided among the devices (strong scaling), instead of `batch_size`.
+        title: Global Batch Size
+      model:
+        anyOf:
+        - enum:
+          - cifar10_cnn
+          - mnist_conv
+          - mnist_hierarchical_rnn
+          - mnist_irnn
+          - bidirectional_lstm
+          - text_transformer
+          - reuters_mlp
+          - antirectifier
+          type: string
+        - items:
+            enum:
+            - cifar10_cnn
+            - mnist_conv
+            - mnist_hierarchical_rnn
+            - mnist_irnn
+            - bidirectional_lstm
+            - text_transformer
+            - reuters_mlp
+            - antirectifier
+            type: string
+          type: array
+        default:
+        - cifar10_cnn
+        - mnist_conv
+        - mnist_hierarchical_rnn
+        - mnist_irnn
+        - bidirectional_lstm
+        - text_transformer
+        - reuters_mlp
+        - antirectifier
+        description: The example.
+        title: Model
+      mode:
+        const: training
+        default: training
+        description: This suite only trains.
+        title: Mode
+        type: string
+      data:
+        anyOf:
+        - enum:
+          - synthetic
+          - real
+          - mnist
+          - cifar10
+          - imdb
+          - reuters
+          type: string
+        - items:
+            enum:
+            - synthetic
+            - real
+            - mnist
+            - cifar10
+            - imdb
+            - reuters
+            type: string
+          type: array
+        default:
+        - synthetic
+        description: real is each example's own data set; a data set's name picks the examples that use
+          it.
+        title: Data
+      distribution:
+        anyOf:
+        - enum:
+          - 'off'
+          - mirrored
+          type: string
+        - items:
+            enum:
+            - 'off'
+            - mirrored
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: 'Omitted: off on one device, and mirrored on several.'
+        title: Distribution
+      xla:
+        anyOf:
+        - type: boolean
+        - items:
+            type: boolean
+          type: array
+        default:
+        - false
+        description: Compile the step with XLA, which Keras does only with distribution off.
+        title: Xla
+      epochs:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: integer
+        - type: 'null'
+        default: null
+        description: 'Timed epochs, after one that warms up. Omitted: the example''s own.'
+        title: Epochs
+    required:
+    - suite
+    title: KerasBenchmark
+    type: object
+  RnnBenchmark:
+    additionalProperties: false
+    description: Recurrent layers, fused and unfused, and language models that show that both converge.
+    properties:
+      suite:
+        const: rnn
+        title: Suite
+        type: string
+      precision:
+        anyOf:
+        - enum:
+          - fp32
+          - tf32
+          - fp16
+          - bf16
+          type: string
+        - items:
+            enum:
+            - fp32
+            - tf32
+            - fp16
+            - bf16
+            type: string
+          type: array
+        default:
+        - tf32
+        description: fp32 turns TF32 off, tf32 allows it, and fp16 and bf16 are mixed precision.
+        title: Precision
+      devices:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: integer
+        - items:
+            exclusiveMinimum: 0
+            type: integer
+          type: array
+        - type: 'null'
+        default: null
+        description: Only these of each target's device counts.
+        title: Devices
+      warmup_steps:
+        anyOf:
+        - exclusiveMaximum: 2147483648
+          minimum: 0
+          type: integer
+        - type: 'null'
+        default: null
+        description: 'Untimed steps after the first, which compiles. Omitted: the suite''s own rule.'
+        title: Warmup Steps
+      steps:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: integer
+        - type: 'null'
+        default: null
+        description: 'Timed steps. Omitted: the suite''s own rule.'
+        title: Steps
+      model:
+        anyOf:
+        - enum:
+          - lstm
+          - gru
+          - rnn_tanh
+          - rnn_relu
+          - lstm_lm
+          - gru_lm
+          type: string
+        - items:
+            enum:
+            - lstm
+            - gru
+            - rnn_tanh
+            - rnn_relu
+            - lstm_lm
+            - gru_lm
+            type: string
+          type: array
+        default:
+        - lstm
+        - gru
+        - rnn_tanh
+        - rnn_relu
+        description: The cell, or a language model of it.
+        title: Model
+      mode:
+        anyOf:
+        - enum:
+          - training
+          - inference
+          type: string
+        - items:
+            enum:
+            - training
+            - inference
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: 'Training is the forward and backward pass. Omitted: both, but `latency` only infers.'
+        title: Mode
+      shape:
+        anyOf:
+        - type: string
+        - items:
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: 'Batch x steps x input x hidden, or a grid: throughput, latency, deepspeech2. Omitted:
+          all.'
+        title: Shape
+      layers:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: integer
+        - items:
+            exclusiveMinimum: 0
+            type: integer
+          type: array
+        - type: 'null'
+        default: null
+        description: 'Omitted: 1; in deepspeech2, also 5 bidirectional ones; in a language model, 3.'
+        title: Layers
+      bidirectional:
+        anyOf:
+        - type: boolean
+        - items:
+            type: boolean
+          type: array
+        - type: 'null'
+        default: null
+        description: Give each layer a twin that runs backwards.
+        title: Bidirectional
+      dropout:
+        anyOf:
+        - exclusiveMaximum: 1
+          minimum: 0
+          type: number
+        - items:
+            exclusiveMaximum: 1
+            minimum: 0
+            type: number
+          type: array
+        - type: 'null'
+        default: null
+        description: 'Between layers, in training. Omitted: none; in a language model, 0.5.'
+        title: Dropout
+      fused:
+        anyOf:
+        - type: boolean
+        - items:
+            type: boolean
+          type: array
+        default:
+        - true
+        - false
+        description: The device's fastest kernel, or a plain loop over the cell.
+        title: Fused
+      data:
+        anyOf:
+        - type: string
+        - items:
+            type: string
+          type: array
+        default:
+        - synthetic
+        description: 'A language model''s text: synthetic, or a name under `datasets`.'
+        title: Data
+      epochs:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: integer
+        - type: 'null'
+        default: null
+        description: 'A language model''s passes over its text. Omitted: 20.'
+        title: Epochs
+      learning_rate:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: number
+        - type: 'null'
+        default: null
+        description: 'A language model''s rate, for Adam. Omitted: 0.001.'
+        title: Learning Rate
+    required:
+    - suite
+    title: RnnBenchmark
     type: object
   TargetConfig:
     additionalProperties: false
@@ -419,8 +1138,8 @@ $defs:
         - type: integer
         - type: 'null'
         default: null
-        description: 'For each job, as sbatch takes it, or as 2h. Omitted: on SLURM, 10 minutes and 10
-          a case.'
+        description: 'For each job, as sbatch takes it, or as 2h. Omitted: on SLURM, enough for the job''s
+          cases.'
         title: Time Limit
       account:
         anyOf:
@@ -468,7 +1187,7 @@ properties:
     type: integer
   data_dir:
     default: data
-    description: Where downloads and TFRecords go.
+    description: Where downloads and converted data go.
     minLength: 1
     title: Data Dir
     type: string
@@ -495,7 +1214,7 @@ properties:
       type: object
     - type: 'null'
     default: null
-    description: Sources of images, by the name that `data` uses.
+    description: Sources of data, by the name that `data` uses.
     title: Datasets
   benchmarks:
     anyOf:
@@ -503,11 +1222,17 @@ properties:
       - quick
       - standard
       - isc18
+      - full
       type: string
     - items:
-        $ref: '#/$defs/BenchmarkConfig'
+        oneOf:
+        - $ref: '#/$defs/CnnBenchmark'
+        - $ref: '#/$defs/KerasBenchmark'
+        - $ref: '#/$defs/RnnBenchmark'
+        - $ref: '#/$defs/AiBenchmark'
+        - $ref: '#/$defs/CustomBenchmark'
       type: array
-    description: 'A list, or a preset: quick (the default), standard or isc18.'
+    description: 'A list, or a preset: quick (the default), standard, isc18 or full.'
     title: Benchmarks
 title: Config
 type: object

@@ -19,10 +19,14 @@ _DETAIL = [
     *("tool", "series", "scaling", "data_kind", "data_fingerprint", "data_images"),
     *("preset", "notes"),
 ]
+PERCENTILES = {"latency_p50_ms": 50, "latency_p95_ms": 95, "latency_p99_ms": 99}
+# Besides throughput, these differ between repeats. Each is empty unless every repeat has it.
+AVERAGED = ["latency_ms", *PERCENTILES, "wall_seconds", "epoch_seconds", "test_accuracy"]
 SUMMARY_COLUMNS = [
     *_DESCRIPTION,
     *("throughput", "ci_low", "ci_high", "unit", "repeats", "hosts", "latency_ms"),
     *_DETAIL,
+    *PERCENTILES,
 ]
 SCALING_COLUMNS = [
     *_DESCRIPTION,
@@ -33,7 +37,8 @@ SCALING_COLUMNS = [
 ]
 
 
-def _groups(measurements: pd.DataFrame, key: str) -> Iterator[pd.DataFrame]:
+def groups(measurements: pd.DataFrame, key: str) -> Iterator[pd.DataFrame]:
+    """The measured rows that may be pooled or compared, split by one more column."""
     ok = measurements[measurements["status"] == "ok"]
     return (group for _, group in ok.groupby([*SETTING, key], dropna=False, sort=False))
 
@@ -50,19 +55,19 @@ def _pooled(repeats: pd.DataFrame) -> dict[Any, Any]:
         "ci_high": estimate.high,
         "repeats": len(repeats),
         "hosts": len(hosts),
-        "latency_ms": repeats["latency_ms"].mean(),
+        **repeats[AVERAGED].mean(skipna=False).to_dict(),
         "notes": "; ".join(notes),
     }
 
 
-def summarise(measurements: pd.DataFrame) -> pd.DataFrame:
-    return pd.DataFrame(map(_pooled, _groups(measurements, "case_id")), columns=SUMMARY_COLUMNS)
+def summarise(measurements: pd.DataFrame, columns: list[str] = SUMMARY_COLUMNS) -> pd.DataFrame:
+    return pd.DataFrame(map(_pooled, groups(measurements, "case_id")), columns=columns)
 
 
 def scaling(measurements: pd.DataFrame) -> pd.DataFrame:
     """Each curve against its fewest devices. A lone device count is no curve."""
     rows = []
-    for curve in _groups(measurements, "series"):
+    for curve in groups(measurements, "series"):
         points = [repeats for _, repeats in curve.groupby("devices")]
         if len(points) > 1:
             rows += [_scaled(repeats, points[0]) for repeats in points]

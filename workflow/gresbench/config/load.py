@@ -22,7 +22,7 @@ class _Loader(yaml.SafeLoader):
     Left to guess, YAML makes 1:30:00 the number 5400, 2027_01 the number 202701, and 010 eight.
     """
 
-    yaml_implicit_resolvers = {  # noqa: RUF012
+    yaml_implicit_resolvers = {
         first: [pair for pair in pairs if pair[0].endswith((":null", ":merge"))]
         for first, pairs in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
@@ -105,12 +105,16 @@ def validate(given: dict[str, Any], origin: str) -> Loaded:
 
 def _explain(problem: Mapping[str, Any]) -> str:
     path = list(problem["loc"])
+    if path[:1] == ["benchmarks"]:
+        del path[2:3]  # pydantic names the suite whose keys it tried
     if len(path) > 2 and isinstance(path[-1], int):  # a value that we put in a list ourselves
         path.pop()
     where = "".join(f"[{p + 1}]" if isinstance(p, int) else f".{p}" for p in path if p != "[key]")
     given = problem["input"]
     if problem["type"] == "value_error":
         text = str(problem["ctx"]["error"])
+    elif problem["type"] == "missing":
+        text = "is needed"
     elif given is None:
         text = "has no value; give one, or remove the key"
     elif problem["type"] == "literal_error":

@@ -60,6 +60,16 @@ def _isc18(_has_imagenet: bool) -> list[dict[str, Any]]:
     ]
 
 
+def _full(has_imagenet: bool) -> list[dict[str, Any]]:
+    return [
+        *_standard(has_imagenet),
+        {"suite": "keras"},
+        {"suite": "rnn"},
+        {"suite": "rnn", "model": ["gru_lm", "lstm_lm"]},
+        {"suite": "ai-benchmark"},
+    ]
+
+
 PRESETS = {
     SMOKE_TEST: Preset(
         "`quick` is a smoke test: its batches and step counts are too small to compare hardware",
@@ -72,5 +82,8 @@ PRESETS = {
         "`isc18` trains for ten ImageNet epochs: about six hours for each repeat "
         "at the recipe's published 576 images/s",
         _isc18,
+    ),
+    "full": Preset(
+        "`full` runs every suite: allow several hours for each repeat on each target", _full
     ),
 }

@@ -8,7 +8,7 @@ from gresbench.config.models import Config
 def schema_text() -> str:
     schema = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     body = yaml.safe_dump(schema | Config.model_json_schema(), sort_keys=False, width=100)
-    return f"# Generated from gresbench/config/models.py by `make schema`.\n{body}"
+    return f"# Generated from gresbench/config/ by `make schema`.\n{body}"
 
 
 if __name__ == "__main__":

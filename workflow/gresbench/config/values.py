@@ -3,12 +3,13 @@
 import math
 import os
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from gresbench.data.sources import is_url
+from gresbench.workloads.rnn.catalog import GRIDS
 
 
 def one_or_more(item: Any) -> Any:
@@ -111,10 +112,37 @@ def _source(text: str) -> str:
     return text
 
 
+def _shape(value: Any) -> str:
+    if isinstance(value, str) and value in GRIDS:
+        return value
+    sizes = re.split(r"\s*[xX\u00d7]\s*", str(value).strip())
+    if len(sizes) != 4 or not all(size.isdecimal() and int(size) for size in sizes):
+        raise ValueError(
+            f"'{value}' must be batch x steps x input x hidden, such as 64x25x512x512, "
+            f"or one of the grids {', '.join(GRIDS)}"
+        )
+    return "x".join(str(int(size)) for size in sizes)
+
+
+def _definition(text: str) -> str:
+    path, _, function = text.rpartition(":")
+    if not path.endswith(".py") or not function.isidentifier():
+        raise ValueError(f"'{text}' must name a function in a file, as in models/net.py:build")
+    return f"{_expanded(path)}:{function}"
+
+
 Count = Annotated[int, Field(gt=0), BeforeValidator(_not_a_switch)]
 CountOrZero = Annotated[int, Field(ge=0, lt=2**31), BeforeValidator(_not_a_switch)]
 Amount = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_not_a_switch)]
 AmountOrZero = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_not_a_switch)]
+Probability = Annotated[float, Field(ge=0, lt=1), BeforeValidator(_not_a_switch)]
+Shape = Annotated[str, BeforeValidator(_shape)]
+Definition = Annotated[str, AfterValidator(_definition)]
+Distribution = Annotated[
+    Literal["off", "mirrored"],
+    # A YAML library that has read and written the file has made `off` into `false`.
+    BeforeValidator(lambda value: "off" if value in (False, "false") else value),
+]
 Megabytes = Annotated[int, BeforeValidator(_megabytes, json_schema_input_type=str | int)]
 Minutes = Annotated[int, BeforeValidator(_minutes, json_schema_input_type=str | int)]
 Pattern = Annotated[str, AfterValidator(_regular_expression)]

@@ -16,7 +16,7 @@ from rich.filesize import decimal
 
 from gresbench import files
 from gresbench.data.progress import Progress
-from gresbench.data.sources import IMAGENETTE_URL, PUBLISHED, Dataset, urls_by_file
+from gresbench.data.sources import PUBLISHED, Dataset
 from gresbench.errors import GresbenchError, InputError
 
 USER, PASSWORD, TOKEN = (f"GRESBENCH_DOWNLOAD_{part}" for part in ("USER", "PASSWORD", "TOKEN"))
@@ -32,9 +32,9 @@ class _TransientError(Exception):
 
 def download_dataset(dataset: Dataset) -> None:
     with files.sole_writer(dataset.downloads), requests.Session() as session:
-        if dataset.source != IMAGENETTE_URL:  # the user's secrets are not for that host
+        if not dataset.is_built_in:  # the user's secrets are not for those hosts
             _log_in(session)
-        for name, url in urls_by_file(dataset.source).items():
+        for name, url in dataset.urls.items():
             download(session, url, dataset.downloads / name, dataset.checksums.get(name))
 
 
@@ -149,9 +149,9 @@ def _append(response: requests.Response, partial: Path, have: int, total: int | 
 
 
 def _verify(partial: Path, name: str, checksum: str | None) -> None:
-    """Against the configured checksum, or else the published one if the size is the published."""
+    """Against the configured checksum, or else the published one unless the size rules it out."""
     published_size, published_checksum = PUBLISHED.get(name, (None, None))
-    if checksum is None and partial.stat().st_size == published_size:
+    if checksum is None and published_size in (None, partial.stat().st_size):
         checksum = published_checksum
     algorithm = "md5" if checksum and len(checksum) == 32 else "sha256"
     with partial.open("rb") as file:

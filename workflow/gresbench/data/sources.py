@@ -5,6 +5,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from gresbench.case import short_hash
+from gresbench.data import arrays
 from gresbench.data.shards import MANIFEST
 from gresbench.data.walk import TRAIN_TAR, VALIDATION_TAR
 
@@ -14,7 +15,7 @@ IMAGENETTE_URL = "https://s3.amazonaws.com/fast-ai-imageclas/imagenette2.tgz"
 BUILT_IN = {SAMPLE: GENERATED, "imagenette": IMAGENETTE_URL}
 
 # Bytes and SHA-256 of the published files.
-PUBLISHED = {
+PUBLISHED: dict[str, tuple[int | None, str]] = {
     TRAIN_TAR: (
         147_897_477_120,
         "b08200a27a8e34218a0e58fde36b0fe8f73bc377f4acea2d91602057c3ca45bb",
@@ -35,6 +36,7 @@ PUBLISHED = {
         99_003_388,
         "64d0c4859f35a461889e0147755a999a48b49bf38a7e0f9bd27003f10db02fe5",
     ),
+    **{file: published for own in arrays.SETS.values() for file, published in own.files.items()},
 }
 
 HOW_TO_GET_IMAGENET = f"""\
@@ -52,24 +54,36 @@ def is_url(source: str) -> bool:
     return "://" in source
 
 
-def urls_by_file(source: str) -> dict[str, str]:
-    """A URL names one archive, or a folder that holds ImageNet's two tars."""
-    last = Path(unquote(urlsplit(source).path)).name
-    if last.endswith((".tar", ".tgz", ".tar.gz")):
-        return {last: source}
-    return {name: f"{source.rstrip('/')}/{name}" for name in (TRAIN_TAR, VALIDATION_TAR)}
-
-
 @dataclass(frozen=True)
 class Dataset:
     name: str
     source: str  # a path, a URL or GENERATED
     folder: str  # our own, under data_dir
     checksums: dict[str, str] = field(default_factory=dict)  # by file name
+    kind: str = "images"  # or the keras suite's arrays, or a language model's text
+
+    @property
+    def is_built_in(self) -> bool:
+        own = arrays.SETS.get(self.name)
+        return self.source in (IMAGENETTE_URL, own and own.url)
+
+    @property
+    def urls(self) -> dict[str, str]:
+        """By file name. A URL names one file, or a folder that holds the published ones."""
+        last = Path(unquote(urlsplit(self.source).path)).name
+        if self.kind == "arrays":
+            names = list(arrays.SETS[self.name].files)
+        elif last.endswith((".tar", ".tgz", ".tar.gz")):
+            names = [last]
+        else:
+            names = [TRAIN_TAR, VALIDATION_TAR]
+        if names == [last]:
+            return {last: self.source}
+        return {name: f"{self.source.rstrip('/')}/{name}" for name in names}
 
     @property
     def is_fetched(self) -> bool:
-        """Whether the images must first be brought to `originals`."""
+        """Whether the data must first be brought to `originals`."""
         return self.source == GENERATED or is_url(self.source)
 
     @property
@@ -84,7 +98,7 @@ class Dataset:
             return Path(self.folder, "tars")
         if not is_url(self.source):
             return Path(self.source)
-        first, *others = urls_by_file(self.source)
+        first, *others = self.urls
         return self.downloads if others else self.downloads / first
 
     @property
@@ -95,5 +109,12 @@ class Dataset:
         return Path(self.folder, "tfrecords")
 
     @property
+    def arrays(self) -> Path:
+        return Path(self.folder, "arrays", short_hash(self.source))
+
+    @property
     def is_converted(self) -> bool:
-        return (self.shards / MANIFEST).is_file()
+        """A text is read as it is."""
+        if self.kind == "images":
+            return (self.shards / MANIFEST).is_file()
+        return self.kind == "text" or (self.arrays / arrays.MANIFEST).is_file()

@@ -4,15 +4,21 @@ import importlib
 import os
 import sys
 
-from gresbench.case import Case
+from gresbench.case import AI_BENCHMARK, Case
 
 os.environ["KERAS_BACKEND"] = "tensorflow"
 os.environ["NO_GCE_CHECK"] = "true"  # or TensorFlow looks for Google's metadata server
 os.environ["TF_OVERRIDE_GLOBAL_THREADPOOL"] = "1"  # a thread pool for each CPU device
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # off by default on some processors
-os.environ.setdefault("TF_GPU_THREAD_MODE", "gpu_private")  # JPEG decoding cannot delay launches
-os.environ.setdefault("TF_USE_CUDNN_BATCHNORM_SPATIAL_PERSISTENT", "1")  # as tf_cnn_benchmarks
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "1")
+
+# Defaults, which the user's environment overrides.
+_TUNED = {
+    "TF_ENABLE_ONEDNN_OPTS": "1",  # off by default on some processors
+    "TF_GPU_THREAD_MODE": "gpu_private",  # JPEG decoding cannot delay launches
+    "TF_USE_CUDNN_BATCHNORM_SPATIAL_PERSISTENT": "1",  # as tf_cnn_benchmarks
+}
+# AI-Benchmark's scores come from an untuned TensorFlow, and some of its tests take a single image.
+_UNTUNED = {"TF_ENABLE_ONEDNN_OPTS": "0"}
 
 
 def load_tensorflow(case: Case | None = None) -> None:
@@ -20,7 +26,9 @@ def load_tensorflow(case: Case | None = None) -> None:
 
     No measurement uses them, and they are a third of the time that each case takes to start.
     """
-    if case and case.batch_size == 1 and not case.options.xla:
+    for name, value in (_UNTUNED if case and case.suite == AI_BENCHMARK else _TUNED).items():
+        os.environ.setdefault(name, value)
+    if case and case.suite in ("cnn", "keras", "custom") and _runs_single_images(case):
         # For a single image TensorFlow gets oneDNN's reference convolution, 100 times slower.
         os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
     hidden = [name for name in ("matplotlib", "pandas", "scipy") if name not in sys.modules]
@@ -31,3 +39,7 @@ def load_tensorflow(case: Case | None = None) -> None:
     finally:
         for name in hidden:
             del sys.modules[name]
+
+
+def _runs_single_images(case: Case) -> bool:
+    return case.batch_size == 1 and not case.options.xla

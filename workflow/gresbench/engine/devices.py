@@ -59,8 +59,8 @@ def wait_for_devices() -> None:
     tf.test.experimental.sync_devices()
 
 
-def open_gpus(count: int, *, exactly: bool) -> Devices:
-    """The first `count` GPUs. With `exactly`, seeing more than that is an error too."""
+def open_gpus(count: int, *, exactly: bool, only: int | None = None) -> Devices:
+    """The first `count` GPUs, or `only` one of them. With `exactly`, seeing more is an error."""
     visible = tf.config.list_physical_devices("GPU")
     if len(visible) < count or (exactly and len(visible) > count):
         advice = (
@@ -73,15 +73,24 @@ def open_gpus(count: int, *, exactly: bool) -> Devices:
             f"(CUDA_VISIBLE_DEVICES={os.environ.get('CUDA_VISIBLE_DEVICES', 'unset')})"
             + ("" if visible else advice),
         )
-    tf.config.set_visible_devices(visible[:count], "GPU")
+    used = visible[:count] if only is None else [visible[only]]
+    tf.config.set_visible_devices(used, "GPU")
     details = [tf.config.experimental.get_device_details(gpu) for gpu in visible[:count]]
     capabilities = [gpu["compute_capability"] for gpu in details if gpu.get("compute_capability")]
     return Devices(
         kind="gpu",
-        names=tuple(f"/device:GPU:{index}" for index in range(count)),
+        names=tuple(f"/device:GPU:{index}" for index in range(len(used))),
         model=" + ".join(sorted({gpu.get("device_name", "unknown GPU") for gpu in details})),
         compute_capability=min(capabilities, default=None),
     )
+
+
+def gpu_bytes() -> int:
+    """The memory that TensorFlow may use on the first GPU."""
+    from tensorflow.python.client import device_lib
+
+    listed = device_lib.list_local_devices()
+    return next(int(device.memory_limit) for device in listed if device.device_type == "GPU")
 
 
 def open_cpus(hands: list[list[int]]) -> Devices:

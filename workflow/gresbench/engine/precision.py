@@ -25,9 +25,13 @@ def activate(precision: str, devices: Devices) -> str:
         raise CaseError("unsupported", f"{devices.model} has no bfloat16 arithmetic")
     tf.config.experimental.enable_tensor_float_32_execution(precision != "fp32")
     keras.config.set_dtype_policy(_POLICIES[precision])
-    if precision == "tf32" and not _has_tf32(devices):
-        return "fp32"
-    return precision
+    return of_float32(devices) if precision == "tf32" else precision
+
+
+def of_float32(devices: Devices) -> str:
+    """What float32 products are computed in, as things stand."""
+    allowed = tf.config.experimental.tensor_float_32_execution_enabled()
+    return "tf32" if allowed and _has_tf32(devices) else "fp32"
 
 
 def _has_tf32(devices: Devices) -> bool:

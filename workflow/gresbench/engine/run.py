@@ -1,10 +1,7 @@
-"""Runs one case on open devices. The workflow and `gresbench tf-cnn` both come through here."""
+"""Runs a cnn case on open devices. The workflow and `gresbench tf-cnn` both come through here."""
 
 import math
-import re
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import keras
@@ -15,8 +12,8 @@ from gresbench.data import pipeline
 from gresbench.data.shards import Split
 from gresbench.engine import feeds, precision, timer
 from gresbench.engine.devices import HOST, Devices, wait_for_devices
+from gresbench.engine.outcomes import outcomes
 from gresbench.engine.replicas import Replicas
-from gresbench.errors import CaseError, gist
 from gresbench.workloads.cnn import workload as cnn
 from gresbench.workloads.cnn.catalog import IMAGENET_TRAINING_IMAGES, MODELS
 
@@ -46,7 +43,7 @@ class Run:
             options.data_format, devices, xla=options.xla
         )
         keras.utils.set_random_seed(options.seed)
-        with _outcomes():
+        with outcomes():
             with tf.device(HOST):  # the definition's own weights must not take GPU memory
                 self.workload = cnn.build(case, self.data_format)
             if split is None:
@@ -58,7 +55,7 @@ class Run:
         self.build_seconds = time.perf_counter() - start
 
     def measure(self, listener: timer.Listener) -> timer.Timing:
-        with _outcomes():
+        with outcomes():
             return timer.measure(
                 self.replicas.step,
                 wait_for_devices,
@@ -85,34 +82,9 @@ class Run:
     def result(self, timing: timer.Timing) -> dict[str, Any]:
         last = [step.accuracy for step in timing.steps[-ACCURACY_STEPS:]]
         top_1, top_5 = [sum(top) / len(top) for top in zip(*last, strict=True)] or (None, None)
-        return {
-            "build_seconds": self.build_seconds,
-            "compile_seconds": timing.compile_seconds,
-            "warmup_seconds": timing.warmup_seconds,
-            "steady": timing.steady,
-            "step_seconds": timing.step_seconds,
-            "elapsed_seconds": timing.elapsed_seconds,
-            "samples": len(timing.steps) * self.case.global_batch_size,
-            "skipped_steps": sum(step.skipped for step in timing.steps),
-            "first_loss": timing.steps[0].loss,
-            "last_loss": timing.steps[-1].loss,
-            "top_1_accuracy": top_1,
-            "top_5_accuracy": top_5,
-        }
+        samples = len(timing.steps) * self.case.global_batch_size
+        accuracy = {"top_1_accuracy": top_1, "top_5_accuracy": top_5}
+        return timing.result(samples, self.build_seconds) | accuracy
 
-
-@contextmanager
-def _outcomes() -> Iterator[None]:
-    """Name the failures that trying again would not mend."""
-    try:
-        yield
-    except tf.errors.ResourceExhaustedError as error:
-        # It also stands for too many open files, or a full disk.
-        if not re.search(r"\bOOM\b|memory|allocat", error.message, re.IGNORECASE):
-            raise
-        raise CaseError("oom", f"out of memory: {gist(error)}") from error
-    except tf.errors.UnimplementedError as error:
-        # TensorFlow uses this error for a missing or broken cuDNN too, which can be mended.
-        if "DNN library" in error.message:
-            raise
-        raise CaseError("unsupported", gist(error)) from error
+    def timed(self) -> dict[str, Any]:
+        return self.result(self.measure(timer.Listener()))

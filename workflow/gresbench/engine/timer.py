@@ -5,6 +5,7 @@ import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 from gresbench.errors import CaseError
 
@@ -19,10 +20,22 @@ FEWEST_TIMED_STEPS = 5
 
 
 @dataclass(frozen=True)
+class Lengths:
+    """Of the phases that a case leaves open."""
+
+    longest_warmup_seconds: float = LONGEST_WARMUP_SECONDS
+    timed_seconds: float = TIMED_SECONDS
+    fewest_timed_steps: int = FEWEST_TIMED_STEPS
+
+
+USUAL = Lengths()
+
+
+@dataclass(frozen=True)
 class Step:
     """What one step gave, as a mean over the replicas."""
 
-    loss: float
+    loss: float | None  # None if the workload has none
     accuracy: tuple[float, ...] = ()  # top-1 and top-5, if asked for
     skipped: bool = False  # the gradients overflowed, so the weights were left alone
 
@@ -35,6 +48,41 @@ class Timing:
     step_seconds: list[float] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
     elapsed_seconds: float = 0.0  # the measured window, with the gaps between its steps
+
+    def add(self, seconds: float, step: Step) -> None:
+        """Count a timed step of a loop that `measure` does not drive. Its gaps are not timed."""
+        _require_finite(step, f"after {self.elapsed_seconds + seconds:.1f} s of the measurement")
+        self.step_seconds.append(seconds)
+        self.steps.append(step)
+        self.elapsed_seconds += seconds
+
+    def result(self, samples: int, build_seconds: float) -> dict[str, Any]:
+        """What every record holds."""
+        return {
+            "build_seconds": build_seconds,
+            "compile_seconds": self.compile_seconds,
+            "warmup_seconds": self.warmup_seconds,
+            "steady": self.steady,
+            "step_seconds": self.step_seconds,
+            "elapsed_seconds": self.elapsed_seconds,
+            "samples": samples,
+            "skipped_steps": sum(step.skipped for step in self.steps),
+            "first_loss": self.steps[0].loss,
+            "last_loss": self.steps[-1].loss,
+        }
+
+
+def _require_finite(step: Step, when: str) -> None:
+    if step.loss is not None and not math.isfinite(step.loss):
+        raise CaseError("diverged", f"the loss was {step.loss} {when}")
+
+
+def require_few_skips(timing: Timing) -> None:
+    """A skipped step does less work than a real one, so a run of them has no meaningful rate."""
+    if 2 * (skipped := sum(step.skipped for step in timing.steps)) > len(timing.steps):
+        raise CaseError(
+            "diverged", f"fp16 gradients overflowed in {skipped} of {len(timing.steps)} timed steps"
+        )
 
 
 class Listener:
@@ -54,6 +102,7 @@ def measure(
     warmup_steps: int | None,
     steps: int | None,
     listener: Listener,
+    lengths: Lengths = USUAL,
     clock: Callable[[], float] = time.perf_counter,
 ) -> Timing:
     timing = Timing()
@@ -65,22 +114,23 @@ def measure(
         result = step()
         seconds = clock() - start
         taken += 1
-        if not math.isfinite(result.loss):
-            raise CaseError("diverged", f"the loss was {result.loss} at step {taken} of the run")
+        _require_finite(result, f"at step {taken} of the run")
         return seconds, result
 
     listener.warming_up()
     timing.compile_seconds, _ = timed_step()
     if warmup_steps is None:
-        timing.steady = _warm_until_steady(lambda: timed_step()[0], timing.warmup_seconds)
+        timing.steady = _warm_until_steady(
+            lambda: timed_step()[0], timing.warmup_seconds, lengths.longest_warmup_seconds
+        )
     else:
         timing.warmup_seconds = [timed_step()[0] for _ in range(warmup_steps)]
 
     listener.measuring()
     wait_for_devices()
     start = clock()
-    while len(timing.steps) < (steps or FEWEST_TIMED_STEPS) or (
-        steps is None and clock() - start < TIMED_SECONDS
+    while len(timing.steps) < (steps or lengths.fewest_timed_steps) or (
+        steps is None and clock() - start < lengths.timed_seconds
     ):
         seconds, result = timed_step()
         timing.step_seconds.append(seconds)
@@ -88,19 +138,16 @@ def measure(
         listener.stepped(timing)
     wait_for_devices()
     timing.elapsed_seconds = clock() - start
-
-    # A skipped step does less work than a real one, so a run of them has no meaningful rate.
-    if 2 * (skipped := sum(result.skipped for result in timing.steps)) > len(timing.steps):
-        raise CaseError(
-            "diverged", f"fp16 gradients overflowed in {skipped} of {len(timing.steps)} timed steps"
-        )
+    require_few_skips(timing)
     return timing
 
 
-def _warm_until_steady(timed_step: Callable[[], float], seconds: list[float]) -> bool:
+def _warm_until_steady(
+    timed_step: Callable[[], float], seconds: list[float], longest: float
+) -> bool:
     """Append steps' times to `seconds`. Returns whether they settled before time ran out."""
     previous, window, spent = None, [], 0.0
-    while spent < LONGEST_WARMUP_SECONDS:
+    while spent < longest:
         seconds.append(timed_step())
         window.append(seconds[-1])
         spent += seconds[-1]

@@ -101,7 +101,7 @@ def _start(plan: Plan, job: Job, case: Case) -> Record:
 def _supervise(
     run: Path, plan: Plan, started: Record, hands: list[list[int]] | None, deadline: float
 ) -> _Fault | None:
-    arguments = (os.getpid(), run, started, plan.datasets.get(started.case.data), hands)
+    arguments = (os.getpid(), run, started, plan.dataset_of(started.case), hands)
     child = multiprocessing.get_context("fork").Process(target=_as_child, args=arguments)
     signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)  # until they can be answered
     child.start()
@@ -116,7 +116,7 @@ def _supervise(
             signal.signal(number, handler)
         if child.exitcode is None:
             return _Fault("timeout", "the job ran out of time; raise its `time_limit`", True)
-        return _Fault("failed", _death(child.exitcode), False) if child.exitcode else None
+        return _Fault("failed", processes.death(child.exitcode), False) if child.exitcode else None
     finally:
         child.kill()
         child.join()
@@ -126,10 +126,3 @@ def _as_child(parent: int, *arguments: Any) -> None:
     """The stop signals stay blocked here, for the parent to answer."""
     processes.follow(parent)
     sys.exit(exit_code_of(lambda: attempt(*arguments)))
-
-
-def _death(exit_code: int) -> str:
-    if exit_code >= 0:
-        return f"the process exited with status {exit_code} and no result"
-    hint = ", perhaps for lack of host memory" if exit_code == -signal.SIGKILL else ""
-    return f"the process was killed by {signal.Signals(-exit_code).name}{hint}"

@@ -2,19 +2,20 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from typing import Any
 
 from gresbench import records
-from gresbench.case import SYNTHETIC, Case
+from gresbench.case import Case
 from gresbench.config.load import Loaded
 from gresbench.config.models import Config
 from gresbench.config.presets import PRESETS
 from gresbench.errors import InputError
-from gresbench.plan import Job, Plan, Target
+from gresbench.plan import MINUTES_PER_CASE, Job, Plan, Target
 from gresbench.planner.cases import expand
-from gresbench.planner.datasets import refuse_changed_images, resolve_dataset, unused_datasets
+from gresbench.planner.datasets import refuse_changed_data, resolve_datasets, unused_datasets
+from gresbench.planner.suites import SUITES
 from gresbench.planner.targets import resolve_targets, shortfalls
 
 
@@ -35,13 +36,13 @@ def _plan(config: Config, preset: str | None, on_slurm: bool) -> Plan:
         raise InputError(
             "; ".join(["there is nothing to measure", *notes[bool(preset) :], *reasons])
         )
-    used = sorted({case.data for case in cases.values()} - {SYNTHETIC})
-    notes += [*shortfalls(targets.values()), *unused_datasets(config, used)]
+    datasets = resolve_datasets(cases.values(), config)
+    notes += [*shortfalls(targets.values()), *unused_datasets(config, list(datasets))]
     return Plan(
         run=config.name,
         preset=preset,
         targets=targets,
-        datasets={name: resolve_dataset(name, config) for name in used},
+        datasets=datasets,
         cases=cases,
         jobs={
             f"{job.target}/{job.name}": job
@@ -63,7 +64,8 @@ def _cases_for(target: Target, config: Config, notes: list[str]) -> list[Case]:
             raise InputError(f"benchmarks[{number}]: {error}") from None
         notes += [f"benchmarks[{number}] on {target.name}: {reason}" for reason in skipped]
         cases |= {case.id: case for case in expanded if re.search(config.only or "", case.name)}
-    if target.partition and not target.time_limit and any(c.options.epochs for c in cases.values()):
+    unbounded = any(SUITES[case.suite].minutes(case) is None for case in cases.values())
+    if target.partition and not target.time_limit and unbounded:
         raise InputError(
             f"targets.{target.name} needs a `time_limit`, since `epochs` can take any time "
             "(ten ImageNet epochs at 576 images/s take over six hours)"
@@ -71,15 +73,16 @@ def _cases_for(target: Target, config: Config, notes: list[str]) -> list[Case]:
     return list(cases.values())
 
 
-def _jobs(target: str, cases: list[Case], repeat: int) -> list[Job]:
-    """Cases that share a model, a precision and a device count share an allocation."""
+def _jobs(target: str, cases: list[Case], repeat: int) -> Iterator[Job]:
+    """Each suite says which of its cases share an allocation, at one precision and device count."""
     groups = defaultdict(list)
     for case in cases:
-        groups[f"{case.suite}-{case.model}-{case.precision}", case.devices].append(case.id)
-    return [
-        Job(target, f"{stem}-{devices}dev-r{repeat}", repeat, devices, case_ids)
-        for (stem, devices), case_ids in groups.items()
-    ]
+        parts = (case.suite, SUITES[case.suite].group(case), case.precision, f"{case.devices}dev")
+        groups["-".join(filter(None, parts))].append(case)
+    for stem, own in groups.items():
+        minutes = max(SUITES[case.suite].minutes(case) or MINUTES_PER_CASE for case in own)
+        ids = [case.id for case in own]
+        yield Job(target, f"{stem}-r{repeat}", repeat, own[0].devices, ids, minutes)
 
 
 def _resolved(config: Config, targets: dict[str, Target]) -> dict[str, Any]:
@@ -96,7 +99,7 @@ def pending_jobs(plan: Plan, attempts: dict[records.Key, list[records.Record]]) 
     final = [r for own in attempts.values() for r in own if r.status in records.FINAL]
     _refuse_changed_targets(plan, final)
     for dataset in plan.datasets.values():
-        refuse_changed_images(dataset, final)
+        refuse_changed_data(dataset, final)
     return [
         job
         for job in plan.jobs.values()

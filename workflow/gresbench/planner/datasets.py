@@ -1,26 +1,58 @@
 """Decides where each data set comes from, and checks what can be checked without reading it."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from gresbench.case import SYNTHETIC
+from gresbench.case import SYNTHETIC, Case
 from gresbench.config.models import Config, DatasetConfig
-from gresbench.data import sources
+from gresbench.data import arrays, sources, text
 from gresbench.data.shards import read_manifest
 from gresbench.data.sources import Dataset
 from gresbench.errors import InputError, suggestion
+from gresbench.planner.suites import SUITES
 from gresbench.records import Record
+from gresbench.workloads.rnn.catalog import Shape
 
 
-def resolve_dataset(name: str, config: Config) -> Dataset:
+def resolve_datasets(cases: Iterable[Case], config: Config) -> dict[str, Dataset]:
+    users = defaultdict(list)
+    for case in cases:
+        if case.dataset:
+            users[case.dataset].append(case)
     configured = config.datasets or {}
-    if reserved := configured.keys() & {sources.SAMPLE, SYNTHETIC}:
+    if users and (reserved := configured.keys() & {sources.SAMPLE, SYNTHETIC}):
         raise InputError(f"datasets.{min(reserved)}: that name is built in; choose another")
-    given = configured.get(name, DatasetConfig())
-    folder = Path(config.data_dir, name)
-    if blocking := next((path for path in folder.parents if path.is_file()), None):
-        raise InputError(f"data_dir: {blocking} is a file; name a folder")
+    resolved = {}
+    for name, own in sorted(users.items()):
+        first, *others = sorted({case.suite for case in own})
+        if others:
+            raise InputError(f"data: '{name}' cannot serve both {first} and {others[0]}")
+        given, folder = configured.get(name, DatasetConfig()), Path(config.data_dir, name)
+        if (kind := SUITES[first].data_kind) == "text":
+            dataset = _text(name, given, folder, own)
+        elif blocking := next((path for path in folder.parents if path.is_file()), None):
+            raise InputError(f"data_dir: {blocking} is a file; name a folder")
+        elif kind == "arrays":
+            dataset = _arrays(name, given, folder)
+        else:
+            dataset = _images(name, given, folder, list(configured))
+        _check_checksums(dataset)
+        if not (dataset.is_converted or dataset.is_fetched or os.access(dataset.source, os.R_OK)):
+            raise InputError(
+                f"datasets.{name}.source: {dataset.source} does not exist or cannot be read"
+            )
+        resolved[name] = dataset
+    return resolved
+
+
+def _absolute(source: str) -> str:
+    is_path = source != sources.GENERATED and not sources.is_url(source)
+    return str(Path(source).resolve()) if is_path else source
+
+
+def _images(name: str, given: DatasetConfig, folder: Path, configured: list[str]) -> Dataset:
     converted = read_manifest(folder / "tfrecords")
     source = given.source or sources.BUILT_IN.get(name) or (converted and converted.source)
     if not source:
@@ -30,18 +62,30 @@ def resolve_dataset(name: str, config: Config) -> Dataset:
             raise InputError(f"datasets.{name} needs a `source`")
         known = [SYNTHETIC, *sources.BUILT_IN, "imagenet", *configured]
         raise InputError(f"data: no data set '{name}'; {suggestion(name, known)}")
-    if source != sources.GENERATED and not sources.is_url(source):
-        source = str(Path(source).resolve())
-
-    dataset = Dataset(name, source, str(folder), given.checksums)
-    _check_checksums(dataset)
-    if converted and dataset.shards == folder / "tfrecords" and converted.source != source:
+    dataset = Dataset(name, _absolute(source), str(folder), given.checksums)
+    if converted and dataset.shards == folder / "tfrecords" and converted.source != dataset.source:
         raise InputError(
             f"datasets.{name}: {dataset.shards} was converted from {converted.source}, not from "
-            f"{source}; remove that folder, or use another `data_dir`"
+            f"{dataset.source}; remove that folder, or use another `data_dir`"
         )
-    if not (dataset.is_converted or dataset.is_fetched or os.access(source, os.R_OK)):
-        raise InputError(f"datasets.{name}.source: {source} does not exist or cannot be read")
+    return dataset
+
+
+def _arrays(name: str, given: DatasetConfig, folder: Path) -> Dataset:
+    source = _absolute(given.source or arrays.SETS[name].url)
+    dataset = Dataset(name, source, str(folder), given.checksums, "arrays")
+    if not (dataset.is_converted or dataset.is_fetched) and os.access(source, os.R_OK):
+        arrays.find_originals(name, dataset.originals)
+    return dataset
+
+
+def _text(name: str, given: DatasetConfig, folder: Path, cases: list[Case]) -> Dataset:
+    if not given.source or sources.is_url(given.source):
+        raise InputError(f"datasets.{name} needs a `source` that is the path of a text file")
+    dataset = Dataset(name, _absolute(given.source), str(folder), given.checksums, "text")
+    words = text.read_words(dataset.originals)
+    for shape in {Shape.parse(case.options.shape) for case in cases}:
+        text.require_enough(len(words), shape.batch, shape.steps, dataset.source)
     return dataset
 
 
@@ -54,24 +98,35 @@ def unused_datasets(config: Config, used: list[str]) -> list[str]:
     ]
 
 
-def refuse_changed_images(dataset: Dataset, final: Iterable[Record]) -> None:
-    """Or figures from the old images, a trial subset say, would stand for the new ones."""
-    manifest = read_manifest(dataset.shards)
-    key, now = ("fingerprint", manifest.fingerprint) if manifest else ("source", dataset.source)
+def refuse_changed_data(dataset: Dataset, final: Iterable[Record]) -> None:
+    """Or figures from the old data, a trial subset say, would stand for the new."""
+    fingerprint = _fingerprint(dataset)
+    key, now = ("fingerprint", fingerprint) if fingerprint else ("source", dataset.source)
+    things = {"images": "images", "arrays": "examples", "text": "words"}[dataset.kind]
     for record in final:
-        if record.case.data == dataset.name and record.dataset and record.dataset[key] != now:
+        if record.case.dataset == dataset.name and record.dataset and record.dataset[key] != now:
             raise InputError(
-                f"run '{record.run}' has measured '{dataset.name}' on other images "
+                f"run '{record.run}' has measured '{dataset.name}' on other {things} "
                 f"({record.dataset['images']:,} from {record.dataset['source']}); "
                 "give the run another `name`"
             )
+
+
+def _fingerprint(dataset: Dataset) -> str | None:
+    """None until the data set has been converted."""
+    if dataset.kind == "text":
+        return text.fingerprint(text.read_words(dataset.originals))
+    if dataset.kind == "arrays":
+        return arrays.describe(dataset.arrays)["fingerprint"] if dataset.is_converted else None
+    manifest = read_manifest(dataset.shards)
+    return manifest.fingerprint if manifest else None
 
 
 def _check_checksums(dataset: Dataset) -> None:
     if dataset.checksums and not sources.is_url(dataset.source):
         raise InputError(f"datasets.{dataset.name}.checksums: only downloads are checked")
     for file in dataset.checksums:
-        if file not in (downloaded := sources.urls_by_file(dataset.source)):
+        if file not in (downloaded := dataset.urls):
             raise InputError(
                 f"datasets.{dataset.name}.checksums: no file '{file}' is downloaded; "
                 + suggestion(file, downloaded)

@@ -1,15 +1,16 @@
 """measurements.csv: a row for each target, case and repeat, whether or not it was measured."""
 
-import statistics
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from gresbench import plan, records
+from gresbench.analysis.summary import AVERAGED
 from gresbench.case import SYNTHETIC, Case
 from gresbench.errors import InputError
 from gresbench.records import Record
+from gresbench.report import details
 from gresbench.workloads.cnn.catalog import IMAGENET_TRAINING_IMAGES
 
 COLUMNS = [
@@ -20,11 +21,16 @@ COLUMNS = [
     *("series", "scaling", "computed_precision", "data_kind", "data_fingerprint", "data_images"),
     *("steps", "compile_seconds", "warmup_seconds", "elapsed_seconds", "loss"),
     *("top_1_accuracy", "top_5_accuracy", "preset", "started", "notes", "message", "log"),
+    *details.COLUMNS,
 ]
+_WHOLE = ("steps", "data_images", *details.WHOLE_NUMBERS)
 
 
-def read_measurements(run: Path) -> pd.DataFrame:
-    """Every record of the run, and a `missing` row for whatever else its latest plan wants."""
+def read_measurements(run: Path) -> tuple[pd.DataFrame, list[Record]]:
+    """Every record of the run, and a `missing` row for whatever else its latest plan wants.
+
+    With the table come the records behind its `ok` rows.
+    """
     latest, attempts = plan.latest(run), records.read_run(run)
     if latest is None and not attempts:
         raise InputError(f"{run} has no records/; name a run's folder, such as results/NAME")
@@ -42,15 +48,17 @@ def read_measurements(run: Path) -> pd.DataFrame:
                     "preset": latest.preset,
                     "log": log if (run / log).exists() and (run / log).stat().st_size else None,
                 }
-    for key, own in attempts.items():
-        rows[key] = _attempted(records.counted(own)) | {"attempts": len(own)}
+    counted = {key: records.counted(own) for key, own in attempts.items()}
+    for key, record in counted.items():
+        rows[key] = _attempted(record) | {"attempts": len(attempts[key])}
 
     table = pd.DataFrame(list(rows.values()), columns=COLUMNS)
-    table = table.astype({"steps": "Int64", "data_images": "Int64", "latency_ms": float})
+    table = table.astype(dict.fromkeys(_WHOLE, "Int64") | dict.fromkeys(AVERAGED, float))
     # Targets and series stay in the order of the config.
     rank = {column: pd.factorize(table[column])[0] for column in ("target", "series")}
     order = table.assign(**rank).sort_values(["target", "series", "devices", "repeat"]).index
-    return table.loc[order].reset_index(drop=True)
+    measured = [counted[key] for key in rows if key in counted and counted[key].result]
+    return table.loc[order].reset_index(drop=True), measured
 
 
 def _requested(case: Case) -> dict[str, Any]:
@@ -61,6 +69,7 @@ def _requested(case: Case) -> dict[str, Any]:
         "case_id": case.id,
         "tool": "gresbench",
         "data_kind": SYNTHETIC if case.data == SYNTHETIC else None,
+        **details.requested(case),
     }
 
 
@@ -87,14 +96,13 @@ def _attempted(record: Record) -> dict[str, Any]:
         row["data_images"] = record.dataset["images"]
     if record.observed:
         row["computed_precision"] = record.observed["precision"]
+        row |= {key: record.observed.get(key) for key in ("strategy", "kernel")}
     if result := record.result:
         copied = ("compile_seconds", "elapsed_seconds", "top_1_accuracy", "top_5_accuracy")
-        row |= {key: result[key] for key in copied}
-        row["steps"] = len(result["step_seconds"])
+        row |= {key: result.get(key) for key in copied} | details.measured(record.case, result)
+        row["steps"] = result.get("steps", len(result["step_seconds"]))
         row["warmup_seconds"] = sum(result["warmup_seconds"])
         row["loss"] = result["last_loss"]
-        if not record.case.training:
-            row["latency_ms"] = 1000 * statistics.median(result["step_seconds"])
     return row
 
 
@@ -104,9 +112,13 @@ def _notes(record: Record) -> list[str]:
         return []
     asked = {"precision": record.case.precision, "data_format": record.case.options.data_format}
     notes = [
-        f"computed in {record.observed[key]}" for key in asked if record.observed[key] != asked[key]
+        f"computed in {record.observed[key]}"
+        for key in asked
+        if record.observed.get(key, asked[key]) != asked[key]
     ]
-    if record.observed["layout_optimizer"] and record.observed["data_format"] == "NCHW":
+    if record.case.options.xla and record.observed.get("xla") is False:
+        notes.append("Keras turned XLA off")
+    if record.observed.get("layout_optimizer") and record.observed["data_format"] == "NCHW":
         notes.append("TensorFlow was free to change NCHW to another layout")
     if record.dataset:
         images, cpus = record.dataset["images"], record.observed["cpus"]
@@ -116,6 +128,8 @@ def _notes(record: Record) -> list[str]:
             notes.append("input could use more CPUs than were asked for")
     if record.result["steady"] is False:
         notes.append("warm-up never became steady")
+    if record.result.get("timed_compilation"):
+        notes.append("a test was too slow for a second iteration, so its compilation was timed")
     if record.result["skipped_steps"]:
         notes.append("some steps overflowed and were skipped")
     return notes

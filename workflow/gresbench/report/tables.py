@@ -1,16 +1,31 @@
 """The run's tables, and their CSV files."""
 
-from dataclasses import dataclass
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from gresbench import files
-from gresbench.analysis import summary
+from gresbench.analysis import recurrent, scores, summary
 from gresbench.analysis.stats import FEWEST_FOR_AN_INTERVAL
 from gresbench.config.presets import SMOKE_TEST
+from gresbench.report import details
 from gresbench.report.measurements import read_measurements
+
+_ALWAYS_WRITTEN = ("measurements", "summary", "scaling")
+_PLACE = ("target", "device_kind", "device_name")
+_RATE = ("throughput", "ci_low", "ci_high", "unit", "repeats")
+_IDENTITY = ("run", "suite", "case", "case_id", "series", "environment_id", "data_fingerprint")
+_KERAS_COLUMNS = [
+    *("model", *_PLACE, "devices", "global_batch_size", "wall_seconds", "epoch_seconds", *_RATE),
+    *("strategy", "precision", "data", "epoch_examples", "test_accuracy", *_IDENTITY),
+]
+_RNN_COLUMNS = [
+    *(*recurrent.DESCRIPTION, "fused", "kernel", *_PLACE, *_RATE, *summary.PERCENTILES, *_IDENTITY)
+]
 
 
 @dataclass(frozen=True)
@@ -18,19 +33,43 @@ class Tables:
     measurements: pd.DataFrame
     summary: pd.DataFrame
     scaling: pd.DataFrame
+    # A suite's own, empty in a run without it.
+    keras: pd.DataFrame
+    rnn: pd.DataFrame
+    rnn_ratios: pd.DataFrame
+    convergence: pd.DataFrame
+    ai_benchmark: pd.DataFrame
+    scores: pd.DataFrame
+
+    def of_suites(self, suites: Sequence[str]) -> "Tables":
+        """For the caveats and the failures that concern these."""
+        measurements, summary = (
+            table[table["suite"].isin(suites)] for table in (self.measurements, self.summary)
+        )
+        return replace(self, measurements=measurements, summary=summary)
 
     @property
     def unmeasured(self) -> pd.DataFrame:
         return self.measurements[self.measurements["status"] != "ok"]
 
+    @functools.cached_property
+    def _environments(self) -> dict[Any, int]:
+        """By target, the most that a suite ran in. Suites may differ in how they set oneDNN."""
+        counts = self.summary.groupby(["target", "suite"])["environment_id"].nunique()
+        return counts.groupby("target").max().to_dict()
+
+    @functools.cached_property
+    def _versions(self) -> dict[Any, int]:
+        """Of each data set, by target and name."""
+        return self.summary.groupby(["target", "data"])["data_fingerprint"].nunique().to_dict()
+
     def label(self, row: Any) -> str:
-        """A summary row's target, with whatever keeps it apart from the target's other rows."""
+        """A row's target, with whatever keeps it apart from the target's other rows."""
         label = f"{row['target']} ({row['device_kind']}: {row['device_name']})"
-        own = self.summary[self.summary["target"] == row["target"]]
-        if own["environment_id"].nunique() > 1:
+        if self._environments[row["target"]] > 1:
             label += f", environment {row['environment_id']}"
-        if own.loc[own["data"] == row["data"], "data_fingerprint"].nunique() > 1:
-            label += f", images {row['data_fingerprint']}"
+        if self._versions.get((row["target"], row.get("data")), 0) > 1:
+            label += f", data {row['data_fingerprint']}"
         return label
 
     def caveats(self) -> list[str]:
@@ -48,21 +87,39 @@ class Tables:
             said = [
                 n if c == len(own) else f"{n} ({c} of {len(own)} cases)" for n, c in counts.items()
             ]
-            if (environments := own["environment_id"].nunique()) > 1:
+            if (environments := self._environments[target]) > 1:
                 said.append(
                     f"{environments} environments (device, driver or libraries), kept apart"
                 )
             for data, images in own.groupby("data")["data_fingerprint"].nunique().items():
                 if images > 1:
-                    said.append(f"{images} different sets of images as {data}, kept apart")
+                    said.append(f"{images} different sets of data as {data}, kept apart")
             if said:
                 lines.append(f"{target}: {'; '.join(map(str, said))}.")
         return lines
 
 
 def build(run: Path) -> Tables:
-    measurements = read_measurements(run)
-    return Tables(measurements, summary.summarise(measurements), summary.scaling(measurements))
+    measurements, measured = read_measurements(run)
+    keras, rnn = (measurements[measurements["suite"] == suite] for suite in ("keras", "rnn"))
+    tests = details.ai_benchmark_tests(measured)
+    return Tables(
+        measurements,
+        summary.summarise(measurements),
+        summary.scaling(measurements),
+        keras=_side_by_side(summary.summarise(keras, _KERAS_COLUMNS)),
+        rnn=_side_by_side(summary.summarise(rnn, _RNN_COLUMNS)),
+        rnn_ratios=recurrent.ratios(rnn),
+        convergence=details.perplexities(measured),
+        ai_benchmark=tests,
+        scores=scores.scores(tests),
+    )
+
+
+def _side_by_side(rows: pd.DataFrame) -> pd.DataFrame:
+    """Each series on every target, then the next series."""
+    order = pd.factorize(rows["series"])[0].argsort(kind="stable")
+    return rows.iloc[order].reset_index(drop=True)
 
 
 def _as_text(value: Any) -> Any:
@@ -71,11 +128,15 @@ def _as_text(value: Any) -> Any:
 
 
 def write(tables: Tables, output: Path) -> None:
-    for name, table in vars(tables).items():
+    for name in (field.name for field in fields(tables)):
+        table, path = getattr(tables, name), output / "tables" / f"{name}.csv"
+        if table.empty and name not in _ALWAYS_WRITTEN:
+            path.unlink(missing_ok=True)  # or another run's would pass for this one's
+            continue
         text = table.select_dtypes(exclude="number")
         safe = table.assign(**{column: text[column].map(_as_text) for column in text})
         csv = safe.to_csv(index=False, float_format="%.9g")
-        files.write_text(output / "tables" / f"{name}.csv", csv)
+        files.write_text(path, csv)
 
 
 def three_figures(value: float) -> str:

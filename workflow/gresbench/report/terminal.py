@@ -1,16 +1,23 @@
-"""The short table that ends a run."""
+"""The short tables that end a run."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from gresbench.analysis.summary import SETTING
+from gresbench.analysis.scores import whose
+from gresbench.analysis.summary import PERCENTILES, SETTING
+from gresbench.case import AI_BENCHMARK
 from gresbench.report.tables import Tables, three_figures
 
-_PROBLEMS_SHOWN = 12
+_ROWS_SHOWN, _PROBLEMS_SHOWN = 48, 12
+
+Row = dict[Any, Any]
+Cells = dict[str, str]  # by heading
 
 
 def show(tables: Tables, run: Path, output: Path) -> None:
@@ -21,29 +28,94 @@ def show(tables: Tables, run: Path, output: Path) -> None:
     keys = dict.fromkeys((*SETTING, "case_id"), object)
     rows = tables.summary.astype(keys).merge(efficiency.astype(keys), how="left", on=list(keys))
     rows["label"] = [tables.label(row) for row in rows.to_dict("records")]
-    for label, own in rows.groupby("label", sort=False):
-        console.print(f"\n{label}")
-        console.print(_table(own))
+    # The other two suites are told better by their own tables.
+    general = rows[~rows["suite"].isin(["keras", AI_BENCHMARK])]
+    for (label, _), own in general.groupby(["label", "unit"], sort=False):
+        _print(console, str(label), own, _throughputs, "summary")
+    _print(console, "Keras examples", tables.keras, _keras, "keras")
+    _print(console, "RNN ratios", tables.rnn_ratios, _ratios, "rnn_ratios")
+    _print(console, "AI-Benchmark scores", tables.scores, _scores, "scores")
     lines = [*tables.caveats(), *_problems(tables.unmeasured, run)]
     console.print("", *lines, f"Results are in {output}/", sep="\n", soft_wrap=True)
 
 
-def _table(rows: pd.DataFrame) -> Table:
+def _print(
+    console: Console, title: str, rows: pd.DataFrame, cells: Callable[[Row], Cells], name: str
+) -> None:
+    """The first cell of a row is text that may fold, and the others are figures."""
+    if rows.empty:
+        return
+    shown = [cells(row) for row in rows.head(_ROWS_SHOWN).to_dict("records")]
+    first, *others = (heading for heading in shown[0] if any(row[heading] for row in shown))
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    table.add_column("case", overflow="fold")
-    units = " or ".join(rows["unit"].unique())
-    for heading in (units, "95% interval", "efficiency", "jobs"):
+    table.add_column(first, overflow="fold")
+    for heading in others:
         table.add_column(heading, justify="right", no_wrap=True)
-    for row in rows.to_dict("records"):
-        ends = (row["ci_low"], row["ci_high"])
-        table.add_row(
-            row["case"],
-            three_figures(row["throughput"]),
-            "" if pd.isna(ends[0]) else " to ".join(map(three_figures, ends)),
-            _efficiency(row["efficiency"], row["baseline_devices"]),
-            str(row["repeats"]),
-        )
-    return table
+    for row in shown:
+        table.add_row(*(row[heading] for heading in (first, *others)))
+    console.print(f"\n{title}")
+    console.print(table)
+    if len(rows) > _ROWS_SHOWN:
+        console.print(f"and {len(rows) - _ROWS_SHOWN} more in tables/{name}.csv")
+
+
+def _figure(value: Any, form: Callable[[Any], str] = three_figures) -> str:
+    return "" if pd.isna(value) else form(value)
+
+
+def _interval(row: Row) -> Cells:
+    ends = (_figure(row["ci_low"]), _figure(row["ci_high"]))
+    return {"95% interval": " to ".join(ends) if ends[0] else ""}
+
+
+def _throughputs(row: Row) -> Cells:
+    percentiles = (_figure(row[column]) for column in PERCENTILES)
+    return {
+        "case": row["case"],
+        row["unit"]: three_figures(row["throughput"]),
+        **_interval(row),
+        "efficiency": _efficiency(row["efficiency"], row["baseline_devices"]),
+        "p50/95/99 ms": "/".join(filter(None, percentiles)),
+        "jobs": str(row["repeats"]),
+    }
+
+
+def _keras(row: Row) -> Cells:
+    _, model, _, precision, data, _, *options = row["series"].split("/")
+    place = f"{row['target']} ({row['device_kind']}:{row['devices']})"
+    return {
+        "example": f"{', '.join([model, precision, data, *options])} on {place}",
+        "batch": str(row["global_batch_size"]),
+        "wall s": three_figures(row["wall_seconds"]),
+        "epoch s": three_figures(row["epoch_seconds"]),
+        row["unit"]: three_figures(row["throughput"]),
+        "strategy": row["strategy"],
+        "test accuracy": _figure(row["test_accuracy"], "{:.1%}".format),
+    }
+
+
+def _ratios(row: Row) -> Cells:
+    return {
+        "case": row["series"].removeprefix("rnn/"),
+        "of": f"{row['kernel']} on {row['target']}",
+        "over": f"{row['reference_kernel']} on {row['reference']}",
+        "ratio": f"{three_figures(row['ratio'])}x",
+        **_interval(row),
+    }
+
+
+def _scores(row: Row) -> Cells:
+    def score(mode: str) -> str:
+        official = _figure(row[f"{mode}_score"], "{:,.0f}".format)
+        return official or _figure(row[f"partial_{mode}_score"], "{:,.0f} (partial)".format)
+
+    return {
+        "device": f"{row['target']} ({row['device_kind']}), {whose(row)}: {row['covers']}",
+        "inference": score("inference"),
+        "training": score("training"),
+        "AI score": _figure(row["ai_score"], "{:,.0f}".format),
+        **_interval(row),
+    }
 
 
 def _efficiency(fraction: float, baseline: float) -> str:

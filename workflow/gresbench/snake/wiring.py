@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from gresbench import plan
-from gresbench.case import SYNTHETIC
 from gresbench.plan import Plan
 from gresbench.slurm import resources
 from gresbench.snake.invocation import RESULTS, Invocation
@@ -31,13 +30,17 @@ class Wiring:
         dataset = self._plan(wildcards).datasets[wildcards.dataset]
         return [self._work(wildcards) / f"{dataset.name}.fetched"] if dataset.is_fetched else []
 
-    def shards(self, wildcards: Any) -> list[Path]:
+    def data(self, wildcards: Any) -> list[Path]:
         """What a measuring job waits for."""
         stored = self._plan(wildcards)
         job = stored.job(wildcards.target, wildcards.job)
-        names = sorted({stored.cases[case_id].data for case_id in job.case_ids} - {SYNTHETIC})
-        missing = [name for name in names if not stored.datasets[name].is_converted]
-        return [self._work(wildcards) / f"{name}.converted" for name in missing]
+        names = sorted({name for key in job.case_ids if (name := stored.cases[key].dataset)})
+        return [
+            self._work(wildcards)
+            / f"{own.name}.{'staged' if own.kind == 'arrays' else 'converted'}"
+            for own in map(stored.datasets.__getitem__, names)
+            if not own.is_converted
+        ]
 
     def measuring(self, resource: str) -> Callable[[Any], Any]:
         def look_up(wildcards: Any) -> Any:

@@ -1,0 +1,1 @@
+"""Recurrent layers: their kernels, and the two kinds of case that run them."""

@@ -1,0 +1,53 @@
+"""Keras' own training, on a case's devices. The keras and custom suites share it."""
+
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from gresbench.case import Case
+from gresbench.engine.devices import Devices
+from gresbench.errors import CaseError
+
+
+def strategy_for(case: Case, devices: Devices) -> Any:
+    mirrored = len(devices) > 1 or case.options.distribution == "mirrored"
+    return devices.strategy if mirrored else tf.distribute.get_strategy()
+
+
+class SharedLossScale(keras.optimizers.LossScaleOptimizer):
+    """Skips a step that overflows on any replica.
+
+    Keras asks the first replica only, so an overflow on another turns the weights to NaN.
+    """
+
+    def check_finite(self, grads: list[Any]) -> Any:
+        overflowed = tf.cast(tf.logical_not(super().check_finite(grads)), tf.float32)
+        return tf.distribute.get_replica_context().all_reduce("SUM", overflowed) == 0
+
+
+def for_precision(optimizer: Any, case: Case) -> Any:
+    if isinstance(optimizer, keras.optimizers.LossScaleOptimizer):
+        optimizer = optimizer.inner_optimizer
+    return SharedLossScale(optimizer) if case.precision == "fp16" else optimizer
+
+
+def require_finite_weights(model: Any) -> None:
+    """A ReLU can turn NaN into 0, and so keep it from the loss."""
+    for weight in model.trainable_weights:
+        if not np.isfinite(weight.numpy()).all():
+            raise CaseError("diverged", f"the weights {weight.path} are not finite")
+
+
+def observed(model: Any, devices: Devices, precision: str) -> dict[str, Any]:
+    strategy = model.distribute_strategy
+    return {
+        "precision": precision,
+        "devices": len(devices),
+        "replicas_in_sync": strategy.num_replicas_in_sync,
+        "strategy": "mirrored" if isinstance(strategy, tf.distribute.MirroredStrategy) else "off",
+        "xla": bool(model.jit_compile),
+        "device_cpus": devices.cpus,
+        "parameters": sum(weight.value.shape.num_elements() for weight in model.trainable_weights),
+    }

@@ -1,0 +1,12 @@
+"""How each suite's keys become cases and jobs."""
+
+from gresbench.planner.suites import aibenchmark, cnn, custom, keras_examples, rnn
+from gresbench.planner.suites.suite import Suite
+
+SUITES: dict[str, Suite] = {
+    "cnn": cnn.SUITE,
+    "keras": keras_examples.SUITE,
+    "rnn": rnn.SUITE,
+    "ai-benchmark": aibenchmark.SUITE,
+    "custom": custom.SUITE,
+}

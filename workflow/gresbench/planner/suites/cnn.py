@@ -1,0 +1,48 @@
+"""Plans the cnn suite."""
+
+from gresbench.case import SYNTHETIC, Case
+from gresbench.plan import MINUTES_PER_CASE
+from gresbench.planner.suites.suite import Settings, Suite, case_from
+from gresbench.workloads.cnn import catalog
+
+_TRAINING_ONLY = (
+    "variable_update",
+    "all_reduce",
+    "gradient_repacking",
+    "local_parameter_device",
+    "optimizer",
+    "learning_rate",
+    "weight_decay",
+    "loss_scale",
+    "accuracy",  # inference has no trained weights to score
+    "train_dir",
+)
+
+
+def _without_effect(settings: Settings) -> dict[str, str]:
+    needs: dict[str, str] = {}
+    update = settings["variable_update"]
+    if update != "replicated":
+        needs |= dict.fromkeys(("all_reduce", "gradient_repacking"), "variable_update: replicated")
+    if update == "independent" or (update == "replicated" and settings["all_reduce"] != "copy"):
+        needs["local_parameter_device"] = "variable_update: parameter_server, or all_reduce: copy"
+    if settings["precision"] != "fp16":
+        needs["loss_scale"] = "precision: fp16"
+    if settings["data"] == SYNTHETIC:
+        needs["distortions"] = "data that is not synthetic"
+    if settings["mode"] != "training":
+        needs |= dict.fromkeys(_TRAINING_ONLY, "mode: training")
+    return needs
+
+
+def _case(settings: Settings, devices: int) -> Case:
+    batch = {"batch_size": settings["batch_size"] or catalog.MODELS[settings["model"]].batch_size}
+    return case_from(settings | batch, devices, version=catalog.VERSION, unit=catalog.UNIT)
+
+
+SUITE = Suite(
+    _case,
+    without_effect=_without_effect,
+    minutes=lambda case: None if case.options.epochs else MINUTES_PER_CASE,
+    data_kind="images",
+)

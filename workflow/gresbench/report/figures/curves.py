@@ -1,0 +1,67 @@
+"""The scaling figure."""
+
+import math
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from gresbench.analysis.summary import SETTING
+from gresbench.case import AI_BENCHMARK
+from gresbench.report.figures.page import (
+    GREY,
+    counted,
+    listed,
+    new_page,
+    options_label,
+    settings_label,
+    with_looks,
+)
+from gresbench.report.tables import Tables
+
+_CURVE = 3.1
+
+
+def scaling(tables: Tables) -> Figure:
+    """A panel for each series of cases, with a curve for each target."""
+    rows = with_looks(tables.scaling[tables.scaling["suite"] != AI_BENCHMARK], tables)
+    panels = [own for _, own in rows.groupby(["series", "baseline_devices"], sort=False)]
+    columns = 2 if len(panels) > 1 else 1
+    lines = math.ceil(len(panels) / columns)
+    nothing = "No case has figures for two device counts on one target, environment and data."
+    if rows.empty and not tables.scaling.empty:
+        nothing = "AI-Benchmark's scores with all devices loaded are in the figure of scores."
+    figure = new_page(tables, "Scaling", rows, _CURVE * lines, nothing)
+    for number, own in enumerate(panels, start=1):
+        _draw_curves(figure.add_subplot(lines, columns, number), own, title_width=96 // columns)
+    return figure
+
+
+def _draw_curves(axes: Axes, rows: pd.DataFrame, title_width: int) -> None:
+    first = rows.iloc[0]
+    baseline, counts = first["baseline_devices"], sorted(rows["devices"].unique())
+    ideal = [count / baseline for count in counts]
+    axes.plot(counts, ideal, linestyle="--", color=GREY, linewidth=1, label="ideal")
+    curves = [own for _, own in rows.groupby(SETTING, dropna=False, sort=False)]
+    for own in curves:
+        look, last = own["look"].iloc[0], own.iloc[-1]
+        error = [own["speedup"] - own["speedup_ci_low"], own["speedup_ci_high"] - own["speedup"]]
+        axes.errorbar(
+            own["devices"],
+            own["speedup"],
+            yerr=error,
+            color=look.colour,
+            marker=look.marker,
+            capsize=3,
+            label=f"{last['efficiency']:.0%} efficient at {last['devices']}",
+        )
+    axes.set_xticks(counts)
+    axes.set_ylim(bottom=0)
+    axes.grid(axis="y")
+    axes.legend(frameon=False, fontsize=8.5, loc="best", ncols=1 + len(curves) // 7)
+    kinds = rows["device_kind"]
+    how = "no exchange" if first["scaling"] == "independent" else f"{first['scaling']} scaling"
+    axes.set_xlabel(f"{counted(2, kinds).removeprefix('2 ')} ({how})")
+    axes.set_ylabel(f"speedup in {first['unit']}\nover {counted(baseline, kinds)}")
+    words = [f"{first['model']} {first['mode']}", *settings_label(first), *options_label(rows)[0]]
+    axes.set_title(listed(words, title_width), fontsize=9.5)

@@ -1,0 +1,1 @@
+"""AI-Benchmark 0.1.2, by Andrey Ignatov: its tests, its score, and its files read as data."""

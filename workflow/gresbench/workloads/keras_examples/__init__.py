@@ -1,0 +1,1 @@
+"""The eight models of Keras' example benchmarks."""

@@ -1,0 +1,27 @@
+"""The suite's examples and their data, known without loading a framework."""
+
+from dataclasses import dataclass
+
+VERSION = 1  # raise it when a change alters the work that an epoch does
+UNIT = "examples/s"
+
+
+@dataclass(frozen=True)
+class Example:
+    """Its model is the function of the same name in models.py."""
+
+    data: str  # a key of gresbench.data.arrays.SETS
+    global_batch_size: int
+    epochs: int  # timed, after one that warms up
+
+
+EXAMPLES = {
+    "cifar10_cnn": Example("cifar10", 256, 5),
+    "mnist_conv": Example("mnist", 256, 15),
+    "mnist_hierarchical_rnn": Example("mnist", 256, 2),
+    "mnist_irnn": Example("mnist", 1024, 2),
+    "bidirectional_lstm": Example("imdb", 512, 2),
+    "text_transformer": Example("imdb", 512, 2),
+    "reuters_mlp": Example("reuters", 128, 5),
+    "antirectifier": Example("mnist", 512, 2),
+}

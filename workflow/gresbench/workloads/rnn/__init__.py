@@ -1,0 +1,1 @@
+"""Recurrent layers, and language models made of them."""
