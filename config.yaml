@@ -2,7 +2,7 @@
 
 name: first-run # results go to results/<name>/
 repeats: 1 # jobs for each case; 3 or more give intervals
-benchmarks: quick # or standard (to compare partitions), isc18, or a list such as:
+benchmarks: quick # or standard (to compare partitions), isc18, full, or a list such as:
 
 # benchmarks:
 #   - suite: cnn
@@ -10,6 +10,10 @@ benchmarks: quick # or standard (to compare partitions), isc18, or a list such a
 #     precision: [tf32, fp16]
 #     batch_size: 64
 #     data: [synthetic, imagenet]
+#   - suite: keras
+#   - suite: rnn
+#     shape: latency
+#   - suite: ai-benchmark
 
 # Without targets, this machine is measured. These need `--profile slurm`:
 # targets:

@@ -35,7 +35,18 @@ PUBLISHED = [
 ]
 
 
+BATCHES = """
+50x224x224 50x224x224 20x346x346 20x346x346 10x346x346 10x346x346 10x346x346 8x346x346 10x346x346
+10x346x346 10x256x256 10x256x256 20x224x224 2x224x224 10x512x512 1x1536x1536 10x512x512 10x256x256
+1x1024x1024 10x224x224 10x512x512 1x1536x1536 5x512x512 10x256x256 1x1024x1024 15x128x128
+4x512x512 1x1024x1024 4x256x256 5x128x128 1x128x128 5x1024x1536 10x1024x1536 5x720x720 1x512x512
+2x512x512 1x384x384 50x64x64 10x64x64 100x1024x300 10x1024x300 1x1x20
+"""  # as those logs print them
+
+
 def test_the_catalog_has_the_originals_sections_and_tests():
+    batches = [(test.batch_size, *test.shape[:2]) for test in TESTS.values()]
+    assert ["x".join(map(str, batch)) for batch in batches] == BATCHES.split()
     assert len(catalog.SECTIONS) == 19
     assert Counter(test.mode for test in TESTS.values()) == {"inference": 24, "training": 18}
     for section in catalog.SECTIONS:
@@ -90,6 +101,7 @@ def test_one_mode_gives_its_own_score_and_no_other(answered):
     benchmark = answered([1000] * 42)
     inferred, trained = benchmark.run_inference(), benchmark.run_training()
     assert (len(inferred.test_results), len(trained.test_results)) == (24, 18)
+    assert list(trained.test_results)[6:9] == ["7.1", "8.1", "9.1"]
     assert inferred.inference_score + trained.training_score == benchmark.run().ai_score
     assert inferred.training_score is trained.inference_score is trained.ai_score is None
 
@@ -114,6 +126,7 @@ def test_bad_arguments_are_refused_before_anything_runs():
 def test_the_interface_runs_a_real_test_and_leaves_the_caller_alone(monkeypatch, capsys):
     monkeypatch.setitem(TESTS, "8.1", replace(TESTS["8.1"], batch_size=1))
     monkeypatch.setitem(aibenchmark._STEPS, "normal", 1)
+    monkeypatch.setenv("TF_ENABLE_ONEDNN_OPTS", "1")  # obeyed, it would take many minutes
     folder = Path.cwd()
     results = AIBenchmark(verbose_level=2).run(tests=["8.1"])
     log = capsys.readouterr().out

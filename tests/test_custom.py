@@ -5,8 +5,8 @@ import textwrap
 
 import pytest
 
-from gresbench.errors import InputError
-from helpers import ROOT, cases_of
+from gresbench.errors import CaseError, InputError
+from helpers import ROOT, cases_of, write_files
 
 PLAIN = "return keras.Sequential([keras.Input((5,)), keras.layers.Dense(3)])"
 
@@ -35,11 +35,12 @@ def test_its_code_is_its_identity_and_its_place_is_not(planned):
     assert planned(PLAIN.replace("3", "4")).id != case.id
 
 
-def test_a_module_beside_it_is_part_of_its_code(planned, tmp_path):
+@pytest.mark.parametrize("module", ["sizes", "blocks.sizes"])
+def test_a_module_beside_it_is_part_of_its_code(planned, tmp_path, module):
     ids = set()
     for width in (3, 4):
-        (tmp_path / "sizes.py").write_text(f"WIDTH = {width}")
-        ids.add(planned("import sizes").id)
+        write_files(tmp_path, {f"{module.replace('.', '/')}.py": b"WIDTH = %d" % width})
+        ids.add(planned(f"from {module} import WIDTH").id)
     assert len(ids) == 2
 
 
@@ -56,6 +57,8 @@ def test_a_file_saved_on_windows_is_the_same_model(planned, tmp_path):
         ("", "other.py:build", r"cannot read .*other\.py: No such file"),
         ("def build(:", "net.py:build", r"net\.py is not valid Python: .*line 1"),
         ("def build(): ...", "net.py:biuld", "has no 'biuld'; did you mean 'build'"),
+        ("from . import sizes", "net.py:build", "cannot use a relative import"),
+        ("from .sizes import build", "net.py:build", "cannot use a relative import"),
         ("", "net.py", "must name a function in a file"),
     ],
 )
@@ -115,6 +118,21 @@ def test_each_form_trains_and_infers_on_two_devices(planned, runner, form):
     trained = runner(planned(FORMS[form], devices=2)).timed()
     assert trained["last_loss"] < trained["first_loss"]
     assert runner(planned(FORMS[form], devices=2, mode="inference")).timed()["samples"] == 24
+
+
+def test_a_custom_step_gets_its_batch_as_fit_would_give_it(planned, runner):
+    body = """
+        class Net(keras.Sequential):
+            def train_step(self, batch):
+                return {"loss": keras.ops.sum(batch[:, 0] * self(batch)[:, 0] ** 0)}
+        return Net([keras.Input((7,)), keras.layers.Dense(1)]), np.ones((3, 7)), None"""
+    assert runner(planned(body)).timed()["last_loss"] == 4
+
+
+def test_steps_that_overflow_give_no_figure(planned, runner):
+    body = PLAIN + ", np.ones((1, 5)), np.full((1, 3), 1e15)"
+    with pytest.raises(CaseError, match="overflowed in 3 of 3 timed steps"):
+        runner(planned(body, precision="fp16")).timed()
 
 
 def test_xla_and_a_precision_that_the_code_chose_are_observed(planned, runner):

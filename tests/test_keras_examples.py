@@ -46,18 +46,17 @@ def test_each_example_trains(runner, model, devices):
     before = fit.model.get_weights()
     assert fit.timed()["samples"] == 8
     assert fit.observed()["replicas_in_sync"] == devices
-    for old, new in zip(before, fit.model.get_weights(), strict=True):
-        assert np.isfinite(new).all()
-    assert (old != new).any()
+    pairs = zip(before, fit.model.get_weights(), strict=True)
+    assert sum((old == new).all() for old, new in pairs) <= 1, "attention's key bias has no effect"
 
 
 @pytest.mark.parametrize(
-    ("devices", "strategy", "examples", "steps"), [(1, "off", 41, 11), (2, "mirrored", 40, 10)]
+    ("devices", "strategy", "examples", "steps"), [(1, "off", 43, 11), (2, "mirrored", 42, 11)]
 )
 def test_epochs_are_timed_whole_and_wall_time_holds_the_rest(
     runner, devices, strategy, examples, steps
 ):
-    data = Arrays(*bright_or_dark(41), *bright_or_dark(9))
+    data = Arrays(*bright_or_dark(43), *bright_or_dark(9))
     fit = a_fit(runner, "mnist_conv", devices, data, epochs=3)
     result = fit.timed()
     assert fit.observed()["strategy"] == strategy
@@ -65,8 +64,8 @@ def test_epochs_are_timed_whole_and_wall_time_holds_the_rest(
     assert len(result["step_seconds"]) == 3
     assert fit.model.optimizer.iterations.numpy() == 4 * steps, "one more epoch warms up"
     assert result["elapsed_seconds"] == pytest.approx(sum(result["step_seconds"]))
-    parts = ("build_seconds", "compile_seconds", "elapsed_seconds")
-    assert result["wall_seconds"] >= sum(result[part] for part in parts)
+    parts = (result["build_seconds"], *result["warmup_seconds"], result["elapsed_seconds"])
+    assert result["wall_seconds"] >= sum(parts)
     assert result["last_loss"] < result["first_loss"]
     assert result["test_accuracy"] == 1
 

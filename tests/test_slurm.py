@@ -1,14 +1,17 @@
 """`snakemake --profile slurm` on a real, private SLURM cluster whose GPUs are fake."""
 
+import hashlib
 import os
 import re
 import shlex
+import shutil
 import subprocess
+from collections import Counter
 
 import pytest
 
 from gresbench import bundle, records
-from helpers import run, snapshot, table, tiny_imagenet, write_config
+from helpers import ROOT, reuters_file, run, snapshot, table, tiny_imagenet, write_config
 from http_server import serving
 
 pytestmark = pytest.mark.slurm
@@ -137,3 +140,80 @@ def test_a_job_that_sbatch_refuses_is_reported_missing(cluster, folder):
     assert "Requested node configuration is not available" in printed
     (row,) = table(folder / "results/test", "measurements")
     assert (row["status"], row["log"]) == ("missing", "")
+
+
+@pytest.mark.slow
+def test_every_suite_runs_on_the_cluster_and_a_crash_loses_only_its_case(cluster, folder):
+    shutil.copy(ROOT / "examples/autoencoder.py", folder / "my net.py")
+    (folder / "crash.py").write_text(
+        "import os, keras\n"
+        "class Fragile(keras.layers.Dense):\n"
+        "    def call(self, inputs, training=None):\n"
+        "        return os.abort() if training else super().call(inputs)\n"
+        "def build():\n"
+        "    return keras.Sequential([keras.Input((2,)), Fragile(2)])\n"
+    )
+    (folder / "book.txt").write_text("the quick brown fox jumps over the lazy dog\n" * 100)
+    short = {"warmup_steps": 0, "steps": 2}
+    benchmarks = [
+        LENET | {"devices": 1},
+        {"suite": "keras", "model": "reuters_mlp", "data": "real", "global_batch_size": 4},
+        {
+            "suite": "rnn",
+            "model": "gru",
+            "mode": "inference",
+            "shape": ["1x2x8x8", "1x4x8x8"],
+            **short,
+        },
+        {
+            "suite": "rnn",
+            "model": "lstm_lm",
+            "data": "book",
+            "shape": "4x5x8x8",
+            "layers": 2,
+            "epochs": 2,
+        },
+        {"suite": "ai-benchmark", "model": "mobilenet_v2", "batch_size": 2, **short},
+        {"suite": "custom", "model": "my net.py:build", "batch_size": 2, **short},
+        {
+            "suite": "custom",
+            "model": "crash.py:build",
+            "mode": ["training", "inference"],
+            "devices": 1,
+            **short,
+        },
+    ]
+    with serving({"reuters.npz": reuters_file()}) as server:
+        checksums = {"reuters.npz": hashlib.sha256(reuters_file()).hexdigest()}
+        datasets = {
+            "reuters": {"source": server.url, "checksums": checksums},
+            "book": {"source": "book.txt"},
+        }
+        targets = {"cpu": CPU | {"time_limit": 20}}
+        write_config(
+            folder, name="all", repeats=1, targets=targets, datasets=datasets, benchmarks=benchmarks
+        )
+        printed = run(folder, *SNAKEMAKE, env=cluster, expect=1)
+
+    results = folder / "results/all"
+    rows = table(results, "measurements")
+    (lost,) = (row for row in rows if row["status"] != "ok")
+    assert (lost["model"], lost["mode"]) == ("crash.build", "training"), printed
+    assert "SIGABRT" in lost["message"]
+    assert Counter(row["suite"] for row in rows if row["host"] == "cpu-01") == {
+        "cnn": 1, "keras": 2, "rnn": 6, "ai-benchmark": 4, "custom": 4
+    }  # fmt: skip
+    assert [(row["strategy"], row["epoch_examples"]) for row in table(results, "keras")] == [
+        ("off", "16"),
+        ("mirrored", "16"),
+    ]
+    assert [row["kernel"] for row in table(results, "rnn_ratios")] == ["xla"] * 3
+    scores = table(results, "scores")
+    assert [(row["devices"], row["device"]) for row in scores] == [
+        ("1", "0"),
+        ("2", "0"),
+        ("2", "1"),
+    ]
+    assert all(row["partial_training_score"] and not row["ai_score"] for row in scores)
+    drawn = {path.stem for path in results.glob("figures/*.png")}
+    assert drawn == {"throughput", "scaling", "rnn_gru", "convergence", "scores", "ai_benchmark"}

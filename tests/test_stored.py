@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from gresbench import cli, plan, records
-from gresbench.data import shards
+from gresbench.data import arrays, shards
 from helpers import a_case, table
 
 STORED = Path(__file__).with_name("stored")
@@ -18,12 +18,22 @@ def every_version(kind, newest):
 @pytest.mark.parametrize(
     "run", every_version("run", max(records.FORMAT_VERSION, plan.FORMAT_VERSION))
 )
-@pytest.mark.parametrize("name", ["measurements", "summary", "scaling"])
-def test_a_stored_run_gives_the_tables_that_it_gave_then(run, name, tmp_path):
+def test_a_stored_run_gives_the_tables_that_it_gave_then(run, tmp_path):
     assert cli.main(["report", str(run), "--tables-only", "--output", str(tmp_path)]) == 0
-    then, now = table(run, name), table(tmp_path, name)
-    assert then
-    assert [{column: row[column] for column in then[0]} for row in now] == then
+    names = {path.stem for path in run.glob("tables/*.csv")}
+    assert names >= {"measurements", "summary", "scaling"}
+    for name in names:
+        then, now = table(run, name), table(tmp_path, name)
+        assert then
+        assert [{column: row[column] for column in then[0]} for row in now] == then
+
+
+@pytest.mark.parametrize("folder", every_version("arrays", arrays.FORMAT_VERSION))
+def test_stored_arrays_open_whole(folder):
+    data = arrays.read(folder)
+    assert (data.inputs.shape, data.test_inputs.shape) == ((16, 1000), (4, 1000))
+    assert sorted([*data.labels, *data.test_labels]) == list(range(20))
+    assert arrays.describe(folder)["images"] == 16
 
 
 @pytest.mark.parametrize("folder", every_version("shards", shards.FORMAT_VERSION))

@@ -86,46 +86,52 @@ class AIBenchmark:
         self._say(_machine(seen))
         self._say("\nThe benchmark is running...\nThe tests might take up to 20 minutes")
         self._say("Please don't interrupt the script")
-        results, cases, section = Results(), {}, None
-        for test in tests:
-            if test.section != section:
-                section = test.section
+        results, measured = Results(), {}
+        for section in catalog.SECTIONS:
+            own = [test for test in tests if test.section == section]
+            if own or only is None:
                 self._say(f"\n{section.number}/{len(catalog.SECTIONS)}. {section.title}\n")
-            case = test.case(steps=_STEPS[precision])
-            if self._measure(test, case, kind, results):
-                cases[test.id] = case
-        self._score(results, cases)
+            for test in own:
+                # Without inference before it, the original numbers a section's training test 1.
+                number = test.id if "inference" in modes else f"{section.number}.1"
+                case = test.case(steps=_STEPS[precision])
+                if self._measure(number, case, kind, results):
+                    measured[test.id] = (case, results.test_results[number].mean)
+        self._score(results, measured)
         return results
 
-    def _measure(self, test: Test, case: Case, kind: str, results: Results) -> bool:
+    def _measure(self, number: str, case: Case, kind: str, results: Results) -> bool:
+        test = catalog.test_of(case)
         ended = _in_a_new_process(kind, json.dumps(asdict(case)), quiet=self.verbose < 3)
         size = "x".join(map(str, test.shape[:2]))
-        heading = f"{test.id} - {test.mode:9} | batch={case.batch_size}, size={size}"
+        heading = f"{number} - {test.mode:9} | batch={case.batch_size}, size={size}"
         if not (result := ended.get("result")):
-            results.failures[test.id] = f"{ended['status']}: {ended['message']}"
-            self._say(f"{heading}: {results.failures[test.id]}")
+            results.failures[number] = f"{ended['status']}: {ended['message']}"
+            self._say(f"{heading}: {results.failures[number]}")
             return False
         times = [1000 * seconds for seconds in result["step_seconds"]]
         untimed = [] if result["timed_compilation"] else [1000 * result["compile_seconds"]]
         each = "".join(f"{test.mode.title()} Time: {ms:.0f} ms\n" for ms in (*untimed, *times))
         self._say(each, level=2)
-        own = results.test_results[test.id] = Result(
+        own = results.test_results[number] = Result(
             statistics.fmean(times), statistics.pstdev(times)
         )
         digits = 0 if own.std > 1 and own.mean > 100 else 1
         self._say(f"{heading}: {own.mean:.{digits}f} ± {own.std:.{digits}f} ms")
         return True
 
-    def _score(self, results: Results, cases: dict[str, Case]) -> None:
+    def _score(self, results: Results, measured: dict[str, tuple[Case, float]]) -> None:
         self._say("")
-        altered = {key: ", ".join(catalog.alterations(case)) for key, case in cases.items()}
+        altered = {key: ", ".join(catalog.alterations(case)) for key, (case, _) in measured.items()}
         for mode in ("inference", "training"):
-            if not (own := [test for test in catalog.tests_in(mode) if test.id in cases]):
+            speeds = [
+                catalog.speed(catalog.test_of(case), mean_ms, case.batch_size)
+                for case, mean_ms in measured.values()
+                if case.mode == mode
+            ]
+            if not speeds:
                 continue
-            score = catalog.score(
-                catalog.speed(test, results.test_results[test.id].mean, cases[test.id].batch_size)
-                for test in own
-            )
+            score = catalog.score(speeds)
             if catalog.is_official(mode, altered):
                 setattr(results, f"{mode}_score", score)
                 self._say(f"Device {mode.title()} Score: {score}")

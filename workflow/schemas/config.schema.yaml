@@ -818,11 +818,17 @@ $defs:
         description: The example.
         title: Model
       mode:
-        const: training
-        default: training
+        anyOf:
+        - const: training
+          type: string
+        - items:
+            const: training
+            type: string
+          type: array
+        default:
+        - training
         description: This suite only trains.
         title: Mode
-        type: string
       data:
         anyOf:
         - enum:

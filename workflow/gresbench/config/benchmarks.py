@@ -113,7 +113,7 @@ class KerasBenchmark(_Batched):
     suite: Literal["keras"]
     model: Many[KerasModel] = list(keras_examples.EXAMPLES)
     """The example."""
-    mode: Literal["training"] = "training"
+    mode: Many[Literal["training"]] = ["training"]
     """This suite only trains."""
     data: Many[Literal["synthetic", "real", "mnist", "cifar10", "imdb", "reuters"]] = ["synthetic"]
     """real is each example's own data set; a data set's name picks the examples that use it."""

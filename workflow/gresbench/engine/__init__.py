@@ -17,8 +17,6 @@ _TUNED = {
     "TF_GPU_THREAD_MODE": "gpu_private",  # JPEG decoding cannot delay launches
     "TF_USE_CUDNN_BATCHNORM_SPATIAL_PERSISTENT": "1",  # as tf_cnn_benchmarks
 }
-# AI-Benchmark's scores come from an untuned TensorFlow, and some of its tests take a single image.
-_UNTUNED = {"TF_ENABLE_ONEDNN_OPTS": "0"}
 
 
 def load_tensorflow(case: Case | None = None) -> None:
@@ -26,10 +24,10 @@ def load_tensorflow(case: Case | None = None) -> None:
 
     No measurement uses them, and they are a third of the time that each case takes to start.
     """
-    for name, value in (_UNTUNED if case and case.suite == AI_BENCHMARK else _TUNED).items():
-        os.environ.setdefault(name, value)
-    if case and case.suite in ("cnn", "keras", "custom") and _runs_single_images(case):
-        # For a single image TensorFlow gets oneDNN's reference convolution, 100 times slower.
+    if not (case and case.suite == AI_BENCHMARK):  # whose scores come from an untuned TensorFlow
+        for name, value in _TUNED.items():
+            os.environ.setdefault(name, value)
+    if case and _must_avoid_onednn(case):
         os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
     hidden = [name for name in ("matplotlib", "pandas", "scipy") if name not in sys.modules]
     sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]  # None makes it fail
@@ -41,5 +39,8 @@ def load_tensorflow(case: Case | None = None) -> None:
             del sys.modules[name]
 
 
-def _runs_single_images(case: Case) -> bool:
-    return case.batch_size == 1 and not case.options.xla
+def _must_avoid_onednn(case: Case) -> bool:
+    """For a single image TensorFlow gets oneDNN's reference convolution, 100 times slower."""
+    if case.suite == AI_BENCHMARK:  # some of its tests have one, and a score has one environment
+        return True
+    return case.suite != "rnn" and case.batch_size == 1 and not case.options.xla

@@ -62,7 +62,7 @@ class CustomRun:
     def _one(self, batch: tuple[Any, ...]) -> tuple[Any, Any]:
         """A number that shows divergence, and results that must not be optimised away."""
         step = self.model.train_step if self._case.training else self.model.predict_step
-        results = step(batch)
+        results = step(keras.utils.pack_x_y_sample_weight(*batch))  # as `fit` hands it over
         has_loss = self._case.training and "loss" in results
         first = results["loss"] if has_loss else tf.nest.flatten(results)[0]
         return tf.reduce_mean(tf.cast(first, tf.float32)), results
@@ -79,23 +79,29 @@ class CustomRun:
         return stock.observed(self.model, self._devices, computed)
 
     def timed(self) -> dict[str, Any]:
-        options = self._case.options
+        options, skips = self._case.options, stock.Skips(self.model)
         timing = timer.measure(
             self.step,
             wait_for_devices,
             warmup_steps=options.warmup_steps,
             steps=options.steps,
-            listener=timer.Listener(),
+            listener=skips,
         )
         stock.require_finite_weights(self.model)
         result = timing.result(
             len(timing.steps) * self._case.global_batch_size, self._build_seconds
         )
-        return result if self._case.training else result | {"first_loss": None, "last_loss": None}
+        if self._case.training:
+            return result | {"skipped_steps": skips.of(len(timing.steps))}
+        return result | {"first_loss": None, "last_loss": None}
 
 
 def _batch(custom: Custom, count: int) -> tuple[Any, ...]:
-    """The examples, repeated or cut to `count`."""
+    """The examples, repeated or cut to `count`, and with no float64 for a step to cast."""
+
+    def fill(examples: Any) -> Any:
+        batch = np.take(examples, range(count), 0, mode="wrap")
+        return batch.astype(keras.config.floatx()) if batch.dtype == np.float64 else batch
+
     given = (custom.inputs,) if custom.targets is None else (custom.inputs, custom.targets)
-    taken = tf.nest.map_structure(lambda own: np.take(own, range(count), 0, mode="wrap"), given)
-    return tuple(taken)
+    return tuple(tf.nest.map_structure(fill, given))

@@ -73,14 +73,18 @@ class Fit:
 
         start = time.perf_counter()
         self.model.fit(*warmup, batch_size=batch, verbose=0)
-        timing = Timing(compile_seconds=time.perf_counter() - start)
-        clock = _EpochClock(timing)
+        timing = Timing(warmup_seconds=[time.perf_counter() - start])
+        clock, skips = _EpochClock(timing), stock.Skips(self.model)
+        skips.measuring()
         self.model.fit(*epoch, batch_size=batch, epochs=self._epochs, callbacks=[clock], verbose=0)
         wall_seconds = self._build_seconds + time.perf_counter() - start
         stock.require_finite_weights(self.model)
 
+        steps = self._epochs * math.ceil(self._examples / batch)
         return timing.result(self._epochs * self._examples, self._build_seconds) | {
-            "steps": self._epochs * math.ceil(self._examples / batch),
+            "compile_seconds": None,  # somewhere in the warm-up epoch
+            "steps": steps,
+            "skipped_steps": skips.of(steps),
             "wall_seconds": wall_seconds,
             "test_accuracy": self._test_accuracy(),
         }

@@ -53,9 +53,9 @@ class GraphTest:
                 )
                 squared_error = 2 * tf.nn.l2_loss(self.fetch - self._target)
                 self.fetch = v1.train.AdamOptimizer(_LEARNING_RATE).minimize(squared_error)
-            self.session = v1.Session()
-            self.session.run(v1.global_variables_initializer())
-            self.session.run(v1.tables_initializer())
+            initializers = [v1.global_variables_initializer(), v1.tables_initializer()]
+        self.session = v1.Session(graph=graph)  # made in eager mode, it allows soft placement
+        self.session.run(initializers)
         self._build_seconds = time.perf_counter() - start
 
     def observed(self) -> dict[str, Any]:

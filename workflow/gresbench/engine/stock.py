@@ -7,7 +7,9 @@ import numpy as np
 import tensorflow as tf
 
 from gresbench.case import Case
+from gresbench.engine import timer
 from gresbench.engine.devices import Devices
+from gresbench.engine.parameters import FIRST_LOSS_SCALE
 from gresbench.errors import CaseError
 
 
@@ -28,9 +30,32 @@ class SharedLossScale(keras.optimizers.LossScaleOptimizer):
 
 
 def for_precision(optimizer: Any, case: Case) -> Any:
-    if isinstance(optimizer, keras.optimizers.LossScaleOptimizer):
-        optimizer = optimizer.inner_optimizer
-    return SharedLossScale(optimizer) if case.precision == "fp16" else optimizer
+    """The scale starts low. From Keras' own start, a short run would mostly skip its steps."""
+    if isinstance(optimizer, keras.optimizers.LossScaleOptimizer):  # the user's code asked for fp16
+        return SharedLossScale(optimizer.inner_optimizer, FIRST_LOSS_SCALE)
+    return SharedLossScale(optimizer, FIRST_LOSS_SCALE) if case.precision == "fp16" else optimizer
+
+
+class Skips(timer.Listener):
+    """Counts the timed steps whose update Keras skipped, which it does in silence."""
+
+    def __init__(self, model: Any) -> None:
+        self._optimizer = model.optimizer
+
+    def _updates(self) -> int:
+        return int(self._optimizer.iterations.numpy()) if self._optimizer.built else 0
+
+    def measuring(self) -> None:
+        self._before = self._updates()
+
+    def of(self, steps: int) -> int:
+        if not isinstance(self._optimizer, SharedLossScale) or not self._optimizer.built:
+            return 0
+        if not self._updates() and self._optimizer.dynamic_scale.numpy() == FIRST_LOSS_SCALE:
+            return 0  # a custom step that never calls this optimizer
+        skipped = max(0, steps - (self._updates() - self._before))
+        timer.require_few_skips(skipped, steps)
+        return skipped
 
 
 def require_finite_weights(model: Any) -> None:

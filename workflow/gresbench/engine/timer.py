@@ -49,6 +49,10 @@ class Timing:
     steps: list[Step] = field(default_factory=list)
     elapsed_seconds: float = 0.0  # the measured window, with the gaps between its steps
 
+    @property
+    def skipped(self) -> int:
+        return sum(step.skipped for step in self.steps)
+
     def add(self, seconds: float, step: Step) -> None:
         """Count a timed step of a loop that `measure` does not drive. Its gaps are not timed."""
         _require_finite(step, f"after {self.elapsed_seconds + seconds:.1f} s of the measurement")
@@ -66,7 +70,7 @@ class Timing:
             "step_seconds": self.step_seconds,
             "elapsed_seconds": self.elapsed_seconds,
             "samples": samples,
-            "skipped_steps": sum(step.skipped for step in self.steps),
+            "skipped_steps": self.skipped,
             "first_loss": self.steps[0].loss,
             "last_loss": self.steps[-1].loss,
         }
@@ -77,11 +81,11 @@ def _require_finite(step: Step, when: str) -> None:
         raise CaseError("diverged", f"the loss was {step.loss} {when}")
 
 
-def require_few_skips(timing: Timing) -> None:
+def require_few_skips(skipped: int, steps: int) -> None:
     """A skipped step does less work than a real one, so a run of them has no meaningful rate."""
-    if 2 * (skipped := sum(step.skipped for step in timing.steps)) > len(timing.steps):
+    if 2 * skipped > steps:
         raise CaseError(
-            "diverged", f"fp16 gradients overflowed in {skipped} of {len(timing.steps)} timed steps"
+            "diverged", f"fp16 gradients overflowed in {skipped} of {steps} timed steps"
         )
 
 
@@ -138,7 +142,7 @@ def measure(
         listener.stepped(timing)
     wait_for_devices()
     timing.elapsed_seconds = clock() - start
-    require_few_skips(timing)
+    require_few_skips(timing.skipped, len(timing.steps))
     return timing
 
 

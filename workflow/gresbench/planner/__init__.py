@@ -1,5 +1,6 @@
 """Expands a config into a plan, and finds what would go wrong before anything is submitted."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -80,7 +81,8 @@ def _jobs(target: str, cases: list[Case], repeat: int) -> Iterator[Job]:
         parts = (case.suite, SUITES[case.suite].group(case), case.precision, f"{case.devices}dev")
         groups["-".join(filter(None, parts))].append(case)
     for stem, own in groups.items():
-        minutes = max(SUITES[case.suite].minutes(case) or MINUTES_PER_CASE for case in own)
+        each = [SUITES[case.suite].minutes(case) or MINUTES_PER_CASE for case in own]
+        minutes = math.ceil(sum(each) / len(each))
         ids = [case.id for case in own]
         yield Job(target, f"{stem}-r{repeat}", repeat, own[0].devices, ids, minutes)
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from gresbench import plan, records
 from gresbench.analysis.summary import AVERAGED
-from gresbench.case import SYNTHETIC, Case
+from gresbench.case import AI_BENCHMARK, SYNTHETIC, Case
 from gresbench.errors import InputError
 from gresbench.records import Record
 from gresbench.report import details
@@ -128,6 +128,9 @@ def _notes(record: Record) -> list[str]:
             notes.append("input could use more CPUs than were asked for")
     if record.result["steady"] is False:
         notes.append("warm-up never became steady")
+    libraries = (record.environment or {}).get("libraries", {})
+    if record.case.suite == AI_BENCHMARK and libraries.get("onednn") == "off":
+        notes.append("AI-Benchmark ran without oneDNN, which the original uses on some processors")
     if record.result.get("timed_compilation"):
         notes.append("a test was too slow for a second iteration, so its compilation was timed")
     if record.result["skipped_steps"]:

@@ -123,7 +123,7 @@ class LanguageModel:
                 f"epoch {epoch}: perplexity {training[-1]:.1f}, held out {held_out[-1]:.1f}",
                 flush=True,
             )
-        timer.require_few_skips(timing)
+        timer.require_few_skips(timing.skipped, len(timing.steps))
         words = len(timing.steps) * self._shape.batch * self._shape.steps
         curves = {"training_perplexity": training, "held_out_perplexity": held_out}
         return timing.result(words, self._build_seconds) | curves

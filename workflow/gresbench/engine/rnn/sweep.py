@@ -31,11 +31,13 @@ class LayerRun:
         tf.random.set_seed(case.options.seed)
         random, shape = np.random.default_rng(case.options.seed), Shape.parse(case.options.shape)
         arrays = self._kernel.arrange(self._stack.first_weights(random))
-        self._weights = [variable_on(device, array) for array in arrays]
+        dtype = keras.config.dtype_policy().compute_dtype
+        kept = "float32" if case.training else dtype  # only training has master weights to cast
+        self._weights = [variable_on(device, tf.cast(array, kept)) for array in arrays]
 
         def noise(width: int, scale: float) -> Any:
             values = scale * random.standard_normal((shape.steps, shape.batch, width), np.float32)
-            return variable_on(device, tf.cast(values, keras.config.dtype_policy().compute_dtype))
+            return variable_on(device, tf.cast(values, dtype))
 
         self._inputs = noise(shape.input, 1.0)
         # It stands for the gradient from a layer above, at a scale that float16 can hold.
@@ -47,12 +49,13 @@ class LayerRun:
         """A number that is ready last, and the results, returned so that all are computed."""
         training, inputs = self._case.training, self._inputs.read_value()
         weights = [weight.read_value() for weight in self._weights]
+        sources = [inputs, *weights]  # cuDNN computes the inputs' gradient, wanted or not
         with tf.GradientTape() as tape:
             if training:
-                tape.watch(weights)
+                tape.watch(sources)
             arrays = [tf.cast(weight, inputs.dtype) for weight in weights]
             outputs = self._kernel.run(self._stack, arrays, inputs, training)
-        gradients = tape.gradient(outputs, weights, self._upstream.read_value()) if training else []
+        gradients = tape.gradient(outputs, sources, self._upstream.read_value()) if training else []
         with tf.control_dependencies(gradients):
             return tf.reduce_mean(tf.cast(outputs[-1], tf.float32)), outputs, gradients
 

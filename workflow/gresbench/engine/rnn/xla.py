@@ -12,22 +12,47 @@ from gresbench.workloads.rnn import cells
 from gresbench.workloads.rnn.cells import State, Weights
 
 _compiled = tf.function(jit_compile=True, autograph=False)
+_UNROLLED = 25  # steps; XLA is faster at straight code, and takes longer to compile it
 
 
 def one_direction(cell: str, weights: Weights, inputs: Any, training: bool) -> Any:
     steps, batch, _ = inputs.shape
-    from_inputs = tf.nn.bias_add(_rows(inputs) @ weights.input, weights.input_bias)
-    from_inputs = tf.reshape(from_inputs, (steps, batch, -1))
-    arguments = (from_inputs, weights.recurrent, weights.recurrent_bias)
-    if training:
-        return tf.custom_gradient(lambda *own: _with_gradient(cell, *own))(*arguments)
-    return _outputs(cell, *arguments)
+    products = tf.reshape(_rows(inputs) @ weights.input, (steps, batch, -1))
+    if not training:
+        return _outputs(cell, products, weights)
+    recurrence = tf.custom_gradient(lambda *own: _with_gradient(cell, *own))
+    return recurrence(products + weights.input_bias, weights.recurrent, weights.recurrent_bias)
 
 
 def _rows(tensor: Any) -> Any:
     return tf.reshape(tensor, (-1, tensor.shape[-1]))
 
 
+@_compiled
+def _outputs(cell: str, products: Any, weights: Weights) -> Any:
+    """For inference, which keeps nothing else."""
+
+    def straight(state: State, block: Any) -> tuple[State, Any]:
+        outputs = []
+        for product in tf.unstack(block):
+            from_output = state[0] @ weights.recurrent + weights.recurrent_bias
+            state = cells.advance(cell, product + weights.input_bias, from_output, state)
+            outputs.append(state[0])
+        return state, tf.stack(outputs)
+
+    steps, batch, _ = products.shape
+    zeros = tf.zeros((batch, weights.recurrent.shape[0]), products.dtype)
+    state, first = cells.first_state(cell, zeros), (steps - 1) % _UNROLLED + 1
+    state, outputs = straight(state, products[:first])
+    if first == steps:
+        return outputs
+    blocks = tf.reshape(products[first:], (-1, _UNROLLED, *products.shape[1:]))
+    start = (state, tf.zeros((_UNROLLED, *zeros.shape), zeros.dtype))
+    _, others = tf.scan(lambda last, block: straight(last[0], block), blocks, start)
+    return tf.concat([outputs, tf.reshape(others, (-1, *zeros.shape))], axis=0)
+
+
+@_compiled
 def _forward(cell: str, from_inputs: Any, recurrent: Any, bias: Any) -> tuple[State, Any]:
     """For each step, the state after it and the product that went into it."""
 
@@ -41,18 +66,9 @@ def _forward(cell: str, from_inputs: Any, recurrent: Any, bias: Any) -> tuple[St
     return states, from_outputs
 
 
-_remembered = _compiled(_forward)
-
-
-@_compiled
-def _outputs(cell: str, *arguments: Any) -> Any:
-    """XLA drops all else that `_forward` keeps."""
-    return _forward(cell, *arguments)[0][0]
-
-
 def _with_gradient(cell: str, from_inputs: Any, recurrent: Any, bias: Any) -> Any:
     """A loop that XLA has compiled cannot hand its tape out, so the way back is a second loop."""
-    states, from_outputs = _remembered(cell, from_inputs, recurrent, bias)
+    states, from_outputs = _forward(cell, from_inputs, recurrent, bias)
 
     def gradient(of_outputs: Any) -> tuple[Any, Any, Any]:
         before = tuple(tf.pad(own[:-1], [[1, 0], [0, 0], [0, 0]]) for own in states)

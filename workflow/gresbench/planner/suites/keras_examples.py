@@ -3,7 +3,6 @@
 import math
 
 from gresbench.case import SYNTHETIC, Case
-from gresbench.plan import MINUTES_PER_CASE
 from gresbench.planner.suites.suite import Settings, Skipped, Suite, case_from
 from gresbench.workloads.keras_examples import catalog
 
@@ -30,8 +29,8 @@ def _case(settings: Settings, devices: int) -> Case:
 
 
 def _minutes(case: Case) -> int:
-    usual = catalog.EXAMPLES[case.model].epochs
-    return MINUTES_PER_CASE * math.ceil((case.options.epochs or usual) / usual)
+    usual = catalog.EXAMPLES[case.model]
+    return usual.minutes * math.ceil((case.options.epochs or usual.epochs) / usual.epochs)
 
 
 SUITE = Suite(

@@ -16,6 +16,29 @@ UNIT = "examples/s"
 BATCH_SIZE = 32  # the default, per device, as in Keras
 
 
+class _Finder(modulefinder.ModuleFinder):
+    """Also follows imports into a folder without an __init__.py, on which its parent crashes."""
+
+    def import_module(self, partname: str, fqname: str, parent: Any) -> Any:
+        places = [Path(own, partname) for own in (parent.__path__ or () if parent else self.path)]
+        for place in places:
+            is_module = (place / "__init__.py").exists() or place.with_suffix(".py").exists()
+            if place.is_dir() and not is_module:
+                package: Any = self.add_module(fqname)
+                package.__path__ = [str(place)]
+                return package
+        return super().import_module(partname, fqname, parent)
+
+    def determine_parent(self, caller: Any, level: int = -1) -> Any:
+        if level > 0 and caller.__name__ == "__main__":
+            raise _RelativeImport
+        return super().determine_parent(caller, level)
+
+
+class _RelativeImport(Exception):
+    """Not an ImportError, which the finder takes for a module that is elsewhere."""
+
+
 @dataclass(frozen=True)
 class Definition:
     path: Path
@@ -36,11 +59,15 @@ class Definition:
 
     def fingerprint(self) -> str:
         """A hash of the file, and of the modules in its folder that it imports."""
-        finder = modulefinder.ModuleFinder(path=[str(self.path.parent)])
+        finder = _Finder(path=[str(self.path.parent)])
         try:
             finder.run_script(str(self.path))
         except OSError as error:
             raise InputError(f"model: cannot read {error.filename}: {error.strerror}") from None
+        except (ImportError, _RelativeImport):
+            raise InputError(
+                f"model: {self.path} runs as a script, so it cannot use a relative import"
+            ) from None
         except (SyntaxError, ValueError) as error:
             raise InputError(f"model: {self.path} is not valid Python: {error}") from None
         modules: dict[str, Any] = finder.modules

@@ -40,6 +40,9 @@ def load(definition: Definition, count: int) -> Custom:
             f"the model of {definition} does not fix the shape of its input; "
             f"start it with a keras.Input that does, or {_WITH_EXAMPLES}"
         )
+    sparse = ["sparse" in str(loss).lower() for loss in tree.flatten(getattr(model, "loss", ""))]
+    if any(sparse) != all(sparse):
+        raise InputError(f"the outputs of {definition} need different targets; {_WITH_EXAMPLES}")
     random = np.random.default_rng(0)
     embeddings = [own for own in _layers(model) if isinstance(own, keras.layers.Embedding)]
     words = min((embedding.input_dim for embedding in embeddings), default=2)
@@ -52,7 +55,7 @@ def load(definition: Definition, count: int) -> Custom:
 
     def a_target(own: Any) -> Any:
         shape = (count, *own.shape[1:])
-        if "sparse" in str(getattr(model, "loss", "")).lower():
+        if all(sparse):
             return random.integers(shape[-1], size=shape[:-1])
         return random.random(shape, np.float32)
 

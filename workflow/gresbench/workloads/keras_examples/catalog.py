@@ -13,15 +13,16 @@ class Example:
     data: str  # a key of gresbench.data.arrays.SETS
     global_batch_size: int
     epochs: int  # timed, after one that warms up
+    minutes: int = 10  # to allow for them, even on one CPU
 
 
 EXAMPLES = {
     "cifar10_cnn": Example("cifar10", 256, 5),
     "mnist_conv": Example("mnist", 256, 15),
-    "mnist_hierarchical_rnn": Example("mnist", 256, 2),
-    "mnist_irnn": Example("mnist", 1024, 2),
-    "bidirectional_lstm": Example("imdb", 512, 2),
-    "text_transformer": Example("imdb", 512, 2),
+    "mnist_hierarchical_rnn": Example("mnist", 256, 2, minutes=60),
+    "mnist_irnn": Example("mnist", 1024, 2, minutes=30),
+    "bidirectional_lstm": Example("imdb", 512, 2, minutes=30),
+    "text_transformer": Example("imdb", 512, 2, minutes=30),
     "reuters_mlp": Example("reuters", 128, 5),
     "antirectifier": Example("mnist", 512, 2),
 }
