@@ -68,7 +68,7 @@ def test_fused_and_unfused_agree_in_outputs_and_gradients(kernels, cell):
 def test_a_sequence_longer_than_what_is_unrolled_carries_its_state(kernels, monkeypatch, unrolled):
     from gresbench.engine.rnn import xla
 
-    monkeypatch.setattr(xla, "_UNROLLED", unrolled)
+    monkeypatch.setitem(xla._UNROLLED, "lstm", unrolled)
     monkeypatch.setattr(xla, "_outputs", xla._compiled(xla._outputs.python_function))
     arguments = (*a_stack("lstm"), False)
     wanted = results(kernels.LOOP, *arguments)

@@ -12,7 +12,8 @@ from gresbench.workloads.rnn import cells
 from gresbench.workloads.rnn.cells import State, Weights
 
 _compiled = tf.function(jit_compile=True, autograph=False)
-_UNROLLED = 25  # steps; XLA is faster at straight code, and takes longer to compile it
+# Steps in a turn of the loop. Straight code speeds the gated cells up, and slows the vanilla ones.
+_UNROLLED = {"lstm": 25, "gru": 25}
 
 
 def one_direction(cell: str, weights: Weights, inputs: Any, training: bool) -> Any:
@@ -40,16 +41,26 @@ def _outputs(cell: str, products: Any, weights: Weights) -> Any:
             outputs.append(state[0])
         return state, tf.stack(outputs)
 
-    steps, batch, _ = products.shape
-    zeros = tf.zeros((batch, weights.recurrent.shape[0]), products.dtype)
-    state, first = cells.first_state(cell, zeros), (steps - 1) % _UNROLLED + 1
-    state, outputs = straight(state, products[:first])
-    if first == steps:
-        return outputs
-    blocks = tf.reshape(products[first:], (-1, _UNROLLED, *products.shape[1:]))
-    start = (state, tf.zeros((_UNROLLED, *zeros.shape), zeros.dtype))
-    _, others = tf.scan(lambda last, block: straight(last[0], block), blocks, start)
-    return tf.concat([outputs, tf.reshape(others, (-1, *zeros.shape))], axis=0)
+    steps, batch, width = products.shape
+    hidden, unrolled = weights.recurrent.shape[0], _UNROLLED.get(cell, 1)
+    state = cells.first_state(cell, tf.zeros((batch, hidden), products.dtype))
+    if steps < 2 * unrolled:
+        return straight(state, products)[1]
+    count, parts = steps // unrolled, []
+    if extra := steps % unrolled:
+        state, first = straight(state, products[:extra])
+        products, parts = products[extra:], [first]
+    blocks = tf.reshape(products, (count, unrolled, batch, width))
+
+    def turn(index: Any, state: State, kept: Any) -> tuple[Any, State, Any]:
+        state, outputs = straight(state, tf.gather(blocks, index))
+        return index + 1, state, kept.write(index, outputs)
+
+    empty = tf.TensorArray(products.dtype, count, element_shape=(unrolled, batch, hidden))
+    *_, kept = tf.while_loop(
+        lambda index, *_: index < count, turn, (0, state, empty), maximum_iterations=count
+    )
+    return tf.concat([*parts, tf.reshape(kept.stack(), (-1, batch, hidden))], axis=0)
 
 
 @_compiled
