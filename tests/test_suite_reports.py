@@ -89,7 +89,7 @@ def test_with_all_gpus_loaded_each_gets_its_own_score(report):
 def test_the_figure_keeps_partial_scores_apart_and_says_what_they_cover(report):
     figure = dict(figures.every_figure(report([a_test("1.1"), a_test("8.3")])))["scores"]
     (axes,) = figure.axes
-    assert axes.get_title("left").startswith("Partial scores")
+    assert axes.get_title().startswith("Partial scores")
     assert "AI score" not in axes.texts[0].get_text()
     assert "[1] covers 2 of 42 tests: 1.1, 8.3." in figure.texts[1].get_text()
 
