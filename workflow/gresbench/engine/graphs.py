@@ -16,6 +16,7 @@ import tensorflow as tf
 from gresbench.case import Case, Options
 from gresbench.engine import precision
 from gresbench.engine.devices import Devices
+from gresbench.engine.parameters import count_elements
 from gresbench.engine.timer import Step, Timing
 from gresbench.workloads.aibenchmark import catalog, inputs
 
@@ -59,7 +60,7 @@ class GraphTest:
         self._build_seconds = time.perf_counter() - start
 
     def observed(self) -> dict[str, Any]:
-        parameters = sum(weight.shape.num_elements() for weight in self.weights)
+        parameters = count_elements(self.weights)
         return {"precision": self._precision, "devices": 1, "parameters": parameters}
 
     def feed(self) -> dict[Any, Any]:

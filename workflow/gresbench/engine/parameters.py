@@ -1,6 +1,6 @@
 """One copy of what training changes: the weights, the optimizer's state and the loss scale."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import tensorflow as tf
@@ -14,6 +14,10 @@ GOOD_STEPS_TO_DOUBLE = 1000
 def variable_on(device: str, value: Any) -> Any:
     with tf.device(device):
         return tf.Variable(value, trainable=False)
+
+
+def count_elements(variables: Iterable[Any]) -> int:
+    return sum(variable.shape.num_elements() for variable in variables)
 
 
 class Parameters:

@@ -13,6 +13,7 @@ from gresbench.data.shards import Split
 from gresbench.engine import feeds, precision, timer
 from gresbench.engine.devices import HOST, Devices, wait_for_devices
 from gresbench.engine.outcomes import outcomes
+from gresbench.engine.parameters import count_elements
 from gresbench.engine.replicas import Replicas
 from gresbench.workloads.cnn import workload as cnn
 from gresbench.workloads.cnn.catalog import IMAGENET_TRAINING_IMAGES, MODELS
@@ -76,7 +77,7 @@ class Run:
             "replicas_in_sync": self.replicas.in_sync,
             "exchange": self.replicas.exchange,
             "device_cpus": self.devices.cpus,
-            "parameters": sum(weight.shape.num_elements() for weight in weights),
+            "parameters": count_elements(weights),
         }
 
     def result(self, timing: timer.Timing) -> dict[str, Any]:

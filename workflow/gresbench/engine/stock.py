@@ -9,7 +9,7 @@ import tensorflow as tf
 from gresbench.case import Case
 from gresbench.engine import timer
 from gresbench.engine.devices import Devices
-from gresbench.engine.parameters import FIRST_LOSS_SCALE
+from gresbench.engine.parameters import FIRST_LOSS_SCALE, count_elements
 from gresbench.errors import CaseError
 
 
@@ -74,5 +74,5 @@ def observed(model: Any, devices: Devices, precision: str) -> dict[str, Any]:
         "strategy": "mirrored" if isinstance(strategy, tf.distribute.MirroredStrategy) else "off",
         "xla": bool(model.jit_compile),
         "device_cpus": devices.cpus,
-        "parameters": sum(weight.value.shape.num_elements() for weight in model.trainable_weights),
+        "parameters": count_elements(weight.value for weight in model.trainable_weights),
     }

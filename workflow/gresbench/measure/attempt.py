@@ -40,9 +40,8 @@ def each_device_alone(started: Record, hands: Hands) -> Record:
     """Measure every device in a process of its own, all at once. This one stays as it is."""
 
     def on_one_device(index: int, agree: Agree) -> Record:
-        return _ending(started, lambda facts: _measure(started, None, hands, facts, index, agree))[
-            0
-        ]
+        ended, _ = _ending(started, lambda own: _measure(started, None, hands, own, index, agree))
+        return ended
 
     try:
         each = in_lockstep(started.case.devices, on_one_device)

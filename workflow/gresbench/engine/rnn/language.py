@@ -17,7 +17,7 @@ from gresbench.data import text
 from gresbench.engine import precision, timer
 from gresbench.engine.devices import Devices
 from gresbench.engine.optimizers import OPTIMIZERS
-from gresbench.engine.parameters import Parameters
+from gresbench.engine.parameters import Parameters, count_elements
 from gresbench.engine.rnn import kernels
 from gresbench.errors import CaseError
 from gresbench.workloads.rnn.catalog import Shape
@@ -99,7 +99,7 @@ class LanguageModel:
             "precision": self._precision,
             "devices": 1,
             "kernel": self._kernel.name,
-            "parameters": sum(weight.shape.num_elements() for weight in self._parameters.weights),
+            "parameters": count_elements(self._parameters.weights),
             "vocabulary": self._vocabulary,
         }
 

@@ -10,7 +10,7 @@ import tensorflow as tf
 from gresbench.case import Case
 from gresbench.engine import precision, timer
 from gresbench.engine.devices import Devices, wait_for_devices
-from gresbench.engine.parameters import variable_on
+from gresbench.engine.parameters import count_elements, variable_on
 from gresbench.engine.rnn import kernels
 from gresbench.workloads.rnn.catalog import Shape
 from gresbench.workloads.rnn.cells import Stack
@@ -67,7 +67,7 @@ class LayerRun:
             "precision": self._precision,
             "devices": 1,
             "kernel": self._kernel.name,
-            "parameters": sum(weight.shape.num_elements() for weight in self._weights),
+            "parameters": count_elements(self._weights),
         }
 
     def timed(self) -> dict[str, Any]:
