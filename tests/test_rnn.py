@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from gresbench.errors import CaseError
+from gresbench.errors import CaseError, InputError
 from gresbench.workloads.rnn.catalog import GATES
 from helpers import cases_of
 
@@ -184,3 +184,9 @@ def test_fused_and_unfused_language_models_converge_together(runner, model):
     assert fused["training_perplexity"][0] > 10
     assert fused["held_out_perplexity"][-1] < 3
     assert fused["samples"] == (3 * 35 - 1) * 64, "every step but the one that compiles"
+
+
+def test_a_text_emptied_after_planning_is_not_replaced_by_the_synthetic_one(runner):
+    (case,) = cases_of({"suite": "rnn", "model": "gru_lm", "shape": "2x2x2x2", "fused": False})
+    with pytest.raises(InputError, match="the text has 0 words"):
+        runner(case, [])

@@ -39,7 +39,7 @@ class LanguageModel:
         tf.random.set_seed(case.options.seed)
         self._random = random = np.random.default_rng(case.options.seed)
 
-        words = words or text.synthetic_words()
+        words = text.synthetic_words() if words is None else words
         text.require_enough(len(words), self._shape.batch, self._shape.steps, "the text")
         split = len(words) - int(text.HELD_OUT * len(words))
         numbers = text.rank(words[:split], _VOCABULARY, first=1)
