@@ -1,14 +1,18 @@
 """One set of shards, read by real TensorFlow in each of the ways that users read it."""
 
 import shutil
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 import pytest
 
 from gresbench.data.convert import convert
+from gresbench.data.labels import imagenet_labels
+from gresbench.data.local import staged
 from gresbench.data.shards import open_split
 from helpers import SEA_SNAKE, TENCH, a_case, imagenet_tars, picture, write_files
+from site_copies import everything, legacy_files, planned
 
 pytestmark = pytest.mark.usefixtures("two_devices")
 
@@ -96,3 +100,69 @@ def test_only_distortions_change_colours(shards):
 
     assert len(colours_of_the_one_pixel_image()) == 1
     assert len(colours_of_the_one_pixel_image(distortions=True)) == 5
+
+
+SEVEN = list(imagenet_labels())[:6] + list(imagenet_labels())[-1:]
+LABELS = [1, 2, 3, 4, 5, 6, 1000]
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory, two_devices):
+    """Seven images, each of its own class, in three shards of each kind."""
+    from gresbench.data.pipeline import offline_tfds
+
+    folder = tmp_path_factory.mktemp("site")
+    odd = [*ODD, picture(form="PNG", mode="RGBA"), picture()]  # TFDS repairs only names it knows
+    classes = {name: {f"{name}_1.JPEG": data} for name, data in zip(SEVEN, odd, strict=True)}
+    validation = {f"ILSVRC2012_val_0000000{number}.JPEG": ODD[2] for number in (1, 2, 3)}
+    tars = write_files(folder / "tars", imagenet_tars(classes, validation))
+    images = dict(zip(LABELS, odd, strict=True))
+    legacy = legacy_files([LABELS[:3], LABELS[3:5], LABELS[5:], []], image=images.get)
+    write_files(folder / "legacy" / "train", legacy)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("gresbench.data.convert.shard_count", lambda *_: 3)
+        convert(tars, folder / "own", workers=1)
+        patch.setenv("TFDS_CACHE_DIR", str(folder / "cache"))
+        tfds = offline_tfds()
+        settings = tfds.download.DownloadConfig(
+            try_download_gcs=False, manual_dir=tars, num_shards=3
+        )
+        builder = tfds.builder("imagenet2012", data_dir=folder / "tfds", try_gcs=False)
+        builder.download_and_prepare(download_config=settings)
+    return folder
+
+
+def labels_of(split, count, *, nodes=1, rank=0):
+    from gresbench.data.pipeline import image_batches
+
+    case = replace(a_case(batch=count), nodes=nodes, devices=nodes)
+    _, labels = next(image_batches(split, 8, case, rank).as_numpy_iterator())
+    return sorted(labels)
+
+
+@pytest.mark.parametrize("source", ["legacy", "tfds"])
+def test_a_sites_tfrecords_are_read_in_place_with_our_labels_and_odd_images(site, tmp_path, source):
+    before = everything(site)
+    split = open_split(planned(site / source, tmp_path).shards, "train")
+    assert labels_of(split, split.images) == LABELS
+    assert everything(site) == before
+
+
+def test_tfds_validation_images_are_read_though_they_are_cmyk(site):
+    assert labels_of(open_split(site / "tfds", "validation"), 3) == [66, 231, 971]
+
+
+@pytest.mark.parametrize("kind", ["own", "legacy", "tfds"])
+@pytest.mark.parametrize("nodes", [2, 4], ids=["by files", "by records"])
+def test_ranks_read_disjoint_parts_that_cover_the_split(site, kind, nodes):
+    split = open_split(site / kind, "train")
+    parts = [set(labels_of(split, 21, nodes=nodes, rank=rank)) for rank in range(nodes)]
+    assert sorted(label for part in parts for label in part) == LABELS
+
+
+@pytest.mark.parametrize("kind", ["own", "tfds"])
+def test_a_staged_copy_is_read_without_its_original(site, tmp_path, kind):
+    original = shutil.copytree(site / kind, tmp_path / "original")
+    with staged(open_split(original, "train"), str(tmp_path / "local")) as split:
+        shutil.rmtree(original)
+        assert labels_of(split, 7) == LABELS

@@ -18,11 +18,18 @@ from pathlib import Path
 from rich.filesize import decimal
 
 from gresbench import files, processes
-from gresbench.data import images, tfrecord
+from gresbench.data import images, layouts, tfrecord, walk
 from gresbench.data.index import Entry, Index, build_index
 from gresbench.data.progress import Progress
 from gresbench.data.sample import is_generated
-from gresbench.data.shards import WORK_FOLDER, Manifest, open_split, read_manifest, shard_name
+from gresbench.data.shards import (
+    WORK_FOLDER,
+    Manifest,
+    check_training_shards,
+    open_split,
+    read_manifest,
+    shard_name,
+)
 from gresbench.errors import GresbenchError, InputError
 
 # These give the whole of ImageNet its customary 1024 and 128 shards.
@@ -49,8 +56,7 @@ def shard_count(split: str, count: int) -> int:
 
 def convert(source: Path, out: Path, *, workers: int, origin: str | None = None) -> Manifest:
     """Fill `out` with shards. `origin` is where the images came from, if not from `source`."""
-    if not source.exists():
-        raise InputError(f"{source} does not exist")
+    _require_images(source, out)
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file; name a folder for the shards")
     work = out / WORK_FOLDER
@@ -77,13 +83,27 @@ def convert(source: Path, out: Path, *, workers: int, origin: str | None = None)
     return finished
 
 
+def _require_images(source: Path, out: Path) -> None:
+    layout = layouts.survey(source)
+    layout.require_usable()
+    if layout.in_place and not layout.has_images:
+        check_training_shards(layout.in_place)
+        raise InputError(
+            f"{layout.in_place} holds TFRecords that are used in place, so there is nothing to "
+            "convert; name it as the data set's `source`"
+        )
+    if layout.in_place and layout.in_place.resolve() != out.resolve():
+        print(f"converting the images; {layout.in_place} holds TFRecords to use in place instead")
+    walk.require_readable(source)
+
+
 def _holds_a_data_set(folder: Path) -> bool:
     return any(folder.glob("*-of-*")) or (folder / "dataset_info.json").exists()
 
 
 def _seekable(source: Path, work: Path) -> Path:
     """Shuffling reads by offset, so a compressed tar is first decompressed, still as one file."""
-    if not source.name.endswith((".tgz", ".tar.gz")):
+    if not source.name.endswith(walk.COMPRESSED):
         return source
     plain = work / source.name
     try:

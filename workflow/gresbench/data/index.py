@@ -11,14 +11,12 @@ from typing import NamedTuple
 
 from gresbench.case import short_hash
 from gresbench.data.labels import imagenet_labels, validation_synsets
-from gresbench.data.walk import TRAIN_TAR, Found, walk
+from gresbench.data.walk import SYNSET, TRAIN_TAR, Found, split_named, walk
 from gresbench.errors import InputError
 
 CLASSES = 1000
 _SHUFFLE_SEED = 12345
-_SPLIT_FOLDERS = {"train": "train", "val": "validation", "validation": "validation", "test": "test"}
 _NUMBERED = re.compile(r"ILSVRC2012_(val|test)_(\d{8})")
-_SYNSET = re.compile(r"n\d{8}")
 _PLACE = struct.Struct("<IQQ")  # container, offset, size
 
 
@@ -96,23 +94,27 @@ def build_index(source: Path) -> Index:
 def _split_of(found: Found) -> str:
     """A folder's word comes first: Imagenette trains on some of ImageNet's validation images."""
     for folder in found.folders:
-        if folder.lower() in _SPLIT_FOLDERS:
-            return _SPLIT_FOLDERS[folder.lower()]
+        if split := _split_called(folder):
+            return split
     numbered = _NUMBERED.match(found.name)
-    return _SPLIT_FOLDERS[numbered[1]] if numbered else "train"
+    return (numbered and _split_called(numbered[1])) or "train"
+
+
+def _split_called(name: str) -> str | None:
+    return "test" if name.lower() == "test" else split_named(name)
 
 
 def _class_of(found: Found) -> str:
     folder = found.folders[-1] if found.folders else ""
-    if _SYNSET.fullmatch(folder):
+    if SYNSET.fullmatch(folder):
         return folder
     numbered = _NUMBERED.match(found.name)
     if numbered and int(numbered[2]) in validation_synsets():
         # By number, not by position, which would mislabel any subset.
         return validation_synsets()[int(numbered[2])]
-    if prefix := _SYNSET.match(found.name):
+    if prefix := SYNSET.match(found.name):
         return prefix[0]
-    if folder and folder.lower() not in _SPLIT_FOLDERS:
+    if folder and not _split_called(folder):
         return folder
     raise InputError(
         f"cannot tell the class of {found.name} in {found.container}; "

@@ -1,24 +1,31 @@
 """The input pipeline: TFRecords to endless batches of uint8 images, with labels from 1."""
 
 import os
+from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
 
 from gresbench.case import Case
+from gresbench.data.foreign import LEGACY_KEYS, Keys
 from gresbench.data.shards import Split
+from gresbench.errors import InputError
 
-IMAGE, LABEL = "image/encoded", "image/class/label"
+IMAGE, LABEL = LEGACY_KEYS.image, LEGACY_KEYS.label
 _SHARDS_AT_ONCE = 10
 _SHUFFLE_BUFFER = 2048  # conversion has already shuffled the images across shards
 _CENTRAL_FRACTION = 224 / 256
 
 
-def image_batches(split: Split, size: int, case: Case) -> Any:
-    """Batches for one device each: random crops of `train`, central crops of `validation`."""
+def image_batches(split: Split, size: int, case: Case, rank: int = 0) -> Any:
+    """Batches for one device each: random crops of `train`, central crops of `validation`.
+
+    Each of the case's nodes, numbered by `rank`, reads its own part of the split.
+    """
     options = case.options
 
-    def decode(example: dict[str, Any]) -> tuple[Any, Any]:
+    def decode(record: Any) -> tuple[Any, Any]:
+        example = record if split.manifest else _parse_foreign(record, split.keys)
         if split.name == "train":
             image = _resize(_random_crop(example[IMAGE]), size)
             image = _jitter_colour(image) if options.distortions else image
@@ -26,7 +33,7 @@ def image_batches(split: Split, size: int, case: Case) -> Any:
             return tf.image.random_flip_left_right(_to_bytes(image)), example[LABEL]
         return _to_bytes(_resize(_central_crop(example[IMAGE]), size)), example[LABEL]
 
-    examples = _read_with_tfds(split, options.seed) if split.manifest else _read_foreign(split)
+    examples = _read_part(split, options.seed, case.nodes, rank)
     if split.name == "train":
         examples = examples.shuffle(min(split.images, _SHUFFLE_BUFFER), seed=options.seed)
     cpus = len(os.sched_getaffinity(0))
@@ -34,7 +41,7 @@ def image_batches(split: Split, size: int, case: Case) -> Any:
         examples.repeat()
         .map(decode, num_parallel_calls=cpus)
         .batch(case.batch_size, drop_remainder=True)
-        .prefetch(case.devices)
+        .prefetch(case.devices // case.nodes)
     )
     # Buffers fill during compilation. If they were deep, a short run would live off them and
     # overstate what the pipeline can deliver, so they hold about two steps and do not grow.
@@ -57,13 +64,31 @@ def offline_tfds() -> Any:
     return tfds
 
 
-def _read_with_tfds(split: Split, seed: int) -> Any:
+def _read_part(split: Split, seed: int, ranks: int, rank: int) -> Any:
+    if not 0 <= rank < ranks:
+        raise ValueError(f"rank {rank} of {ranks}")
+    if split.images < ranks:
+        raise InputError(f"{split.folder} has fewer images than the {ranks} nodes; use more images")
+    read = _read_with_tfds if split.manifest else _read_foreign
+    if len(_filled(split)) >= ranks:
+        return read(split, seed if split.name == "train" else None, ranks, rank)
+    # Every rank reads the files in the same order, and keeps its own records.
+    return read(split, None, 1, 0).shard(ranks, rank)
+
+
+def _filled(split: Split) -> list[Path]:
+    return [shard for shard in split.shards if shard.stat().st_size]
+
+
+def _read_with_tfds(split: Split, seed: int | None, ranks: int, rank: int) -> Any:
+    """One rank's files; in order if there is no seed."""
     tfds = offline_tfds()
     return tfds.builder_from_directory(split.folder).as_dataset(
         split=split.name,
-        shuffle_files=split.name == "train",
+        shuffle_files=seed is not None,
         decoders={IMAGE: tfds.decode.SkipDecoding()},
         read_config=tfds.ReadConfig(
+            input_context=tf.distribute.InputContext(ranks, rank) if ranks > 1 else None,
             shuffle_seed=seed,
             shuffle_reshuffle_each_iteration=True,
             interleave_cycle_length=_SHARDS_AT_ONCE,
@@ -76,17 +101,30 @@ def _read_with_tfds(split: Split, seed: int) -> Any:
     )
 
 
-def _read_foreign(split: Split) -> Any:
-    """Shards from the legacy scripts, which have none of the files that TFDS needs."""
+def _read_foreign(split: Split, seed: int | None, ranks: int, rank: int) -> Any:
+    """The same for another tool's shards, whose records are left unparsed."""
+    own = [str(shard) for shard in _filled(split)[rank::ranks]]
+    paths = tf.data.Dataset.from_tensor_slices(own)
+    if seed is not None:
+        paths = paths.shuffle(len(own), seed=seed)
+    return tf.data.TFRecordDataset(paths, num_parallel_reads=_SHARDS_AT_ONCE)
+
+
+def _parse_foreign(record: Any, keys: Keys) -> dict[str, Any]:
+    """An example as our own shards hold it. Other tools may have left ImageNet's PNG as it is."""
     features = {
-        IMAGE: tf.io.FixedLenFeature([], tf.string),
-        LABEL: tf.io.FixedLenFeature([], tf.int64),
+        keys.image: tf.io.FixedLenFeature([], tf.string),
+        keys.label: tf.io.FixedLenFeature([], tf.int64),
     }
-    paths = tf.data.Dataset.from_tensor_slices([str(shard) for shard in split.shards])
-    if split.name == "train":
-        paths = paths.shuffle(len(split.shards))
-    records = tf.data.TFRecordDataset(paths, num_parallel_reads=_SHARDS_AT_ONCE)
-    return records.map(lambda record: tf.io.parse_single_example(record, features))
+    example = tf.io.parse_single_example(record, features)
+    image = example[keys.image]
+    jpeg = tf.cond(tf.io.is_jpeg(image), lambda: image, lambda: _as_jpeg(image))
+    return {IMAGE: jpeg, LABEL: example[keys.label] + (1 - keys.first_label)}
+
+
+def _as_jpeg(image: Any) -> Any:
+    pixels = tf.io.decode_image(image, channels=3, expand_animations=False)
+    return tf.io.encode_jpeg(pixels, quality=100)
 
 
 def _random_crop(jpeg: Any) -> Any:

@@ -1,20 +1,19 @@
 """A folder of TFRecord shards: its file names, and the manifest that says it is complete."""
 
-import re
+import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from gresbench import files
+from gresbench.data import foreign, layouts
+from gresbench.data.peek import FRAME_BYTES
+from gresbench.data.walk import unreadable
 from gresbench.errors import InputError
 
 FORMAT_VERSION = 1
 MANIFEST = "conversion.json"
 WORK_FOLDER = ".converting"  # present only while a conversion is unfinished
-_FRAME_BYTES = 16  # around each record: its length, and two checksums
-
-# What can be assumed of shards from the legacy scripts, which do not state their counts.
-_FULL_IMAGENET = {("train", 1024): 1_281_167, ("validation", 128): 50_000}
 
 
 def shard_name(split: str, index: int, count: int) -> str:
@@ -52,6 +51,8 @@ class Split:
     shards: list[Path]
     images: int
     manifest: Manifest | None  # None for shards that another tool wrote
+    fingerprint: str | None = None
+    keys: foreign.Keys = foreign.LEGACY_KEYS
 
     @property
     def generated(self) -> bool:
@@ -61,55 +62,77 @@ class Split:
         """What a record says of its data."""
         return {
             "kind": "generated" if self.generated else "real",
-            "fingerprint": self.manifest.fingerprint if self.manifest else None,
+            "fingerprint": self.fingerprint,
             "images": self.images,
             "bytes": sum(shard.stat().st_size for shard in self.shards),
         }
 
 
 def open_split(folder: Path, split: str) -> Split:
-    """Find a split's shards, and make sure that all of them are there."""
+    """Find a split's shards in or below `folder`, and make sure that all of them are there."""
+    if not os.access(folder, os.R_OK):
+        raise InputError(
+            f"{folder} does not exist or cannot be read on this machine; name a folder that "
+            "every node mounts, such as one that `gresbench convert SOURCE OUT` has filled"
+        )
+    if not (folder / MANIFEST).is_file() and not (folder / WORK_FOLDER).exists():
+        layout = layouts.survey(folder)
+        layout.require_usable()
+        folder = layout.in_place or folder
+    if manifest := _finished_manifest(folder):
+        return _open_own(folder, split, manifest)
+    found = foreign.find(folder, split)
+    foreign.check(found)
+    images = foreign.count_images(found)
+    return Split(folder, split, list(found.sizes), images, None, found.fingerprint, found.keys)
+
+
+def check_training_shards(folder: Path) -> None:
+    """What `open_split` checks, and that every shard can be opened, but without counting."""
+    try:
+        if manifest := _finished_manifest(folder):
+            _try_opening(_open_own(folder, "train", manifest).shards)
+        else:
+            found = foreign.find(folder, "train")
+            _try_opening(list(found.sizes))
+            foreign.check(found)
+    except OSError as error:
+        raise unreadable(error) from None
+
+
+def training_fingerprint(folder: Path) -> str:
+    return (read_manifest(folder) or foreign.find(folder, "train")).fingerprint
+
+
+def _try_opening(shards: list[Path]) -> None:
+    for shard in shards:
+        shard.open("rb").close()
+
+
+def _finished_manifest(folder: Path) -> Manifest | None:
     manifest = read_manifest(folder)
     if manifest is None and (folder / WORK_FOLDER).exists():
         raise InputError(f"the conversion into {folder} is unfinished; run it again to resume")
-    stated = manifest.splits.get(split) if manifest else None
-    count = stated["shards"] if stated else _count_foreign_shards(folder, split)
+    return manifest
+
+
+def _open_own(folder: Path, split: str, manifest: Manifest) -> Split:
+    if (stated := manifest.splits.get(split)) is None:
+        raise InputError(
+            f"{folder} has no {split} shards; make them with `gresbench convert SOURCE OUT` "
+            f"from a source that has {split} images"
+        )
+    count, images = stated["shards"], stated["images"]
     shards = [folder / shard_name(split, index, count) for index in range(count)]
     if missing := [shard.name for shard in shards if not shard.is_file()]:
         raise InputError(
             f"{folder} lacks {len(missing)} of its {count} {split} shards, such as {missing[0]}; "
             "restore them, or convert again into an empty folder"
         )
-    if stated is None:
-        images = _FULL_IMAGENET.get((split, count)) or sum(map(_count_records, shards))
-    else:
-        images = stated["images"]
-        written = stated["bytes"] + _FRAME_BYTES * images
-        if (found := sum(shard.stat().st_size for shard in shards)) != written:
-            raise InputError(
-                f"the {split} shards in {folder} have {found:,} bytes, not the {written:,} that "
-                "were written; restore them, or convert again into an empty folder"
-            )
-    if not images:
-        raise InputError(f"the {split} shards in {folder} are empty")
-    return Split(folder, split, shards, images, manifest)
-
-
-def _count_foreign_shards(folder: Path, split: str) -> int:
-    names = [path.name for path in folder.glob(f"{split}-*-of-*")]
-    counts = {int(found[1]) for name in names if (found := re.search(r"-of-(\d+)$", name))}
-    if len(counts) != 1:
+    written = stated["bytes"] + FRAME_BYTES * images
+    if (found := sum(shard.stat().st_size for shard in shards)) != written:
         raise InputError(
-            f"{folder} does not hold one set of {split}-NNNNN-of-NNNNN shards; "
-            "make them with `gresbench convert SOURCE OUT`"
+            f"the {split} shards in {folder} have {found:,} bytes, not the {written:,} that "
+            "were written; restore them, or convert again into an empty folder"
         )
-    return counts.pop()
-
-
-def _count_records(shard: Path) -> int:
-    count = 0
-    with shard.open("rb") as file:
-        while length := file.read(8):
-            file.seek(int.from_bytes(length, "little") + 8, 1)  # the record and two checksums
-            count += 1
-    return count
+    return Split(folder, split, shards, images, manifest, manifest.fingerprint)

@@ -1,12 +1,13 @@
 """Where a data set comes from, and where its files go."""
 
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from gresbench.case import short_hash
-from gresbench.data import arrays
-from gresbench.data.shards import MANIFEST
+from gresbench.data import arrays, layouts
+from gresbench.data.shards import MANIFEST, read_manifest
 from gresbench.data.walk import TRAIN_TAR, VALIDATION_TAR
 
 SAMPLE = "sample"
@@ -102,11 +103,30 @@ class Dataset:
         return self.downloads if others else self.downloads / first
 
     @property
-    def shards(self) -> Path:
-        """A source that `gresbench convert` wrote is used in place."""
-        if not self.is_fetched and Path(self.source, MANIFEST).is_file():
-            return Path(self.source)
+    def layout(self) -> layouts.Layout | None:
+        """What a local source of images holds. None once it is converted: it may then be gone."""
+        if self.kind != "images" or self.is_fetched:
+            return None
+        converted = read_manifest(self.conversion)
+        if converted and converted.source == self.source:
+            return None
+        return layouts.survey(Path(self.source))
+
+    @property
+    def in_place(self) -> Path | None:
+        """The folder of the source's own TFRecords, if they are what is read."""
+        return layout.in_place if (layout := self.layout) else None
+
+    @property
+    def conversion(self) -> Path:
         return Path(self.folder, "tfrecords")
+
+    @property
+    def shards(self) -> Path:
+        layout = self.layout
+        if layout and not os.access(layout.source, os.R_OK):
+            return layout.source  # on a node that does not mount it, the error must name it
+        return (layout and layout.in_place) or self.conversion
 
     @property
     def arrays(self) -> Path:
@@ -114,7 +134,7 @@ class Dataset:
 
     @property
     def is_converted(self) -> bool:
-        """A text is read as it is."""
+        """A text, and TFRecords in place, are read as they are."""
         if self.kind == "images":
-            return (self.shards / MANIFEST).is_file()
+            return (self.conversion / MANIFEST).is_file() or self.in_place is not None
         return self.kind == "text" or (self.arrays / arrays.MANIFEST).is_file()

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from gresbench.case import SYNTHETIC, Case
 from gresbench.config.models import Config, DatasetConfig
-from gresbench.data import arrays, sources, text
-from gresbench.data.shards import read_manifest
+from gresbench.data import arrays, sources, text, walk
+from gresbench.data.shards import check_training_shards, read_manifest, training_fingerprint
 from gresbench.data.sources import Dataset
 from gresbench.errors import InputError, suggestion
 from gresbench.planner.suites import SUITES
@@ -63,12 +63,41 @@ def _images(name: str, given: DatasetConfig, folder: Path, configured: list[str]
         known = [SYNTHETIC, *sources.BUILT_IN, "imagenet", *configured]
         raise InputError(f"data: no data set '{name}'; {suggestion(name, known)}")
     dataset = Dataset(name, _absolute(source), str(folder), given.checksums)
-    if converted and dataset.shards == folder / "tfrecords" and converted.source != dataset.source:
+    try:
+        _check_source(dataset)
+    except InputError as error:
+        raise InputError(f"datasets.{name}.source: {error}") from None
+    if converted and converted.source != dataset.source and not dataset.in_place:
         raise InputError(
             f"datasets.{name}: {dataset.shards} was converted from {converted.source}, not from "
             f"{dataset.source}; remove that folder, or use another `data_dir`"
         )
     return dataset
+
+
+def _check_source(dataset: Dataset) -> None:
+    if (layout := dataset.layout) is None:
+        return
+    if layout.in_place:
+        check_training_shards(layout.in_place)
+        return
+    layout.require_usable()
+    walk.require_readable(layout.source)
+    is_empty = not any(walk.listing(layout.source))
+    if not is_empty and dataset.conversion.resolve().is_relative_to(layout.source):
+        raise InputError(
+            f"the shards would be written inside {layout.source}, which is only to be read; "
+            "set `data_dir` to a folder elsewhere"
+        )
+
+
+def source_notes(datasets: Iterable[Dataset]) -> list[str]:
+    """Which TFRecords are used in place, or why none are."""
+    return [
+        f"datasets.{dataset.name}: {choice}"
+        for dataset in datasets
+        if (layout := dataset.layout) and (choice := layout.choice())
+    ]
 
 
 def _arrays(name: str, given: DatasetConfig, folder: Path) -> Dataset:
@@ -118,8 +147,7 @@ def _fingerprint(dataset: Dataset) -> str | None:
         return text.fingerprint(text.read_words(dataset.originals))
     if dataset.kind == "arrays":
         return arrays.describe(dataset.arrays)["fingerprint"] if dataset.is_converted else None
-    manifest = read_manifest(dataset.shards)
-    return manifest.fingerprint if manifest else None
+    return training_fingerprint(dataset.shards) if dataset.is_converted else None
 
 
 def _check_checksums(dataset: Dataset) -> None:

@@ -1,0 +1,139 @@
+"""What a source folder holds, from a few listings: images to convert, or TFRecords to use."""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from gresbench.data import foreign, walk
+from gresbench.data.walk import Listing
+from gresbench.errors import InputError
+
+_TFDS_NAME = "imagenet2012"
+_VERSION = re.compile(r"\d+\.\d+\.\d+")
+_PASSED_OVER = re.compile(r"annotations|test|incomplete.*|(.*[-_.])?(idx|index).*", re.IGNORECASE)
+_PROMISING = re.compile(r"imagenet2012$|record|tfds|tensorflow|^train|^data$", re.IGNORECASE)
+_WHOLE_BYTES = 120 * 10**9  # ImageNet has 148 GB of training images; resized copies, half or less
+_DEEPEST = 4  # ILSVRC/Data/CLS-LOC/train
+_MOST_FOLDERS, _MOST_BRANCHES = 200, 24
+
+
+@dataclass(frozen=True)
+class Layout:
+    source: Path
+    has_images: bool
+    has_whole_imagenet: bool  # among those images
+    shard_sets: dict[Path, int]  # with about their bytes
+    unusable: list[Path]  # folders of records in other formats, or of other data sets
+
+    @property
+    def in_place(self) -> Path | None:
+        """The TFRecords to use, if there is no doubt which."""
+        if self.source in self.shard_sets:
+            return self.source
+        if len(self.shard_sets) != 1:
+            return None
+        ((folder, size),) = self.shard_sets.items()
+        return None if self.has_whole_imagenet and size < _WHOLE_BYTES else folder
+
+    def require_usable(self) -> None:
+        """Refuse records that cannot be used, unless there are images to convert instead."""
+        if self.in_place or self.has_images:
+            return
+        if self.shard_sets:
+            raise InputError(f"{self._several()}; name one of them")
+        for folder in self.unusable[:1]:
+            if not (folder / foreign.TFDS_INFO).exists() or _has_parquet(walk.listing(folder)):
+                raise InputError(
+                    f"{folder} holds parquet files, as from Hugging Face, which cannot be read; "
+                    "name ImageNet's tars, class folders or TFRecords"
+                )
+            if _is_wanted(folder, self.source):
+                foreign.find(folder, "train")  # raises, with the reason
+            raise InputError(
+                f"{self.source} holds tensorflow-datasets' data, but no {_TFDS_NAME}; "
+                f"to use another data set, name its own folder, such as {folder}"
+            )
+
+    def choice(self) -> str | None:
+        """What is used, for a source in which that is not plain."""
+        if self.in_place:
+            beside = ", not the images beside them" if self.has_images else ""
+            return f"the TFRecords in {self.in_place} are used in place{beside}"
+        if len(self.shard_sets) == 1:
+            return (
+                f"the TFRecords in {min(self.shard_sets)} are a subset or resized, so the images "
+                "beside them are converted; name that folder to use it in place"
+            )
+        if self.shard_sets:
+            return f"{self._several()}, so its images are converted; name one to use it in place"
+        return None
+
+    def _several(self) -> str:
+        names = ", ".join(str(folder.relative_to(self.source)) for folder in self.shard_sets)
+        return f"{self.source} holds {len(self.shard_sets)} sets of TFRecords ({names})"
+
+
+def survey(source: Path) -> Layout:
+    has_images = is_whole = False
+    sets, unusable = {}, []
+    for folder, found in islice(_listings(source), _MOST_FOLDERS):
+        has_images |= walk.shows_images(found, is_class_folder=folder != source)
+        is_whole |= walk.has_every_class(found) or _size(folder / walk.TRAIN_TAR) > _WHOLE_BYTES
+        shards = foreign.shard_names(found, "train")
+        is_tfds = folder / foreign.TFDS_INFO in found.files
+        if shards and (_is_wanted(folder, source) or not _VERSION.fullmatch(folder.name)):
+            in_a_split_folder = folder != source and walk.split_named(folder.name) == "train"
+            home = folder.parent if in_a_split_folder and not is_tfds else folder
+            sets[home] = _size(folder / shards[0].string) * int(shards[0]["count"])
+        elif is_tfds or _has_parquet(found):
+            unusable.append(folder)
+    unusable.sort(key=lambda folder: not _is_wanted(folder, source))
+    newest = {folder: sets[folder] for folder in _newest_versions(set(sets))}
+    return Layout(source, has_images or is_whole, is_whole, newest, unusable)
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except OSError:
+        return 0
+
+
+def _listings(source: Path) -> Iterator[tuple[Path, Listing]]:
+    """The upper folders first. Class folders are not entered, or only a few of them."""
+    waiting = deque([(source, 0)])
+    while waiting:
+        folder, depth = waiting.popleft()
+        try:
+            found = walk.listing(folder)
+        except OSError:
+            continue  # it matters only if it is needed, which walk.require_readable finds out
+        yield folder, found
+        below = [
+            path
+            for path in found.folders
+            if not (_PASSED_OVER.fullmatch(path.name) or walk.SYNSET.fullmatch(path.name))
+        ]
+        if len(below) > _MOST_BRANCHES:
+            below = below[:2] + [path for path in below[2:] if _PROMISING.search(path.name)]
+        if depth < _DEEPEST:
+            waiting.extend((path, depth + 1) for path in below)
+
+
+def _has_parquet(found: Listing) -> bool:
+    return any(".parquet" in path.name for path in found.files)
+
+
+def _is_wanted(folder: Path, source: Path) -> bool:
+    """A data dir of tensorflow-datasets holds many data sets. Only ImageNet is taken unasked."""
+    return source in (folder, folder.parent) or folder.parent.name == _TFDS_NAME
+
+
+def _newest_versions(folders: set[Path]) -> list[Path]:
+    versions = [folder for folder in folders if _VERSION.fullmatch(folder.name)]
+    versions.sort(key=lambda folder: [*map(int, folder.name.split("."))])
+    newest = {folder.parent: folder for folder in versions}
+    return sorted(folders.difference(versions).union(newest.values()))

@@ -1,0 +1,102 @@
+"""Looks into TFRecord files without TensorFlow, and without reading more than it must."""
+
+import functools
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+from gresbench.errors import InputError
+
+FRAME_BYTES = 16  # around each record: its length, and two checksums
+_HEADER_BYTES = 12
+_BYTES_LIST, _INT64_LIST = 1, 3
+
+
+def count_records(shard: Path) -> int:
+    with shard.open("rb", buffering=0) as file:
+        return sum(1 for _ in _places(file, shard))
+
+
+def examples(shard: Path) -> Iterator[dict[str, bytes | int]]:
+    """Each record's features that hold one string or one integer."""
+    with shard.open("rb", buffering=0) as file:
+        for offset, length in _places(file, shard):
+            try:
+                yield dict(_features(os.pread(file.fileno(), length, offset)))
+            except (ValueError, IndexError, KeyError):
+                raise InputError(
+                    f"the records in {shard} are not tf.train.Examples; "
+                    "name other TFRecords, or the images themselves"
+                ) from None
+
+
+def _places(file: IO[bytes], shard: Path) -> Iterator[tuple[int, int]]:
+    """The offset and length of each record."""
+    # Or reading ahead would bring the shard into the page cache before it is timed.
+    os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_RANDOM)
+    position, end = 0, shard.stat().st_size
+    while position < end:
+        header = os.pread(file.fileno(), _HEADER_BYTES, position)
+        length = int.from_bytes(header[:8], "little")
+        if header[8:] != _checksum(header[:8]) or position + FRAME_BYTES + length > end:
+            raise InputError(
+                f"{shard} is truncated, damaged or compressed (at byte {position:,}); "
+                "restore it as a plain TFRecord file, or name the images themselves"
+            )
+        yield position + _HEADER_BYTES, length
+        position += FRAME_BYTES + length
+
+
+def _checksum(length: bytes) -> bytes:
+    """The masked CRC-32C, by hand: a site's TensorFlow module has no google-crc32c."""
+    crc = 0xFFFFFFFF
+    for byte in length:
+        crc = _crc_of((crc ^ byte) & 0xFF) ^ crc >> 8
+    crc ^= 0xFFFFFFFF
+    return (((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF).to_bytes(4, "little")
+
+
+@functools.cache
+def _crc_of(byte: int) -> int:
+    for _ in range(8):
+        byte = byte >> 1 ^ (0x82F63B78 if byte & 1 else 0)
+    return byte
+
+
+def _features(example: bytes) -> Iterator[tuple[str, bytes | int]]:
+    for _, entry in _fields(dict(_fields(example))[1]):
+        parts = dict(_fields(entry))
+        for kind, values in _fields(parts.get(2, b"")):
+            found = [value for _, value in _fields(values)]
+            if len(found) == 1 and kind == _BYTES_LIST:
+                yield parts[1].decode(), found[0]
+            elif len(found) == 1 and kind == _INT64_LIST and found[0]:
+                number, end = _varint(found[0], 0)
+                if end == len(found[0]):
+                    yield parts[1].decode(), number - (number >> 63 << 64)
+
+
+def _fields(message: bytes) -> Iterator[tuple[int, bytes]]:
+    """The number and bytes of each field of a protobuf message."""
+    position = 0
+    while position < len(message):
+        tag, start = _varint(message, position)
+        if tag & 7 == 0:  # an integer
+            _, position = _varint(message, start)
+        elif tag & 7 == 2:  # a length, and that many bytes
+            length, start = _varint(message, start)
+            position = start + length
+        else:
+            position = start + {1: 8, 5: 4}[tag & 7]
+        yield tag >> 3, message[start:position]
+
+
+def _varint(data: bytes, start: int) -> tuple[int, int]:
+    """The number, and where it ends."""
+    number = 0
+    for place in range(10):
+        number |= (data[start + place] & 0x7F) << 7 * place
+        if data[start + place] < 0x80:
+            return number, start + place + 1
+    raise ValueError("not a varint")
