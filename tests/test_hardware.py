@@ -1,8 +1,9 @@
 import os
+import platform
 
 import pytest
 
-from gresbench.hardware import cpus, gpus
+from gresbench.hardware import cpus, gpus, sysfs
 
 THREADED = [[0, 4], [1, 5], [2, 6], [3, 7]]
 
@@ -55,6 +56,16 @@ def test_gpus_are_counted_as_cuda_would(visible, count, tmp_path, monkeypatch):
 )
 def test_driver_version(line, version, tmp_path, monkeypatch):
     monkeypatch.setattr(gpus, "DRIVER_FILE", tmp_path / "version")
+    monkeypatch.setattr(sysfs, "ROOT", tmp_path)
     assert gpus.driver_version() is None
     gpus.DRIVER_FILE.write_text(f"NVRM version: {line}\nGCC version:  gcc version 12.2.0 \n")
     assert gpus.driver_version() == version
+
+
+def test_without_nvidias_driver_the_version_is_amdgpus(tmp_path, monkeypatch):
+    monkeypatch.setattr(gpus, "DRIVER_FILE", tmp_path / "absent")
+    monkeypatch.setattr(sysfs, "ROOT", tmp_path)
+    (tmp_path / "module/amdgpu").mkdir(parents=True)
+    assert gpus.driver_version() == platform.release()
+    (tmp_path / "module/amdgpu/version").write_text("6.3.6\n")
+    assert gpus.driver_version() == "6.3.6"

@@ -1,15 +1,18 @@
-"""This machine's NVIDIA GPUs, as seen without a framework."""
+"""This machine's GPUs, as seen without a framework."""
 
 import os
+import platform
 import re
 import subprocess
 from pathlib import Path
+
+from gresbench.hardware import sysfs
 
 DRIVER_FILE = Path("/proc/driver/nvidia/version")
 
 
 def count() -> int:
-    """How many GPUs a process started from this one would see."""
+    """How many NVIDIA GPUs a process started from this one would see."""
     try:
         listing = subprocess.run(
             ["nvidia-smi", "-L"], capture_output=True, text=True, timeout=60, check=False
@@ -27,6 +30,12 @@ def count() -> int:
 
 def driver_version() -> str | None:
     if not DRIVER_FILE.exists():
-        return None
+        return amd_driver_version()
     found = re.search(r"^NVRM.*?\s(\d+\.\d+(\.\d+)?)\s", DRIVER_FILE.read_text())
     return found[1] if found else None
+
+
+def amd_driver_version() -> str | None:
+    """The driver that comes with the kernel has no version but the kernel's."""
+    module = sysfs.ROOT / "module/amdgpu"
+    return (sysfs.text(module / "version") or platform.release()) if module.is_dir() else None
