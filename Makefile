@@ -43,10 +43,16 @@ schema: install
 # Needs uv. Versions that are already pinned stay, unless pyproject.toml rules them out.
 PIN := uv pip compile pyproject.toml --quiet --python-version 3.11 --python-platform linux \
 	--no-header --no-annotate
+# Snakemake copies a conda file elsewhere, so it must hold the pins and cannot refer to them.
+CONDA = { printf '%s\n' '\# Made from $(1).txt by `make pins`.' 'name: gresbench' \
+	'channels: [conda-forge]' 'dependencies:' '  - python=3.11' '  - pip' '  - pip:'; \
+	sed 's/^/      - /' envs/$(1).txt; }
 pins:
 	$(PIN) -o envs/cpu.txt
 	$(PIN) -o envs/cuda.txt -c envs/cpu.txt --extra cuda
 	$(PIN) -o envs/dev.txt -c envs/cpu.txt --extra dev
+	$(call CONDA,cpu) >envs/conda.yaml
+	$(call CONDA,cuda) >envs/conda-cuda.yaml
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "gresbench needs Python 3.11 or later; name one with make PYTHON=...")'

@@ -15,7 +15,10 @@ benchmarks: quick # or standard (to compare partitions), isc18, full, or a list 
 #     shape: latency
 #   - suite: ai-benchmark
 
-# Without targets, this machine is measured. These need `--profile slurm`:
+# Without targets, this machine is measured; or, with `--profile slurm`, every GPU type there is.
+# target_defaults: {account: my-project}
+
+# `gresbench discover` prints your cluster's targets. They need `--profile slurm`:
 # targets:
 #   a100:
 #     partition: gpu

@@ -1,19 +1,14 @@
 import os
-import shutil
-import subprocess
-import tempfile
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
+import clusters
 from gresbench import bundle
 from gresbench.data import convert, sample
 from gresbench.engine import load_tensorflow
 from gresbench.hardware import cpus
 from gresbench.measure import runners
-
-CLUSTER_SCRIPT = Path(__file__).with_name("slurm-cluster.sh")
 
 
 def pytest_addoption(parser):
@@ -101,15 +96,6 @@ def folder(tmp_path):
 
 @pytest.fixture(scope="session")
 def cluster(isolated_from_the_site):
-    """The environment in which SLURM's commands reach a private cluster with fake GPUs."""
-    if os.geteuid() != 0:
-        pytest.skip("the test cluster needs root")
-    for tool in ("slurmctld", "slurmd", "munged", "sbatch", "ip", "unshare"):
-        if not shutil.which(tool, path="/usr/sbin:/usr/bin:/sbin:/bin"):
-            pytest.skip(f"the test cluster needs {tool}; {CLUSTER_SCRIPT.name} lists the packages")
-    if subprocess.run(["unshare", "--net", "true"], capture_output=True).returncode:
-        pytest.skip("the test cluster needs network namespaces")
-    with tempfile.TemporaryDirectory(prefix="slurm", dir="/tmp") as home:  # short: it has sockets
-        subprocess.run([CLUSTER_SCRIPT, "up", home], env={"ACCOUNTING": "0"}, check=True)
-        yield {"PATH": f"{home}/bin:{os.environ['PATH']}", "SLURM_CONF": f"{home}/etc/slurm.conf"}
-        subprocess.run([CLUSTER_SCRIPT, "down", home], check=True)
+    """A private cluster with fake GPUs and no accounting."""
+    with clusters.started(accounting=False) as own:
+        yield own

@@ -8,7 +8,7 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import numpy as np
@@ -170,16 +170,20 @@ def write_config(folder, **config):
 
 
 @contextmanager
-def running(folder, *arguments, env=None):
-    with subprocess.Popen(
-        [sys.executable, "-m", *map(str, arguments)],
-        cwd=folder,
-        env=os.environ | (env or {}),
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        start_new_session=True,
-    ) as process:
+def running(folder, *arguments, env=None, output=None, python=sys.executable):
+    """`output` is a file for what it prints, so that it never waits for a reader."""
+    with (
+        output.open("w") if output else nullcontext(subprocess.PIPE) as stdout,
+        subprocess.Popen(
+            [python, "-m", *map(str, arguments)],
+            cwd=folder,
+            env=os.environ | (env or {}),
+            stdout=stdout,
+            stderr=subprocess.STDOUT,
+            text=True,
+            start_new_session=True,
+        ) as process,
+    ):
         try:
             yield process
         finally:

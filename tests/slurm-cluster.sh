@@ -8,6 +8,7 @@
 #
 #   ACCOUNTING=0       no MariaDB/slurmdbd: sacct is installed but fails
 #   EXTRA_CONF='K=V'   lines appended to slurm.conf
+#   NODES, PARTITIONS  another cluster than the one below, in the same form
 #
 # Debian 12: apt-get install --no-install-recommends \
 #   slurmctld slurmd slurm-client munge iproute2 slurmdbd mariadb-server
@@ -20,18 +21,20 @@
 set -euo pipefail
 export PATH=/usr/sbin:/usr/bin:/sbin:/bin
 
-# name  GPU type  GPU count  features
-NODES='v100-01 V100 2 volta,ib
-v100-02 V100 2 volta,ib
-a100-01 A100 4 ampere,ib
-t4-01 T4 1 turing
-cpu-01 - 0 nogpu'
-PARTITIONS='PartitionName=cpu Nodes=cpu-01 Default=YES MaxTime=1-00:00:00
+# name  GPUs as type:count,...  CPUs  megabytes  features
+DEFAULT_NODES='v100-01 V100:2 16 64000 volta,ib
+v100-02 V100:2 16 64000 volta,ib
+a100-01 A100:4 16 64000 ampere,ib
+t4-01 T4:1 16 64000 turing
+cpu-01 - 16 64000 nogpu'
+DEFAULT_PARTITIONS='PartitionName=cpu Nodes=cpu-01 Default=YES MaxTime=1-00:00:00
 PartitionName=v100 Nodes=v100-[01-02] MaxTime=04:00:00
 PartitionName=a100 Nodes=a100-01 MaxTime=02:00:00
 PartitionName=mixed Nodes=t4-01,v100-02 MaxTime=00:30:00'
 CLIENTS='sacct sacctmgr salloc sbatch scancel scontrol sinfo squeue srun sshare sstat'
 ACCOUNTING=${ACCOUNTING:-1}
+NODES=${NODES:-$DEFAULT_NODES}
+PARTITIONS=${PARTITIONS:-$DEFAULT_PARTITIONS}
 
 die() { echo "slurm-cluster.sh: $*" >&2; exit 1; }
 
@@ -111,7 +114,7 @@ AccountingStorageType=accounting_storage/slurmdbd
 AccountingStorageHost=127.0.0.1
 AccountingStoragePass=$DIR/munge.sock
 AccountingStorageTRES=gres/gpu
-AccountingStorageEnforce=associations,qos
+AccountingStorageEnforce=associations,limits,qos
 AccountingStoreFlags=job_comment
 CONF
         install -m 600 /dev/stdin "$DIR/etc/slurmdbd.conf" <<CONF
@@ -126,20 +129,21 @@ CONF
     fi
     echo "127.0.0.1 localhost $(hostname)" >"$DIR/etc/hosts"
     echo AutoDetect=off >"$DIR/etc/gres.conf"
-    local i=0 name type count features gres n
-    while read -r name type count features; do
-        i=$((i + 1)) gres=
-        if ((count)); then
-            gres=Gres=gpu:$type:$count
+    local i=0 name gpus cpus megabytes features kind gres n last
+    while read -r name gpus cpus megabytes features; do
+        i=$((i + 1)) gres='' n=0
+        [[ $gpus != - ]] || gpus=
+        for kind in ${gpus//,/ }; do
+            gres=${gres:-Gres=}${gres:+,}gpu:$kind
             # Without File=, SLURM does not set CUDA_VISIBLE_DEVICES.
-            for ((n = 0; n < count; n++)); do
+            for ((last = n + ${kind#*:}; n < last; n++)); do
                 ln -sfn /dev/null "$DIR/dev/nvidia$n"
-                echo "NodeName=$name Name=gpu Type=$type File=$DIR/dev/nvidia$n" >>"$DIR/etc/gres.conf"
+                echo "NodeName=$name Name=gpu Type=${kind%:*} File=$DIR/dev/nvidia$n" >>"$DIR/etc/gres.conf"
             done
-        fi
+        done
         echo "127.0.1.$i $name" >>"$DIR/etc/hosts"
-        echo "NodeName=$name NodeAddr=127.0.1.$i Port=$((17000 + i)) Sockets=2" \
-            "CoresPerSocket=8 ThreadsPerCore=1 RealMemory=64000 Features=$features $gres" >>"$SLURM_CONF"
+        echo "NodeName=$name NodeAddr=127.0.1.$i Port=$((17000 + i)) Sockets=2 ThreadsPerCore=1" \
+            "CoresPerSocket=$((cpus / 2)) RealMemory=$megabytes Features=$features $gres" >>"$SLURM_CONF"
     done <<<"$NODES"
     printf '%s\n' "$PARTITIONS" "${EXTRA_CONF:-}" >>"$SLURM_CONF"
 }
@@ -205,7 +209,7 @@ up() {
     down # leftovers of a crashed run
     rm -rf "${DIR:?}"/{bin,dev,etc,log,pids,state}
     mkdir -p "$DIR"/{bin,dev,etc,log,pids,state/ctld}
-    touch "$DIR/.slurm-test-cluster"
+    NODE_NAMES=$(cut -d' ' -f1 <<<"$NODES" | tee "$DIR/.slurm-test-cluster")
     trap down EXIT # a failed start leaves nothing running
     write_config
 
@@ -242,7 +246,7 @@ down() {
 ((EUID == 0)) || die "needs root (namespaces)"
 DIR=$(realpath -m "$2")
 [[ $DIR =~ ^[A-Za-z0-9_./-]{2,80}$ ]] || die "DIR must be a plain path of at most 80 characters (it holds sockets)"
-NODE_NAMES=$(cut -d' ' -f1 <<<"$NODES")
+NODE_NAMES=$(cat "$DIR/.slurm-test-cluster" 2>/dev/null || true)
 export SLURM_CONF=$DIR/etc/slurm.conf
 case $1 in
 up) up ;;

@@ -4,7 +4,7 @@ import pytest
 
 from gresbench.config.benchmarks import SUITES
 from gresbench.config.load import load
-from gresbench.config.models import Config, DatasetConfig, TargetConfig
+from gresbench.config.models import Config, ConversionConfig, DatasetConfig, TargetConfig
 from gresbench.config.schema import schema_text
 from gresbench.errors import InputError
 from helpers import ROOT
@@ -36,7 +36,9 @@ def test_the_stored_schema_is_current():
     assert stored == schema_text(), "run `make schema`"
 
 
-@pytest.mark.parametrize("section", [Config, TargetConfig, DatasetConfig, *SUITES.values()])
+@pytest.mark.parametrize(
+    "section", [Config, TargetConfig, DatasetConfig, ConversionConfig, *SUITES.values()]
+)
 def test_every_key_is_described_and_in_the_manual(section):
     manual = (ROOT / "docs/configuration.md").read_text()
     for key, field in section.model_fields.items():

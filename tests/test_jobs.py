@@ -67,6 +67,17 @@ def test_a_stopped_job_leaves_a_record_and_no_process(tmp_path, number, status):
     assert [record.status for record in attempts(tmp_path)] == [status]
 
 
+def test_a_case_that_was_suspended_gives_no_figure_and_the_next_one_does(tmp_path):
+    with running(tmp_path, *command(tmp_path, ENDLESS, BRIEF)) as job:
+        child_of(job)
+        os.killpg(job.pid, signal.SIGSTOP)
+        os.killpg(job.pid, signal.SIGCONT)
+        assert job.wait(300) == 1
+    paused, next_one = attempts(tmp_path)
+    assert (paused.status, next_one.status) == ("failed", "ok")
+    assert "suspended" in paused.message
+
+
 def test_a_time_limit_ends_a_case(tmp_path):
     arguments = command(tmp_path, ENDLESS, target=ONE_CPU | {"time_limit": 1})
     (stored,) = tmp_path.glob("records/plans/*.json")

@@ -4,6 +4,7 @@ import pytest
 
 from gresbench import plan
 from gresbench.data.shards import read_manifest
+from gresbench.data.sources import Dataset
 from gresbench.errors import InputError
 from gresbench.planner import pending_jobs
 from gresbench.planner.targets import device_series
@@ -88,7 +89,7 @@ def test_nothing_trains_on_a_login_node():
     with pytest.raises(InputError, match="add `--profile slurm`"):
         plan_of(False, targets={"t": GPUS})
     with pytest.raises(InputError, match="name at least one target with a partition"):
-        plan_of(True)
+        plan_of(True, targets={"here": {}})
 
 
 def test_standard_adds_real_data_twins_when_imagenet_is_configured(tmp_path):
@@ -189,5 +190,7 @@ def test_a_job_asks_for_its_share_of_a_node(gpu_type, gres, extra):
 
 
 def test_conversion_never_holds_a_gpu():
-    asked = for_converting(planned(target=GPUS | {"account": "ours"}))
+    asked = for_converting(
+        planned(target=GPUS | {"account": "ours"}), Dataset("imagenet", "a", "b")
+    )
     assert (asked.slurm_partition, asked.gres, asked.slurm_account) == (None, None, "ours")

@@ -1,26 +1,19 @@
 """`snakemake --profile slurm` on a real, private SLURM cluster whose GPUs are fake."""
 
 import hashlib
-import os
 import re
-import shlex
 import shutil
-import subprocess
 from collections import Counter
 
 import pytest
 
+from clusters import LENET, SNAKEMAKE, submitted
 from gresbench import bundle, records
 from helpers import ROOT, reuters_file, run, snapshot, table, tiny_imagenet, write_config
 from http_server import serving
 
 pytestmark = pytest.mark.slurm
 
-SNAKEMAKE = [
-    *("snakemake", "--profile", "slurm"),
-    *("--seconds-between-status-checks=1", "--slurm-init-seconds-before-status-checks=1"),
-]
-LENET = {"model": "lenet", "batch_size": 4, "warmup_steps": 1, "steps": 3}
 CPU = {"partition": "cpu", "device_kind": "cpu", "devices_per_node": [1, 2]}
 V100 = {
     "partition": "v100",
@@ -33,21 +26,12 @@ V100 = {
 }
 
 
-def with_sbatch_wrapper(cluster, folder, script):
-    """The cluster's environment, in which `script` runs in place of sbatch and then calls it."""
-    wrapper = folder / "bin/sbatch"
-    wrapper.parent.mkdir()
-    wrapper.write_text(f"#!/bin/bash\nPATH={shlex.quote(cluster['PATH'])}\n{script}\n")
-    wrapper.chmod(0o755)
-    return cluster | {"PATH": f"{wrapper.parent}:{cluster['PATH']}"}
-
-
 @pytest.fixture(scope="module")
 def two_partitions(cluster, tmp_path_factory):
     """From a download to the report: the run's folder, what it printed, and the sbatch lines."""
     folder = tmp_path_factory.mktemp("slurm") / "my bench"
     bundle.init(folder)
-    env = with_sbatch_wrapper(cluster, folder, 'echo "${@@Q}" >>submitted; exec sbatch "$@"')
+    env = cluster.recording_sbatch(folder)
     with serving(tiny_imagenet()) as server:  # which the nodes cannot reach
         write_config(
             folder,
@@ -58,7 +42,7 @@ def two_partitions(cluster, tmp_path_factory):
             benchmarks=[LENET | {"data": "imagenet"}],
         )
         printed = run(folder, *SNAKEMAKE, env=env, expect=1)
-    lines = [shlex.split(line) for line in (folder / "submitted").read_text().splitlines()]
+    lines = submitted(folder)
     return folder / "results/test", printed, lines
 
 
@@ -88,9 +72,7 @@ def test_the_gpu_job_is_one_task_that_holds_all_its_gpus(two_partitions, cluster
     (line,) = (" ".join(line) for line in lines if "v100" in line)
     assert " --gres=gpu:V100:2 " in line
     (record,) = (own[0] for key, own in records.read_run(results).items() if key[0] == "v100")
-    command = ["scontrol", "show", "job", record.slurm_job_id]
-    shown = subprocess.check_output(command, env=os.environ | cluster, text=True)
-    granted = dict(re.findall(r"(\w+)=(\S+)", shown))
+    granted = cluster.job(record.slurm_job_id)
     wanted = {
         "Partition": "v100",
         "NumNodes": "1",
@@ -109,14 +91,14 @@ def test_without_the_failing_target_nothing_more_is_submitted(two_partitions, cl
     folder, before = results.parent.parent, snapshot(results / "records/targets")
     config = folder / "config.yaml"
     config.write_text(re.sub(r"(?s)  v100:.*", "", config.read_text()))
-    printed = run(folder, *SNAKEMAKE, "--forceall", env=cluster)
+    printed = run(folder, *SNAKEMAKE, "--forceall", env=cluster.env)
     assert "0 of 2 jobs to run" in printed
     assert "has been submitted" not in printed
     assert snapshot(results / "records/targets") == before
 
 
 def test_a_job_that_the_site_moves_to_another_partition_gives_no_figure(cluster, folder):
-    env = with_sbatch_wrapper(cluster, folder, 'exec sbatch "$@" --partition=a100')
+    env = cluster.with_sbatch(folder, 'exec sbatch "${@:1:$#-1}" --partition=a100 "${@: -1}"')
     targets = {"cpu": CPU | {"devices_per_node": 1}}
     write_config(folder, name="test", repeats=1, targets=targets, benchmarks=[LENET])
     run(folder, *SNAKEMAKE, env=env, expect=1)
@@ -125,21 +107,35 @@ def test_a_job_that_the_site_moves_to_another_partition_gives_no_figure(cluster,
     assert re.fullmatch(r"asked for partition cpu, but job \d+ is in a100", row["message"])
 
 
-def test_a_time_limit_that_the_site_has_cut_ends_as_a_timeout(cluster, folder):
-    env = with_sbatch_wrapper(cluster, folder, 'exec sbatch "$@" --time=1')
-    targets, endless = {"cpu": CPU | {"devices_per_node": 1}}, LENET | {"steps": 10**8}
-    write_config(folder, name="test", repeats=1, targets=targets, benchmarks=[endless])
-    run(folder, *SNAKEMAKE, env=env, expect=1)
-    assert table(folder / "results/test", "measurements")[0]["status"] == "timeout"
-
-
-def test_a_job_that_sbatch_refuses_is_reported_missing(cluster, folder):
-    targets = {"h100": V100 | {"gpu_type": "H100"}}
+def test_an_sbatch_that_fails_after_slurm_took_the_job_runs_it_once(cluster, folder):
+    error = "sbatch: error: Batch job submission failed: Socket timed out on send/recv operation"
+    script = f'[[ $1 == --test-only ]] && exit; sbatch "$@" >>accepted; echo "{error}" >&2; exit 1'
+    targets = {"cpu": CPU | {"devices_per_node": 1}}
     write_config(folder, name="test", repeats=1, targets=targets, benchmarks=[LENET])
-    printed = run(folder, *SNAKEMAKE, env=cluster, expect=1)
-    assert "Requested node configuration is not available" in printed
+    run(folder, *SNAKEMAKE, env=cluster.with_sbatch(folder, script))
     (row,) = table(folder / "results/test", "measurements")
-    assert (row["status"], row["log"]) == ("missing", "")
+    assert (row["status"], [row["slurm_job_id"]]) == (
+        "ok",
+        (folder / "accepted").read_text().split(),
+    )
+
+
+def test_a_job_that_sbatch_refuses_is_reported_with_its_cause(cluster, folder):
+    refuse = '[[ $1 == --test-only ]] || { echo "sbatch: error: ask the help desk" >&2; exit 1; }'
+    targets = {"h100": V100 | {"gpu_type": "H100"}, "v100": V100}
+    write_config(folder, name="test", repeats=1, targets=targets, benchmarks=[LENET])
+    printed = run(folder, *SNAKEMAKE, env=cluster.with_sbatch(folder, refuse), expect=1)
+    rows = table(folder / "results/test", "measurements")
+    assert [(row["status"], row["message"]) for row in rows] == [
+        (
+            "missing",
+            "not submitted: partition v100 has no GPUs of the type 'H100'; did you mean 'V100'?",
+        ),
+        ("missing", "sbatch refused it: ask the help desk"),
+    ]
+    for row in rows:
+        assert row["message"] in printed
+        assert row["message"] in (folder / "results/test" / row["log"]).read_text()
 
 
 @pytest.mark.slow
@@ -193,7 +189,7 @@ def test_every_suite_runs_on_the_cluster_and_a_crash_loses_only_its_case(cluster
         write_config(
             folder, name="all", repeats=1, targets=targets, datasets=datasets, benchmarks=benchmarks
         )
-        printed = run(folder, *SNAKEMAKE, env=cluster, expect=1)
+        printed = run(folder, *SNAKEMAKE, env=cluster.env, expect=1)
 
     results = folder / "results/all"
     rows = table(results, "measurements")

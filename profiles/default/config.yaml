@@ -8,3 +8,5 @@ rerun-triggers: [mtime]
 rerun-incomplete: true
 # gresbench locks each run itself, in a way that a kill cannot leave behind.
 nolock: true
+# It takes jobs by priority, which interleaves the repeats, and needs no solver.
+scheduler: greedy

@@ -1,9 +1,9 @@
 # How jobs are submitted. What they ask for (partition, GPUs, account) is in config.yaml.
 
 executor: slurm
-# Jobs queued or running at once. Lower it to your site's cap.
+# Jobs queued or running at once. If sbatch says that your queue is full, they wait their turn.
 jobs: 50
-# With sacct, Snakemake hangs on a cancelled job, and on a cluster without accounting.
+# gresbench follows its jobs with squeue, so the cluster needs no accounting.
 slurm-status-command: squeue
 slurm-init-seconds-before-status-checks: 15
 seconds-between-status-checks: 15

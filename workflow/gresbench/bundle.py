@@ -10,12 +10,15 @@ ROOT = _PACKAGE / "_bundle" if (_PACKAGE / "_bundle").is_dir() else _PACKAGE.par
 WORKFLOW = ROOT / "workflow" / "Snakefile"
 
 
-def init(folder: Path) -> None:
-    """Make a working folder. The rules stay in the package, so an upgrade reaches them."""
+def init(folder: Path, also: tuple[str, ...] = ()) -> None:
+    """Make a working folder. The rules stay in the package, so an upgrade reaches them.
+
+    `also` names files that the caller will add, which must not exist either.
+    """
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file; name a folder")
-    copied = ("Snakefile", "config.yaml", "profiles")
-    for path in (folder / name for name in (*copied, "slurm")):
+    copied = ("Snakefile", "config.yaml", "envs", "profiles")
+    for path in (folder / name for name in (*copied, "slurm", *also)):
         if path.exists() or path.is_symlink():
             raise InputError(f"{path} exists and will not be overwritten; name another folder")
     folder.mkdir(parents=True, exist_ok=True)

@@ -75,6 +75,10 @@ class Case:
         return self.batch_size * self.devices
 
     @property
+    def devices_per_node(self) -> int:
+        return self.devices // self.nodes
+
+    @property
     def training(self) -> bool:
         return self.mode == "training"
 
@@ -101,6 +105,7 @@ def make_case(
     batch_size: int,
     devices: int,
     options: Options,
+    nodes: int = 1,
     fixed_global_batch: bool = False,
     train_dir: str | None = None,
     definition: str | None = None,
@@ -112,7 +117,7 @@ def make_case(
     if version > 1:
         extras.append(f"v{version}")
     tail = "/" + ",".join(extras) if extras else ""
-    name = f"{stem}/{devices}dev{tail}"
+    name = f"{stem}/{size_name(devices, nodes)}{tail}"
     if mode != "training" or options.variable_update == "independent" or suite == AI_BENCHMARK:
         scaling = "independent"
     else:
@@ -129,13 +134,17 @@ def make_case(
         data=data,
         batch_size=batch_size,
         devices=devices,
-        nodes=1,
+        nodes=nodes,
         scaling=scaling,
         unit=unit,
         options=options,
         train_dir=train_dir,
         definition=definition,
     )
+
+
+def size_name(devices: int, nodes: int) -> str:
+    return f"{devices}dev" + (f"-{nodes}nodes" if nodes > 1 else "")
 
 
 def _spell(key: str, value: Any) -> str:

@@ -3,17 +3,58 @@
 import argparse
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from gresbench import __version__
-from gresbench.errors import exit_code_of
+from gresbench.errors import GresbenchError, exit_code_of, tell
+from gresbench.slurm.cluster import COMMAND as SINFO_COMMAND
+
+_PLAN_HELP = """\
+usage: gresbench plan [--configfile FILE] [--config KEY=VALUE] [--profile NAME]...
+
+Shows the jobs that `gresbench run` would start with the same options, their device-hours, cost,
+disk and sbatch lines, and checks them against the cluster. Submits nothing.
+Exits 1 if it finds a problem."""
 
 
 def _init(arguments: argparse.Namespace) -> None:
     from gresbench import bundle
 
-    bundle.init(arguments.folder)
+    if arguments.origin:
+        from gresbench.planner import rerun
+
+        for note in rerun.set_up(arguments.folder, arguments.origin):
+            tell(note)
+    else:
+        bundle.init(arguments.folder)
     print(f"Next: cd to {arguments.folder}, look at config.yaml, and start `gresbench run`.")
+
+
+def _discover(arguments: argparse.Namespace) -> None:
+    from gresbench.config.load import as_yaml
+    from gresbench.slurm import cluster, discovery
+
+    found = discovery.discover(
+        cluster.read(arguments.sinfo) if arguments.sinfo else cluster.survey()
+    )
+    if not found.targets:
+        raise GresbenchError("; ".join(["sinfo lists no usable GPU", *found.notes]))
+    print(
+        *(f"# {note}\n" for note in found.notes),
+        as_yaml({"targets": found.targets}),
+        sep="",
+        end="",
+    )
+
+
+def _plan(options: list[str]) -> int:
+    if {"-h", "--help"} & set(options):
+        print(_PLAN_HELP)
+        return 0
+    from gresbench.snake import preview
+
+    return preview.show(options)
 
 
 def _run(options: list[str]) -> None:
@@ -43,7 +84,11 @@ def _report(arguments: argparse.Namespace) -> None:
 
 
 # These pass their arguments on to another parser.
-_FORWARDED = {"run": _run, "tf-cnn": _tf_cnn}
+_FORWARDED: dict[str, Callable[[list[str]], int | None]] = {
+    "plan": _plan,
+    "run": _run,
+    "tf-cnn": _tf_cnn,
+}
 
 
 def _positive(text: str) -> int:
@@ -61,8 +106,21 @@ def _parser() -> argparse.ArgumentParser:
 
     init = commands.add_parser("init", help="make a working folder with a config and profiles")
     init.add_argument("folder", type=Path, metavar="DIR")
+    init.add_argument(
+        "--from", dest="origin", type=Path, metavar="RUN", help="set it up to repeat this run"
+    )
     init.set_defaults(command=_init)
 
+    discover = commands.add_parser("discover", help="print the cluster's GPU types as `targets:`")
+    discover.add_argument(
+        "--sinfo",
+        type=Path,
+        metavar="FILE",
+        help="read the saved output of " + SINFO_COMMAND.replace("%", "%%"),
+    )
+    discover.set_defaults(command=_discover)
+
+    commands.add_parser("plan", help="show the jobs, their cost and their problems; submit nothing")
     commands.add_parser("run", help="run the workflow here; takes Snakemake's options")
 
     convert = commands.add_parser("convert", help="convert ImageNet to TFRecords")

@@ -3,6 +3,7 @@
 import difflib
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 
 class GresbenchError(Exception):
@@ -40,13 +41,18 @@ def gist(error: BaseException) -> str:
     return (causes or lines or [""])[0]
 
 
+def tell(news: str) -> None:
+    with suppress(OSError):  # it may be a log on a full disk
+        print(f"gresbench: {news}", file=sys.stderr, flush=True)
+
+
 def exit_code_of(command: Callable[[], int | None]) -> int:
     """Run a command, and turn the errors that we expect into a message and an exit code."""
     try:
         return command() or 0
     except (GresbenchError, OSError) as error:
-        print(f"gresbench: {error}", file=sys.stderr)
+        tell(str(error))
         return error.exit_code if isinstance(error, GresbenchError) else 1
     except KeyboardInterrupt:
-        print("gresbench: interrupted", file=sys.stderr)
+        tell("interrupted")
         return 130

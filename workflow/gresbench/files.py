@@ -1,10 +1,12 @@
 """Writes that a kill cannot leave half done, and locks that a kill cannot leave behind."""
 
+import codecs
 import errno
 import fcntl
 import json
 import os
 import secrets
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,6 +15,7 @@ from typing import IO, Any
 from gresbench.errors import InputError
 
 _BUFFER_BYTES = 2**20
+_PROBE_BYTES = 2**16
 
 
 @contextmanager
@@ -65,6 +68,24 @@ def make_writable_folder(folder: Path, key: str) -> None:
         raise InputError(f"{key}: {folder} cannot be made: {error.strerror}") from None
     if not os.access(folder, os.W_OK):
         raise InputError(f"{key}: {folder} is not writable")
+
+
+def is_full(folder: Path) -> bool:
+    """Its disk, or a quota, which only a write shows."""
+    try:
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
+            for _ in range(2):  # the first write may only come up short
+                probe.write(os.urandom(_PROBE_BYTES))
+            os.fsync(probe.fileno())
+    except OSError as error:
+        return error.errno in (errno.ENOSPC, errno.EDQUOT)
+    return False
+
+
+def decode(data: bytes, errors: str = "strict") -> str:
+    """Text as people save it: UTF-8, with or without a mark, or UTF-16 with one."""
+    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return data.decode("utf-16" if is_wide else "utf-8-sig", errors)
 
 
 def read_stored(path: Path, newest_version: int) -> dict[str, Any]:

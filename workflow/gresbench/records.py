@@ -14,12 +14,10 @@ from typing import Any
 
 from gresbench import files
 from gresbench.case import Case
-from gresbench.plan import Target
+from gresbench.plan import Job, Key, Target
 
-FORMAT_VERSION = 2  # adds keys to version 1, each with a default that reads it as it was meant
+FORMAT_VERSION = 3  # each adds keys, with defaults that read the earlier ones as they were meant
 FINAL = frozenset({"ok", "oom", "diverged", "unsupported"})  # the rest are tried again
-
-Key = tuple[str, str, int]  # target, case id, repeat
 
 
 @dataclass(frozen=True)
@@ -44,10 +42,21 @@ class Record:
     observed: dict[str, Any] | None = None  # precision, layout and exchange, as they ran
     dataset: dict[str, Any] | None = None
     result: dict[str, Any] | None = None  # raw timings; only if the status is ok
+    on_node: str | None = None
+    on_device: int | None = None
+    allocation: dict[str, Any] | None = None  # SLURM's nodes, the queue wait, the neighbours
+    hardware: list[dict[str, Any]] | None = None  # each node, with the GPUs that were used
+    software: dict[str, Any] | None = None  # of the process that measured
+    telemetry: list[dict[str, Any]] | None = None  # each GPU, over the timed window
 
     @property
     def key(self) -> Key:
-        return self.target.name, self.case.id, self.repeat
+        return Key(self.target.name, self.case.id, self.repeat, self.on_node, self.on_device)
+
+    @property
+    def nodes(self) -> list[str]:
+        """By SLURM's names, which are usually the short host names."""
+        return (self.allocation or {}).get("nodes") or [self.host.partition(".")[0]]
 
     @property
     def throughput(self) -> float | None:
@@ -71,14 +80,22 @@ def _folder(run: Path, target: str, case_id: str) -> Path:
     return run / "records" / "targets" / target / case_id
 
 
+def _stem(key: Key) -> str:
+    place = (part for part in (key.on_node, key.on_device) if part is not None)
+    return "@".join([f"r{key.repeat}", *map(str, place)])
+
+
 def write(record: Record, run: Path) -> None:
     ending = "json" if record.ended else "started.json"
-    name = f"r{record.repeat}-{record.attempt}.{ending}"
-    path = _folder(run, record.target.name, record.case.id) / name
+    name = f"{_stem(record.key)}-{record.attempt}.{ending}"
+    write_file(record, _folder(run, record.target.name, record.case.id) / name)
+
+
+def write_file(record: Record, path: Path) -> None:
     files.write_json(path, {"format_version": FORMAT_VERSION, **asdict(record)}, overwrite=False)
 
 
-def _read(path: Path) -> Record:
+def read_file(path: Path) -> Record:
     stored = files.read_stored(path, FORMAT_VERSION)
     try:
         parts: dict[str, Any] = {
@@ -97,13 +114,14 @@ def paths(run: Path) -> list[Path]:
 def _attempts(found: Iterable[Path]) -> list[Record]:
     every = set(found)
     superseded = {path.with_suffix(".started.json") for path in every}
-    return sorted(map(_read, every - superseded), key=lambda record: record.attempt)
+    return sorted(map(read_file, every - superseded), key=lambda record: record.attempt)
 
 
 def attempts_at(run: Path, key: Key) -> list[Record]:
     """One repeat's attempts, oldest first."""
-    target, case_id, repeat = key
-    return _attempts(_folder(run, target, case_id).glob(f"r{repeat}-*.json"))
+    key = Key(*key)
+    folder = _folder(run, key.target, key.case_id)
+    return [own for own in _attempts(folder.glob(f"{_stem(key)}-*.json")) if own.key == key]
 
 
 def read_run(run: Path) -> dict[Key, list[Record]]:
@@ -116,6 +134,10 @@ def read_run(run: Path) -> dict[Key, list[Record]]:
 
 def is_settled(attempts: Iterable[Record]) -> bool:
     return any(record.status in FINAL for record in attempts)
+
+
+def is_finished(run: Path, job: Job) -> bool:
+    return all(is_settled(attempts_at(run, key)) for key in job.keys)
 
 
 def counted(attempts: list[Record]) -> Record:

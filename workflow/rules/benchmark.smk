@@ -8,9 +8,10 @@ rule measure_here:
         touch("results/{run}/.work/{plan}/here/{target}/{job}.done"),
     log:
         "results/{run}/logs/{plan}/{target}/{job}.log",
+    priority: wiring.priority
     localrule: True
     conda:
-        "../../envs/conda.yaml"
+        wiring.environment
     threads: 1_000_000  # Snakemake lowers this to all of its cores, so nothing runs beside the job
     params:
         python=sys.executable,
@@ -31,7 +32,10 @@ use rule measure_here as measure_on_slurm with:
     localrule: False
     threads: 1
     resources:
-        nodes=1,
+        nodes=wiring.measuring("nodes"),
+        mpi=wiring.measuring("mpi"),
+        tasks=wiring.measuring("tasks"),
+        tasks_per_gpu=wiring.measuring("tasks_per_gpu"),
         gres=wiring.measuring("gres"),
         cpus_per_task=wiring.measuring("cpus_per_task"),
         mem_mb=wiring.measuring("mem_mb"),

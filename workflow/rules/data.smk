@@ -9,7 +9,7 @@ rule download:
         "results/{run}/logs/{plan}/download-{dataset}.log",
     localrule: True
     conda:
-        "../../envs/conda.yaml"
+        wiring.no_environment
     params:
         python=sys.executable,
     shell:
@@ -31,7 +31,7 @@ rule convert:
     log:
         "results/{run}/logs/{plan}/convert-{dataset}.log",
     conda:
-        "../../envs/conda.yaml"
+        wiring.no_environment
     threads: 4
     resources:
         nodes=1,
@@ -41,6 +41,7 @@ rule convert:
         slurm_partition=wiring.converting("slurm_partition"),
         slurm_account=wiring.converting("slurm_account"),
         qos=wiring.converting("qos"),
+        gres=wiring.converting("gres"),
     params:
         python=sys.executable,
     shell:
@@ -72,15 +73,16 @@ rule stage:
     log:
         "results/{run}/logs/{plan}/stage-{dataset}.log",
     conda:
-        "../../envs/conda.yaml"
+        wiring.no_environment
     resources:
         nodes=1,
-        cpus_per_task=1,
+        cpus_per_task=wiring.converting("cpus_per_task"),
         mem_mb=wiring.converting("mem_mb"),
-        runtime=30,
+        runtime=wiring.converting("runtime"),
         slurm_partition=wiring.converting("slurm_partition"),
         slurm_account=wiring.converting("slurm_account"),
         qos=wiring.converting("qos"),
+        gres=wiring.converting("gres"),
     params:
         python=sys.executable,
     shell:

@@ -15,7 +15,7 @@ rule tabulate:
         invocation.logs / "tabulate.log",
     localrule: True
     conda:
-        "../../envs/conda.yaml"
+        wiring.no_environment
     params:
         python=sys.executable,
         run=lambda wildcards: invocation.folder,
@@ -33,7 +33,7 @@ rule plot:
         invocation.logs / "plot.log",
     localrule: True
     conda:
-        "../../envs/conda.yaml"
+        wiring.no_environment
     params:
         python=sys.executable,
         run=lambda wildcards: invocation.folder,

@@ -559,6 +559,57 @@ $defs:
         title: Train Dir
     title: CnnBenchmark
     type: object
+  ConversionConfig:
+    additionalProperties: false
+    description: The SLURM jobs that convert data.
+    properties:
+      partition:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: 'Omitted: a cpu target''s, or else the cluster''s default.'
+        title: Partition
+      account:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: 'Omitted: a target''s.'
+        title: Account
+      qos:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: 'Omitted: the cpu target''s.'
+        title: Qos
+      cpus:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: integer
+        - type: 'null'
+        default: null
+        description: 'Shards to write at once. Omitted: 4.'
+        title: Cpus
+      gpus:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: integer
+        - type: 'null'
+        default: null
+        description: GPUs to ask for and leave idle, at a site that kills jobs without one.
+        title: Gpus
+      time_limit:
+        anyOf:
+        - type: string
+        - type: integer
+        - type: 'null'
+        default: null
+        description: 'Omitted: 4 hours. A conversion that runs out of time resumes at the next invocation.'
+        title: Time Limit
+    title: ConversionConfig
+    type: object
   CustomBenchmark:
     additionalProperties: false
     description: A Keras model of your own, on synthetic input.
@@ -1084,31 +1135,6 @@ $defs:
     additionalProperties: false
     description: 'Where to measure: one GPU type in one SLURM partition, or this machine.'
     properties:
-      partition:
-        anyOf:
-        - type: string
-        - type: 'null'
-        default: null
-        description: 'The SLURM partition. Omitted: this machine.'
-        title: Partition
-      device_kind:
-        anyOf:
-        - enum:
-          - gpu
-          - cpu
-          type: string
-        - type: 'null'
-        default: null
-        description: 'With cpu, replicas run on CPU cores. Omitted: gpu, except on a machine that has
-          none.'
-        title: Device Kind
-      gpu_type:
-        anyOf:
-        - type: string
-        - type: 'null'
-        default: null
-        description: 'The GRES type, such as A100 in gpu:A100:4. Omitted: any.'
-        title: Gpu Type
       devices_per_node:
         anyOf:
         - exclusiveMinimum: 0
@@ -1175,7 +1201,296 @@ $defs:
         default: null
         description: For sbatch --reservation.
         title: Reservation
+      nodes:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: integer
+        - items:
+            exclusiveMinimum: 0
+            type: integer
+          type: array
+        - type: 'null'
+        default: null
+        description: 'Node counts to measure. More than one node uses the largest device count. Omitted:
+          1.'
+        title: Nodes
+      exclusive:
+        anyOf:
+        - type: boolean
+        - type: 'null'
+        default: null
+        description: Ask for whole nodes, so that no other user's job runs beside ours.
+        title: Exclusive
+      share_nodes:
+        anyOf:
+        - type: boolean
+        - type: 'null'
+        default: null
+        description: Let our own timed jobs run side by side on a node.
+        title: Share Nodes
+      each_node:
+        anyOf:
+        - type: boolean
+        - type: 'null'
+        default: null
+        description: Run every one-node case on every node.
+        title: Each Node
+      each_device:
+        anyOf:
+        - type: boolean
+        - type: 'null'
+        default: null
+        description: Run every one-device case on every device of every node.
+        title: Each Device
+      max_wait:
+        anyOf:
+        - type: string
+        - type: integer
+        - type: 'null'
+        default: null
+        description: 'Give up on a job that has been queued for this long. Omitted: 7 days.'
+        title: Max Wait
+      cost_per_device_hour:
+        anyOf:
+        - minimum: 0
+          type: number
+        - type: 'null'
+        default: null
+        description: In `cost_unit`.
+        title: Cost Per Device Hour
+      modules:
+        anyOf:
+        - type: string
+        - items:
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: Environment modules to load on the node, in order.
+        title: Modules
+      python:
+        anyOf:
+        - minLength: 1
+          type: string
+        - type: 'null'
+        default: null
+        description: 'The Python that measures, with a TensorFlow of its own. Omitted: Snakemake''s.'
+        title: Python
+      container:
+        anyOf:
+        - minLength: 1
+          type: string
+        - type: 'null'
+        default: null
+        description: An Apptainer image to measure in.
+        title: Container
+      stage_to:
+        anyOf:
+        - minLength: 1
+          type: string
+        - type: 'null'
+        default: null
+        description: Copy the shards to this folder on the node first, such as $TMPDIR.
+        title: Stage To
+      partition:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: 'The SLURM partition. Omitted: this machine.'
+        title: Partition
+      device_kind:
+        anyOf:
+        - enum:
+          - gpu
+          - cpu
+          type: string
+        - type: 'null'
+        default: null
+        description: 'With cpu, replicas run on CPU cores. Omitted: gpu, except on a machine that has
+          none.'
+        title: Device Kind
+      gpu_type:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: 'The GRES type, such as A100 in gpu:A100:4. Omitted: any.'
+        title: Gpu Type
+      nodelist:
+        anyOf:
+        - type: string
+        - items:
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: Use only these of the partition's nodes, such as gpu[01-04].
+        title: Nodelist
     title: TargetConfig
+    type: object
+  TargetDefaults:
+    additionalProperties: false
+    description: The keys of a target that can be given once for all that have a partition.
+    properties:
+      devices_per_node:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: integer
+        - items:
+            exclusiveMinimum: 0
+            type: integer
+          type: array
+        - type: 'null'
+        default: null
+        description: 'Device counts to measure. Omitted: 1 on SLURM; here 1, 2, 4... GPUs, or 1 and 2
+          on CPU.'
+        title: Devices Per Node
+      cpus_per_device:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: integer
+        - type: 'null'
+        default: null
+        description: 'Omitted: on SLURM, 4 for a GPU and 1 for a CPU device; here, all CPUs are used.'
+        title: Cpus Per Device
+      mem_per_device:
+        anyOf:
+        - type: string
+        - type: integer
+        - type: 'null'
+        default: null
+        description: 'Host memory, such as 64G. Omitted: 16000M.'
+        title: Mem Per Device
+      time_limit:
+        anyOf:
+        - type: string
+        - type: integer
+        - type: 'null'
+        default: null
+        description: 'For each job, as sbatch takes it, or as 2h. Omitted: on SLURM, enough for the job''s
+          cases.'
+        title: Time Limit
+      account:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: For sbatch --account.
+        title: Account
+      qos:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: For sbatch --qos.
+        title: Qos
+      constraint:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: For sbatch --constraint.
+        title: Constraint
+      reservation:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: For sbatch --reservation.
+        title: Reservation
+      nodes:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: integer
+        - items:
+            exclusiveMinimum: 0
+            type: integer
+          type: array
+        - type: 'null'
+        default: null
+        description: 'Node counts to measure. More than one node uses the largest device count. Omitted:
+          1.'
+        title: Nodes
+      exclusive:
+        anyOf:
+        - type: boolean
+        - type: 'null'
+        default: null
+        description: Ask for whole nodes, so that no other user's job runs beside ours.
+        title: Exclusive
+      share_nodes:
+        anyOf:
+        - type: boolean
+        - type: 'null'
+        default: null
+        description: Let our own timed jobs run side by side on a node.
+        title: Share Nodes
+      each_node:
+        anyOf:
+        - type: boolean
+        - type: 'null'
+        default: null
+        description: Run every one-node case on every node.
+        title: Each Node
+      each_device:
+        anyOf:
+        - type: boolean
+        - type: 'null'
+        default: null
+        description: Run every one-device case on every device of every node.
+        title: Each Device
+      max_wait:
+        anyOf:
+        - type: string
+        - type: integer
+        - type: 'null'
+        default: null
+        description: 'Give up on a job that has been queued for this long. Omitted: 7 days.'
+        title: Max Wait
+      cost_per_device_hour:
+        anyOf:
+        - minimum: 0
+          type: number
+        - type: 'null'
+        default: null
+        description: In `cost_unit`.
+        title: Cost Per Device Hour
+      modules:
+        anyOf:
+        - type: string
+        - items:
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: Environment modules to load on the node, in order.
+        title: Modules
+      python:
+        anyOf:
+        - minLength: 1
+          type: string
+        - type: 'null'
+        default: null
+        description: 'The Python that measures, with a TensorFlow of its own. Omitted: Snakemake''s.'
+        title: Python
+      container:
+        anyOf:
+        - minLength: 1
+          type: string
+        - type: 'null'
+        default: null
+        description: An Apptainer image to measure in.
+        title: Container
+      stage_to:
+        anyOf:
+        - minLength: 1
+          type: string
+        - type: 'null'
+        default: null
+        description: Copy the shards to this folder on the node first, such as $TMPDIR.
+        title: Stage To
+    title: TargetDefaults
     type: object
 additionalProperties: false
 description: The configuration of gresbench.
@@ -1211,8 +1526,57 @@ properties:
       type: object
     - type: 'null'
     default: null
-    description: 'Where to measure, by a name of your choice. Omitted: this machine.'
+    description: 'Where to measure, by a name of your choice. Omitted: the site profile''s; else under
+      SLURM
+
+      every GPU type that sinfo lists; else this machine.'
     title: Targets
+  target_defaults:
+    anyOf:
+    - $ref: '#/$defs/TargetDefaults'
+    - type: 'null'
+    default: null
+    description: Keys for every target that has a partition, such as `account`.
+  only_targets:
+    anyOf:
+    - type: string
+    - items:
+        type: string
+      type: array
+    - type: 'null'
+    default: null
+    description: Keep only these targets.
+    title: Only Targets
+  same_hosts_as:
+    anyOf:
+    - minLength: 1
+      type: string
+    - type: 'null'
+    default: null
+    description: An earlier run's folder. Each job runs on the nodes that its twin there ran on.
+    title: Same Hosts As
+  rerun_of:
+    anyOf:
+    - minLength: 1
+      type: string
+    - type: 'null'
+    default: null
+    description: The file that `gresbench init --from` wrote. The plan says how it differs from that run.
+    title: Rerun Of
+  cost_unit:
+    anyOf:
+    - minLength: 1
+      type: string
+    - type: 'null'
+    default: null
+    description: What `cost_per_device_hour` is counted in, such as SU.
+    title: Cost Unit
+  conversion:
+    anyOf:
+    - $ref: '#/$defs/ConversionConfig'
+    - type: 'null'
+    default: null
+    description: Where SLURM converts data.
   datasets:
     anyOf:
     - additionalProperties:

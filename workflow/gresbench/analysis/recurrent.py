@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from gresbench.analysis import stats
-from gresbench.analysis.summary import SETTING, groups
+from gresbench.analysis.summary import SETTING, groups, job_rates
 
 DESCRIPTION = [
     *("model", "mode", "precision", "data", "batch_size", "sequence_length", "input_size"),
@@ -31,7 +31,7 @@ def ratios(measurements: pd.DataFrame) -> pd.DataFrame:
     alike = defaultdict(list)
     data = measurements["data_fingerprint"].astype(object).fillna("")  # NaN never equals itself
     for repeats in groups(measurements.assign(data_fingerprint=data), "case_id"):
-        first: dict[Any, Any] = repeats.iloc[0].to_dict() | {"rates": list(repeats["throughput"])}
+        first: dict[Any, Any] = repeats.iloc[0].to_dict() | {"rates": job_rates(repeats)}
         alike[twin(first["series"]), first["data_fingerprint"]].append(first)
     rows = [
         _compared(row, reference) | {"comparison": comparison, "series": series}

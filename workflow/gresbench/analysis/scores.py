@@ -8,7 +8,8 @@ from gresbench.analysis import stats
 from gresbench.workloads.aibenchmark import catalog
 
 MODES = ("inference", "training")
-# A loaded GPU is told from its neighbours by its host and place. A lone one stands for its target.
+# A loaded GPU is told from its neighbours by its host and place. So is one of `each_node` or
+# `each_device`. Any other stands for its target.
 _SUBJECT = ["target", "environment_id", "precision", "devices", "host", "device"]
 _SCORES = [f"{kind}{mode}_score" for kind in ("", "partial_") for mode in MODES]
 COLUMNS = [
@@ -21,7 +22,8 @@ COLUMNS = [
 
 def scores(tests: pd.DataFrame) -> pd.DataFrame:
     """Repeats are pooled only if they cover the same tests."""
-    tests = tests.assign(node=tests["host"], host=tests["host"].where(tests["devices"] > 1, ""))
+    is_singled_out = (tests["devices"] > 1) | tests[["on_node", "on_device"]].notna().any(axis=1)
+    tests = tests.assign(node=tests["host"], host=tests["host"].where(is_singled_out, ""))
     jobs = [_of_a_job(own) for _, own in tests.groupby([*_SUBJECT, "repeat"], sort=False)]
     alike = pd.DataFrame(jobs).groupby([*_SUBJECT, "covers"], sort=False) if jobs else ()
     table = pd.DataFrame([_pooled(own) for _, own in alike], columns=COLUMNS)
@@ -62,5 +64,5 @@ def _pooled(jobs: pd.DataFrame) -> dict[Any, Any]:
 def whose(row: Any) -> str:
     """Which device a score is of, in words."""
     if row["devices"] == 1:
-        return "alone"
+        return f"device {row['device']} of {row['host']}, alone" if row["host"] else "alone"
     return f"device {row['device']} of {row['host']}, {row['devices']} loaded"

@@ -43,17 +43,28 @@ def groups(measurements: pd.DataFrame, key: str) -> Iterator[pd.DataFrame]:
     return (group for _, group in ok.groupby([*SETTING, key], dropna=False, sort=False))
 
 
+def job_rates(repeats: pd.DataFrame) -> list[float]:
+    """One for each job. With `each_device` a job has several rows, which are not independent."""
+    if repeats["on_device"].isna().all():
+        return list(repeats["throughput"])
+    jobs = repeats.groupby(["repeat", "on_node"], dropna=False, sort=False)["throughput"]
+    return [stats.rate(list(rates)).value for _, rates in jobs]
+
+
 def _pooled(repeats: pd.DataFrame) -> dict[Any, Any]:
-    estimate = stats.rate(list(repeats["throughput"]))
-    hosts = repeats["host"].unique()
-    notes = list(repeats["notes"].dropna().unique())
-    if len(hosts) == 1:
+    rates = job_rates(repeats)
+    estimate = stats.rate(rates)
+    hosts = list(dict.fromkeys(name for names in repeats["host_list"] for name in names.split(",")))
+    notes = list(dict.fromkeys(n for own in repeats["notes"].dropna() for n in own.split("; ")))
+    if len(hosts) > 1 and len(hosts) == repeats["nodes"].iloc[0]:
+        notes.append(f"describes the nodes {', '.join(hosts)} only")
+    elif len(hosts) == 1:
         notes.append(f"describes the node {hosts[0]} only")
     return repeats.iloc[0].to_dict() | {
         "throughput": estimate.value,
         "ci_low": estimate.low,
         "ci_high": estimate.high,
-        "repeats": len(repeats),
+        "repeats": len(rates),
         "hosts": len(hosts),
         **repeats[AVERAGED].mean(skipna=False).to_dict(),
         "notes": "; ".join(notes),
@@ -68,7 +79,7 @@ def scaling(measurements: pd.DataFrame) -> pd.DataFrame:
     """Each curve against its fewest devices. A lone device count is no curve."""
     rows = []
     for curve in groups(measurements, "series"):
-        points = [repeats for _, repeats in curve.groupby("devices")]
+        points = [repeats for _, repeats in curve.groupby(["devices", "nodes"])]
         if len(points) > 1:
             rows += [_scaled(repeats, points[0]) for repeats in points]
     return pd.DataFrame(rows, columns=SCALING_COLUMNS)
@@ -80,7 +91,7 @@ def _scaled(repeats: pd.DataFrame, baseline: pd.DataFrame) -> dict[Any, Any]:
     if repeats is baseline:
         speedup = stats.Estimate(1.0)  # by definition, so with no interval
     else:
-        speedup = stats.ratio(list(repeats["throughput"]), list(baseline["throughput"]))
+        speedup = stats.ratio(job_rates(repeats), job_rates(baseline))
     ideal = row["devices"] / row["baseline_devices"]
     for suffix, value in zip(("", "_ci_low", "_ci_high"), speedup, strict=True):
         row[f"speedup{suffix}"], row[f"efficiency{suffix}"] = value, value / ideal

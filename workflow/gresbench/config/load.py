@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import yaml
 from pydantic import ValidationError
 
-from gresbench.config.models import Config
+from gresbench.config.models import Config, Site
 from gresbench.config.presets import PRESETS, SMOKE_TEST
 from gresbench.errors import InputError, suggestion
 
@@ -42,6 +42,7 @@ class Loaded:
     config: Config
     preset: str | None
     origin: str  # the files' names, for messages
+    site: Site | None = None
 
 
 def read_file(path: Path) -> dict[str, Any]:
@@ -69,6 +70,10 @@ def read_file(path: Path) -> dict[str, Any]:
     return content or {}
 
 
+def as_yaml(config: Mapping[str, Any]) -> str:
+    return yaml.safe_dump(config, sort_keys=False, default_flow_style=None, allow_unicode=True)
+
+
 def _merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     result = dict(base)
     for key, value in over.items():
@@ -77,11 +82,29 @@ def _merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     return result
 
 
-def load(paths: Sequence[Path], overrides: Mapping[str, Any] | None = None) -> Loaded:
+def load(
+    paths: Sequence[Path],
+    overrides: Mapping[str, Any] | None = None,
+    profiles: Sequence[Path] = (),
+) -> Loaded:
+    """`profiles` are the files of Snakemake's profiles, of which one may describe the site."""
     given: dict[str, Any] = {}
     for layer in (*map(read_file, paths), overrides or {}):
         given = _merged(given, layer)
-    return validate(given, " and ".join([*map(str, paths), *(["--config"] if overrides else [])]))
+    origin = " and ".join([*map(str, paths), *(["--config"] if overrides else [])])
+    return replace(validate(given, origin), site=read_site(profiles))
+
+
+def read_site(profiles: Sequence[Path]) -> Site | None:
+    """From the files themselves, since --config on the command line replaces a profile's."""
+    for path in reversed(profiles):
+        settings = read_file(path).get("config")
+        if isinstance(settings, dict) and "site" in settings:
+            try:
+                return Site.model_validate(settings["site"])
+            except ValidationError as error:
+                raise _refusal(error, f"{path}: config.site") from None
+    return None
 
 
 def validate(given: dict[str, Any], origin: str) -> Loaded:
@@ -99,8 +122,12 @@ def validate(given: dict[str, Any], origin: str) -> Loaded:
     try:
         return Loaded(Config.model_validate(given), preset, origin)
     except ValidationError as error:
-        problems = dict.fromkeys(f"{origin}: {_explain(problem)}" for problem in error.errors())
-        raise InputError("\n".join(problems)) from None
+        raise _refusal(error, origin) from None
+
+
+def _refusal(error: ValidationError, origin: str) -> InputError:
+    problems = dict.fromkeys(f"{origin}: {_explain(problem)}" for problem in error.errors())
+    return InputError("\n".join(problems))
 
 
 def _explain(problem: Mapping[str, Any]) -> str:

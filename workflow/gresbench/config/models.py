@@ -15,18 +15,15 @@ if TYPE_CHECKING:
 else:
     PresetName = Literal[tuple(PRESETS)]
 
-_SLURM_ONLY = ("gpu_type", "mem_per_device", "account", "qos", "constraint", "reservation")
+_SLURM_ONLY = (
+    *("gpu_type", "mem_per_device", "account", "qos", "constraint", "reservation", "nodelist"),
+    *("exclusive", "share_nodes", "each_node", "max_wait"),
+)
 
 
-class TargetConfig(Section):
-    """Where to measure: one GPU type in one SLURM partition, or this machine."""
+class TargetDefaults(Section):
+    """The keys of a target that can be given once for all that have a partition."""
 
-    partition: SlurmName | None = None
-    """The SLURM partition. Omitted: this machine."""
-    device_kind: Literal["gpu", "cpu"] | None = None
-    """With cpu, replicas run on CPU cores. Omitted: gpu, except on a machine that has none."""
-    gpu_type: values.GpuType | None = None
-    """The GRES type, such as A100 in gpu:A100:4. Omitted: any."""
     devices_per_node: Many[Count] | None = None
     """Device counts to measure. Omitted: 1 on SLURM; here 1, 2, 4... GPUs, or 1 and 2 on CPU."""
     cpus_per_device: Count | None = None
@@ -43,12 +40,49 @@ class TargetConfig(Section):
     """For sbatch --constraint."""
     reservation: SlurmName | None = None
     """For sbatch --reservation."""
+    nodes: Many[Count] | None = None
+    """Node counts to measure. More than one node uses the largest device count. Omitted: 1."""
+    exclusive: bool | None = None
+    """Ask for whole nodes, so that no other user's job runs beside ours."""
+    share_nodes: bool | None = None
+    """Let our own timed jobs run side by side on a node."""
+    each_node: bool | None = None
+    """Run every one-node case on every node."""
+    each_device: bool | None = None
+    """Run every one-device case on every device of every node."""
+    max_wait: values.Minutes | None = None
+    """Give up on a job that has been queued for this long. Omitted: 7 days."""
+    cost_per_device_hour: values.AmountOrZero | None = None
+    """In `cost_unit`."""
+    modules: Many[values.Module] | None = None
+    """Environment modules to load on the node, in order."""
+    python: values.Program | None = None
+    """The Python that measures, with a TensorFlow of its own. Omitted: Snakemake's."""
+    container: values.PathText | None = None
+    """An Apptainer image to measure in."""
+    stage_to: values.Text | None = None
+    """Copy the shards to this folder on the node first, such as $TMPDIR."""
+
+
+class TargetConfig(TargetDefaults):
+    """Where to measure: one GPU type in one SLURM partition, or this machine."""
+
+    partition: SlurmName | None = None
+    """The SLURM partition. Omitted: this machine."""
+    device_kind: Literal["gpu", "cpu"] | None = None
+    """With cpu, replicas run on CPU cores. Omitted: gpu, except on a machine that has none."""
+    gpu_type: values.GpuType | None = None
+    """The GRES type, such as A100 in gpu:A100:4. Omitted: any."""
+    nodelist: values.Hosts | None = None
+    """Use only these of the partition's nodes, such as gpu[01-04]."""
 
     @model_validator(mode="after")
     def _every_key_has_an_effect(self) -> Self:
         for key in _SLURM_ONLY:
-            if self.partition is None and getattr(self, key) is not None:
+            if self.partition is None and getattr(self, key):
                 raise ValueError(f"`{key}` is for SLURM, so the target needs a `partition`")
+        if self.partition is None and max(self.nodes or [1]) > 1:
+            raise ValueError("several `nodes` need SLURM, so the target needs a `partition`")
         if self.gpu_type and self.device_kind == "cpu":
             raise ValueError("`gpu_type` contradicts `device_kind: cpu`")
         return self
@@ -61,6 +95,40 @@ class DatasetConfig(Section):
     """A folder, a file or a URL: ImageNet's tars, class folders, MNIST's files, a text..."""
     checksums: dict[str, values.Checksum] = {}
     """The SHA-256 or MD5 of each downloaded file, by name. The published ones are built in."""
+
+
+class ConversionConfig(Section):
+    """The SLURM jobs that convert data."""
+
+    partition: SlurmName | None = None
+    """Omitted: a cpu target's, or else the cluster's default."""
+    account: SlurmName | None = None
+    """Omitted: a target's."""
+    qos: SlurmName | None = None
+    """Omitted: the cpu target's."""
+    cpus: Count | None = None
+    """Shards to write at once. Omitted: 4."""
+    gpus: Count | None = None
+    """GPUs to ask for and leave idle, at a site that kills jobs without one."""
+    time_limit: values.Minutes | None = None
+    """Omitted: 4 hours. A conversion that runs out of time resumes at the next invocation."""
+
+
+class Site(Section):
+    """What a site's profile knows, under `config: site:`."""
+
+    source: values.Text
+    """Where the facts come from."""
+    date: values.Text
+    """When they were true."""
+    unconfirmed: list[values.Text] = []
+    """What the source does not settle."""
+    needs_account: bool = False
+    """Refuse a target that has no `account`."""
+    cost_unit: values.Text | None = None
+    target_defaults: TargetDefaults | None = None
+    targets: dict[Name, TargetConfig] | None = None
+    conversion: ConversionConfig | None = None
 
 
 def _not_a_lone_entry(given: Any) -> Any:
@@ -88,7 +156,20 @@ class Config(Section):
     only: values.Pattern | None = None
     """Keep only the cases whose name this regular expression is found in."""
     targets: dict[Name, TargetConfig] | None = None
-    """Where to measure, by a name of your choice. Omitted: this machine."""
+    """Where to measure, by a name of your choice. Omitted: the site profile's; else under SLURM
+    every GPU type that sinfo lists; else this machine."""
+    target_defaults: TargetDefaults | None = None
+    """Keys for every target that has a partition, such as `account`."""
+    only_targets: Many[Name] | None = None
+    """Keep only these targets."""
+    same_hosts_as: values.PathText | None = None
+    """An earlier run's folder. Each job runs on the nodes that its twin there ran on."""
+    rerun_of: values.PathText | None = None
+    """The file that `gresbench init --from` wrote. The plan says how it differs from that run."""
+    cost_unit: values.Text | None = None
+    """What `cost_per_device_hour` is counted in, such as SU."""
+    conversion: ConversionConfig | None = None
+    """Where SLURM converts data."""
     datasets: dict[Name, DatasetConfig] | None = None
     """Sources of data, by the name that `data` uses."""
     benchmarks: Benchmarks = Field(default_factory=list)

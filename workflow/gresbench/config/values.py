@@ -3,12 +3,14 @@
 import math
 import os
 import re
+from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from gresbench.data.sources import is_url
+from gresbench.slurm import hostlist
 from gresbench.workloads.rnn.catalog import GRIDS
 
 
@@ -124,6 +126,21 @@ def _shape(value: Any) -> str:
     return "x".join(str(int(size)) for size in sizes)
 
 
+def _hosts(value: Any) -> list[str]:
+    parts = value if isinstance(value, list) else [value]
+    if not all(isinstance(part, str) for part in parts):
+        raise ValueError("must be nodes' names, such as gpu[01-04],gpu07")
+    if not (names := hostlist.expand(",".join(parts))):
+        raise ValueError("names no node")
+    return names
+
+
+def _program(text: str) -> str:
+    """A path is made absolute, with its links kept: a virtual environment's Python is one."""
+    path = _expanded(text)
+    return str(Path(path).absolute()) if "/" in path else path
+
+
 def _definition(text: str) -> str:
     path, _, function = text.rpartition(":")
     if not path.endswith(".py") or not function.isidentifier():
@@ -159,6 +176,10 @@ Name = Annotated[
 SlurmName = Annotated[str, _matching(r"\w[\w.@+-]*", "one name, of letters, digits and ._@+-")]
 GpuType = Annotated[str, _matching(r"\w[\w.-]*", "the type alone, such as A100 in gpu:A100:4")]
 Constraint = Annotated[str, _matching(r"[\w.,:&|*()\[\]+-]+", "a SLURM feature expression")]
+Hosts = Annotated[list[str], BeforeValidator(_hosts, json_schema_input_type=str | list[str])]
+Module = Annotated[str, _matching(r"[\w./][\w./@+:=~-]*", "one module's name, such as cuda/12.2")]
+Program = Annotated[str, Field(min_length=1), AfterValidator(_program)]
+Text = Annotated[str, Field(min_length=1)]
 Checksum = Annotated[
     str,
     AfterValidator(lambda text: re.sub(r"^(md5|sha256):", "", text.lower())),

@@ -1,6 +1,5 @@
 """Text as words, and words as numbers."""
 
-import codecs
 import hashlib
 import random
 import unicodedata
@@ -8,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
+from gresbench import files
 from gresbench.case import short_hash
 from gresbench.errors import InputError
 
@@ -22,9 +22,8 @@ def read_words(path: Path) -> list[str]:
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read the text {path}: {error.strerror}") from None
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
+        text = files.decode(data)
     except UnicodeDecodeError:
         text = None
     if text is None or "\0" in text:

@@ -39,7 +39,7 @@ def latest(folder: Path) -> str | None:
 def restore(replicas: Replicas, case: Case, path: str) -> None:
     """Load a checkpoint into every replica."""
     try:
-        for replica in range(case.devices):
+        for replica in range(case.devices_per_node):
             status = _checkpoint(replicas, case, replica).read(path)
             status.expect_partial().assert_existing_objects_matched()
     except (AssertionError, ValueError, tf.errors.OpError):

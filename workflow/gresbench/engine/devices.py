@@ -9,6 +9,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from gresbench.engine import workers
 from gresbench.errors import CaseError
 from gresbench.hardware import cpus, gpus, software
 
@@ -22,13 +23,28 @@ class Devices:
     model: str
     compute_capability: tuple[int, int] | None = None  # the lowest, for NVIDIA GPUs
     cpus: list[list[int]] = field(default_factory=list)  # of each CPU device
+    across_nodes: Any = None  # the strategy, if these are one rank's devices among several
+    rank: int = 0
 
     def __len__(self) -> int:
         return len(self.names)
 
     @property
     def strategy(self) -> Any:
-        return _mirrored_strategy(self.names)
+        return self.across_nodes or _mirrored_strategy(self.names)
+
+    def wait(self) -> None:
+        if self.across_nodes is None:
+            wait_for_devices()
+            return
+        for name in self.names:  # TensorFlow's own call would try the other ranks' devices too
+            with tf.device(name):
+                tf.raw_ops.SyncDevice()
+
+    @property
+    def total(self) -> int:
+        """On all nodes."""
+        return int(self.across_nodes.num_replicas_in_sync) if self.across_nodes else len(self)
 
     def environment(self) -> dict[str, Any]:
         """What must agree before two measurements may be pooled."""
@@ -59,29 +75,43 @@ def wait_for_devices() -> None:
     tf.test.experimental.sync_devices()
 
 
-def open_gpus(count: int, *, exactly: bool, only: int | None = None) -> Devices:
-    """The first `count` GPUs, or `only` one of them. With `exactly`, seeing more is an error."""
-    visible = tf.config.list_physical_devices("GPU")
-    if len(visible) < count or (exactly and len(visible) > count):
+def open_gpus(
+    count: int,
+    *,
+    exactly: bool,
+    only: int | None = None,
+    first: int = 0,
+    granted: int | None = None,
+    peers: workers.Peers | None = None,
+) -> Devices:
+    """`count` GPUs from `first` on, or `only` one of them.
+
+    The job must see the `granted` ones, by default `count`, and with `exactly` no more.
+    """
+    visible, granted = tf.config.list_physical_devices("GPU"), granted or count
+    if len(visible) < granted or (exactly and len(visible) > granted):
         advice = (
             "; check the driver with nvidia-smi, and install the CUDA libraries with "
             "`make install ACCELERATOR=cuda` or the package's [cuda] extra"
         )
         raise CaseError(
             "wrong_device",
-            f"asked for {count} GPU(s) but TensorFlow sees {len(visible)} "
+            f"asked for {granted} GPU(s) but TensorFlow sees {len(visible)} "
             f"(CUDA_VISIBLE_DEVICES={os.environ.get('CUDA_VISIBLE_DEVICES', 'unset')})"
             + ("" if visible else advice),
         )
-    used = visible[:count] if only is None else [visible[only]]
+    chosen = visible[first : first + count]
+    used = chosen if only is None else [chosen[only]]
     tf.config.set_visible_devices(used, "GPU")
-    details = [tf.config.experimental.get_device_details(gpu) for gpu in visible[:count]]
+    details = [tf.config.experimental.get_device_details(gpu) for gpu in chosen]
     capabilities = [gpu["compute_capability"] for gpu in details if gpu.get("compute_capability")]
     return Devices(
         kind="gpu",
         names=tuple(f"/device:GPU:{index}" for index in range(len(used))),
         model=" + ".join(sorted({gpu.get("device_name", "unknown GPU") for gpu in details})),
         compute_capability=min(capabilities, default=None),
+        across_nodes=workers.join(peers, "gpu", count) if peers else None,
+        rank=peers.rank if peers else 0,
     )
 
 
@@ -93,7 +123,7 @@ def gpu_bytes() -> int:
     return next(int(device.memory_limit) for device in listed if device.device_type == "GPU")
 
 
-def open_cpus(hands: list[list[int]]) -> Devices:
+def open_cpus(hands: list[list[int]], peers: workers.Peers | None = None) -> Devices:
     """One logical device for each list of CPUs. Call this before TensorFlow computes anything."""
     share = len(hands[0])
     every_cpu = [cpu for hand in hands for cpu in hand]
@@ -107,15 +137,19 @@ def open_cpus(hands: list[list[int]]) -> Devices:
         tf.config.list_physical_devices("CPU")[0],
         [tf.config.LogicalDeviceConfiguration() for _ in hands],
     )
+    across_nodes = workers.join(peers, "cpu", len(hands)) if peers else None
     tf.config.list_logical_devices()  # starts each device's pool in turn, then the shared one
     pools = [thread for thread in _threads() if thread not in earlier_threads]
-    for thread, cpu in zip(pools, every_cpu, strict=False):
+    # A rank's pools cannot be told from its server's threads, so they share the node's CPUs.
+    for thread, cpu in zip([] if peers else pools, every_cpu, strict=False):
         os.sched_setaffinity(thread, next(hand for hand in hands if cpu in hand))
     return Devices(
         kind="cpu",
         names=tuple(f"/device:CPU:{index}" for index in range(len(hands))),
         model=f"{cpus.model_name()}, {share} CPU{'s' if share > 1 else ''} per device",
-        cpus=hands,
+        cpus=[] if peers else hands,
+        across_nodes=across_nodes,
+        rank=peers.rank if peers else 0,
     )
 
 

@@ -16,7 +16,7 @@ _BUCKET_BYTES = 25 * 2**20
 
 def method(options: Options, devices: Devices) -> str:
     """How gradients will travel: none, parameter_server, copy, nccl, or ring on CPU devices."""
-    if len(devices) == 1 or options.variable_update == "independent":
+    if devices.total == 1 or options.variable_update == "independent":
         return "none"
     if options.variable_update == "parameter_server":
         return "parameter_server"
@@ -73,7 +73,7 @@ def _collective_sum(replicas: list[Tensors], devices: Devices, bucket_bytes: int
     strategy = devices.strategy
     options = tf.distribute.experimental.CommunicationOptions(bytes_per_pack=bucket_bytes)
     parts = strategy.experimental_distribute_values_from_function(
-        lambda context: replicas[context.replica_id_in_sync_group]
+        lambda context: replicas[context.replica_id_in_sync_group % len(replicas)]
     )
     sums = strategy.run(
         lambda own: tf.distribute.get_replica_context().all_reduce("SUM", own, options), (parts,)

@@ -69,11 +69,13 @@ class GraphTest:
         return feed | ({self._target: inputs.targets(*arguments)} if self._case.training else {})
 
     def timed(self) -> dict[str, Any]:
-        first, *others = self.iterations()
+        first, *others = ((seconds, time.perf_counter()) for seconds in self.iterations())
         untimed = self._case.options.warmup_steps or 0
-        timing = Timing(compile_seconds=first, warmup_seconds=others[:untimed])
-        for seconds in others[untimed:] or [first]:  # as the original, when there is no other
-            timing.add(seconds, Step(None))
+        timing = Timing(
+            compile_seconds=first[0], warmup_seconds=[own for own, _ in others[:untimed]]
+        )
+        for seconds, end in others[untimed:] or [first]:  # as the original, when there is no other
+            timing.add(seconds, Step(None), end)
         result = timing.result(len(timing.steps) * self._case.batch_size, self._build_seconds)
         return result | {"timed_compilation": not others[untimed:]}
 

@@ -6,6 +6,7 @@ grow with the device count, XLA never meets a variable on another device, and th
 loss scale and the update happen exactly once, in an order that we choose.
 """
 
+import hashlib
 from collections.abc import Callable
 from typing import Any
 
@@ -19,6 +20,7 @@ from gresbench.engine.devices import Devices
 from gresbench.engine.optimizers import OPTIMIZERS
 from gresbench.engine.parameters import Parameters, variable_on
 from gresbench.engine.timer import Step
+from gresbench.errors import CaseError
 from gresbench.workloads.workload import Workload
 
 # Gives each device's (inputs, labels) for one step. It is called inside the step's graph.
@@ -29,12 +31,12 @@ class Replicas:
     def __init__(self, workload: Workload, case: Case, devices: Devices, feed: Feed) -> None:
         self._workload, self._case, self._devices, self._feed = workload, case, devices, feed
         self.exchange = exchange.method(case.options, devices) if case.training else "none"
-        self.in_sync = 1 if self.exchange == "none" else len(devices)
+        self.in_sync = 1 if self.exchange == "none" else devices.total
         self.parameters = self._make_parameters()
         # What is not trained, such as batch norm's averages, stays with each replica.
         self.states = [
             [
-                variable_on(device, _own_value(variable, replica))
+                variable_on(device, _own_value(variable, devices.rank * len(devices) + replica))
                 for variable in workload.model.non_trainable_variables
             ]
             for replica, device in enumerate(devices.names)
@@ -59,6 +61,18 @@ class Replicas:
         definitions = self._workload.model.non_trainable_variables
         pairs = zip(definitions, self.states[replica], strict=True)
         return [variable for definition, variable in pairs if not _is_seed(definition)]
+
+    def digest(self) -> str:
+        """Of the weights. It is the same on every rank if, and only if, they trained as one."""
+        digests = set()
+        for copy in self.parameters:
+            digest = hashlib.sha256()
+            for weight in copy.weights:
+                digest.update(weight.numpy().tobytes())
+            digests.add(digest.hexdigest()[:16])
+        if len(digests) > 1:
+            raise CaseError("failed", "the replicas ended with different weights")
+        return digests.pop()
 
     def step(self) -> Step:
         """Take one step. Reading each device's result waits until that device has finished."""

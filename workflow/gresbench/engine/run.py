@@ -10,8 +10,8 @@ import tensorflow as tf
 from gresbench.case import Case
 from gresbench.data import pipeline
 from gresbench.data.shards import Split
-from gresbench.engine import feeds, precision, timer
-from gresbench.engine.devices import HOST, Devices, wait_for_devices
+from gresbench.engine import feeds, precision, timer, workers
+from gresbench.engine.devices import HOST, Devices
 from gresbench.engine.outcomes import outcomes
 from gresbench.engine.parameters import count_elements
 from gresbench.engine.replicas import Replicas
@@ -47,22 +47,28 @@ class Run:
         with outcomes():
             with tf.device(HOST):  # the definition's own weights must not take GPU memory
                 self.workload = cnn.build(case, self.data_format)
+            if devices.rank:  # the same weights on every rank, but batches of its own
+                tf.random.set_seed(options.seed + devices.rank)
             if split is None:
                 feed = feeds.synthetic(self.workload, case, devices)
             else:
-                batches = pipeline.image_batches(split, MODELS[case.model].image_size, case)
+                batches = pipeline.image_batches(
+                    split, MODELS[case.model].image_size, case, devices.rank
+                )
                 feed = feeds.from_dataset(batches, self.workload, devices)
             self.replicas = Replicas(self.workload, case, devices, feed)
         self.build_seconds = time.perf_counter() - start
 
     def measure(self, listener: timer.Listener) -> timer.Timing:
+        strategy = self.devices.across_nodes
         with outcomes():
             return timer.measure(
                 self.replicas.step,
-                wait_for_devices,
+                self.devices.wait,
                 warmup_steps=self.case.options.warmup_steps,
                 steps=count_steps(self.case, self.split),
                 listener=listener,
+                among_ranks=workers.mean_over_ranks(strategy) if strategy else None,
             )
 
     def observed(self) -> dict[str, Any]:
@@ -73,7 +79,7 @@ class Run:
             "data_format": self.data_format,
             # Grappler, on GPUs, and XLA may run convolutions in another layout than the model's.
             "layout_optimizer": self.devices.kind == "gpu" or self.case.options.xla,
-            "devices": len(self.devices),
+            "devices": self.devices.total,
             "replicas_in_sync": self.replicas.in_sync,
             "exchange": self.replicas.exchange,
             "device_cpus": self.devices.cpus,
@@ -88,4 +94,5 @@ class Run:
         return timing.result(samples, self.build_seconds) | accuracy
 
     def timed(self) -> dict[str, Any]:
-        return self.result(self.measure(timer.Listener()))
+        result = self.result(self.measure(timer.Listener()))
+        return result | ({"weights_digest": self.replicas.digest()} if self.case.nodes > 1 else {})

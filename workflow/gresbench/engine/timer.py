@@ -48,20 +48,23 @@ class Timing:
     step_seconds: list[float] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
     elapsed_seconds: float = 0.0  # the measured window, with the gaps between its steps
+    windows: list[tuple[float, float]] = field(default_factory=list)  # when it was, for telemetry
 
     @property
     def skipped(self) -> int:
         return sum(step.skipped for step in self.steps)
 
-    def add(self, seconds: float, step: Step) -> None:
+    def add(self, seconds: float, step: Step, end: float | None = None) -> None:
         """Count a timed step of a loop that `measure` does not drive. Its gaps are not timed."""
+        end = end or time.perf_counter()
+        self.windows.append((end - seconds, end))
         _require_finite(step, f"after {self.elapsed_seconds + seconds:.1f} s of the measurement")
         self.step_seconds.append(seconds)
         self.steps.append(step)
         self.elapsed_seconds += seconds
 
     def result(self, samples: int, build_seconds: float) -> dict[str, Any]:
-        """What every record holds."""
+        """What every record holds, and `windows`."""
         return {
             "build_seconds": build_seconds,
             "compile_seconds": self.compile_seconds,
@@ -73,6 +76,7 @@ class Timing:
             "skipped_steps": self.skipped,
             "first_loss": self.steps[0].loss,
             "last_loss": self.steps[-1].loss,
+            "windows": self.windows,
         }
 
 
@@ -108,8 +112,10 @@ def measure(
     listener: Listener,
     lengths: Lengths = USUAL,
     clock: Callable[[], float] = time.perf_counter,
+    among_ranks: Callable[[float], float] | None = None,
 ) -> Timing:
-    timing = Timing()
+    """Ranks must all take the same steps, so they decide by times that `among_ranks` gives all."""
+    timing, shared = Timing(), among_ranks or float
     taken = 0
 
     def timed_step() -> tuple[float, Step]:
@@ -125,23 +131,29 @@ def measure(
     timing.compile_seconds, _ = timed_step()
     if warmup_steps is None:
         timing.steady = _warm_until_steady(
-            lambda: timed_step()[0], timing.warmup_seconds, lengths.longest_warmup_seconds
+            lambda: shared(timed_step()[0]), timing.warmup_seconds, lengths.longest_warmup_seconds
         )
     else:
         timing.warmup_seconds = [timed_step()[0] for _ in range(warmup_steps)]
 
     listener.measuring()
     wait_for_devices()
-    start = clock()
-    while len(timing.steps) < (steps or lengths.fewest_timed_steps) or (
-        steps is None and clock() - start < lengths.timed_seconds
-    ):
-        seconds, result = timed_step()
-        timing.step_seconds.append(seconds)
-        timing.steps.append(result)
-        listener.stepped(timing)
+    shared(0.0)  # so that all ranks start together
+    start, to_take = clock(), steps or lengths.fewest_timed_steps
+    while to_take:
+        for _ in range(to_take):
+            seconds, result = timed_step()
+            timing.step_seconds.append(seconds)
+            timing.steps.append(result)
+            listener.stepped(timing)
+        to_take = 0
+        if steps is None and (spent := shared(clock() - start)) < lengths.timed_seconds:
+            # Ranks take the rest in one go, as asking each other after every step would be timed.
+            rest = math.ceil(len(timing.steps) * (lengths.timed_seconds / spent - 1))
+            to_take = max(rest, 1) if among_ranks else 1
     wait_for_devices()
     timing.elapsed_seconds = clock() - start
+    timing.windows = [(start, start + timing.elapsed_seconds)]
     require_few_skips(timing.skipped, len(timing.steps))
     return timing
 

@@ -4,6 +4,7 @@ A job on this machine claims every CPU, and with them the GPUs. SLURM hands out 
 usually CPUs; where it does not confine a job to its CPUs, the claims keep CPU targets apart.
 """
 
+import socket
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -19,11 +20,11 @@ _RETRY_SECONDS = 0.5
 
 
 @contextmanager
-def claim(target: Target, devices: int) -> Iterator[list[list[int]] | None]:
+def claim(target: Target, devices: int, nodes: int = 1) -> Iterator[list[list[int]] | None]:
     """Wait for the job's CPUs, and give each device's. None if not divided, or too few."""
     cores, share = cpus.usable_cores(), target.cpus_per_device
     ideal = cpus.deal(cores, devices, share) if share else None
-    if target.partition and (target.device_kind == "gpu" or ideal is None):
+    if target.partition and (target.device_kind == "gpu" or ideal is None or nodes > 1):
         yield None
         return
     announced = False
@@ -51,7 +52,8 @@ def _whole_cores(free: list[list[int]], devices: int, share: int) -> list[list[i
 
 def _lock_core(core: list[int], locks: ExitStack) -> bool:
     for cpu in core:
-        held = files.lock(LOCK_FOLDER / f"gresbench-cpu{cpu}.lock", wait=False)
+        name = f"gresbench-{socket.gethostname()}-cpu{cpu}.lock"  # diskless nodes may share /tmp
+        held = files.lock(LOCK_FOLDER / name, wait=False)
         if held is None:
             return False
         locks.enter_context(held)

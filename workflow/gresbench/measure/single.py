@@ -15,7 +15,7 @@ from gresbench import __version__, files, records
 from gresbench.case import Case
 from gresbench.engine import load_tensorflow
 from gresbench.errors import CaseError
-from gresbench.measure.attempt import each_device_alone
+from gresbench.measure.attempt import Seat, each_device_alone
 from gresbench.plan import Target
 
 
@@ -50,7 +50,7 @@ def measure(kind: str, case: str) -> dict[str, Any]:
         gresbench_version=__version__,
         started=records.now(),
     )
-    return asdict(each_device_alone(started, _every_cpu()))
+    return asdict(each_device_alone(started, Seat(_every_cpu(), granted=1)))
 
 
 if __name__ == "__main__":

@@ -6,26 +6,33 @@ from collections.abc import Iterator
 from gresbench.case import Case
 from gresbench.config.benchmarks import Benchmark
 from gresbench.errors import InputError
+from gresbench.plan import Target
 from gresbench.planner.suites import SUITES
 from gresbench.planner.suites.suite import Settings, Skipped
 
 
-def expand(benchmark: Benchmark, device_counts: list[int]) -> tuple[list[Case], list[str]]:
-    """The entry's cases on a target with these device counts, and what had to be skipped."""
-    suite = SUITES[benchmark.suite]
-    usable = device_counts if benchmark.devices else suite.device_counts(device_counts)
-    counts = [count for count in usable if count in (benchmark.devices or usable)]
-    skipped = [
-        f"skips {count} devices, which is not in devices_per_node"
-        if benchmark.devices
-        else f"skips {count} devices, unless `devices` asks for them"
-        for count in benchmark.devices or device_counts
-        if count not in usable
-    ]
+def expand(benchmark: Benchmark, target: Target) -> tuple[list[Case], list[str]]:
+    """The entry's cases on a target, and what had to be skipped."""
+    suite, per_node = SUITES[benchmark.suite], target.devices_per_node
+    usable = per_node if benchmark.devices else suite.device_counts(per_node)
+    sizes = [(count, 1) for count in usable if 1 in target.nodes]
+    sizes += [(nodes * max(per_node), nodes) for nodes in target.nodes if nodes > 1]
+    if benchmark.devices:
+        sizes = [(count, nodes) for count, nodes in sizes if count in benchmark.devices]
+        skipped = [
+            f"skips {count} devices, which is not in devices_per_node"
+            for count in benchmark.devices
+            if count not in dict(sizes)
+        ]
+    else:
+        unused = (count for count in per_node if count not in usable)
+        skipped = [f"skips {count} devices, unless `devices` asks for them" for count in unused]
     cases = []
-    for settings, devices in itertools.product(_effective_settings(benchmark), counts):
+    for settings, (devices, nodes) in itertools.product(_effective_settings(benchmark), sizes):
         try:
-            cases.append(suite.case(settings, devices))
+            if nodes > 1 and (why := suite.one_node_only(settings)):
+                raise Skipped(f"{nodes} nodes, since {why}")
+            cases.append(suite.case(settings | {"nodes": nodes}, devices))
         except Skipped as reason:
             skipped.append(f"skips {reason}")
     return cases, list(dict.fromkeys(skipped))

@@ -129,8 +129,8 @@ def unused_datasets(config: Config, used: list[str]) -> list[str]:
 
 def refuse_changed_data(dataset: Dataset, final: Iterable[Record]) -> None:
     """Or figures from the old data, a trial subset say, would stand for the new."""
-    fingerprint = _fingerprint(dataset)
-    key, now = ("fingerprint", fingerprint) if fingerprint else ("source", dataset.source)
+    current = fingerprint(dataset)
+    key, now = ("fingerprint", current) if current else ("source", dataset.source)
     things = {"images": "images", "arrays": "examples", "text": "words"}[dataset.kind]
     for record in final:
         if record.case.dataset == dataset.name and record.dataset and record.dataset[key] != now:
@@ -141,7 +141,7 @@ def refuse_changed_data(dataset: Dataset, final: Iterable[Record]) -> None:
             )
 
 
-def _fingerprint(dataset: Dataset) -> str | None:
+def fingerprint(dataset: Dataset) -> str | None:
     """None until the data set has been converted."""
     if dataset.kind == "text":
         return text.fingerprint(text.read_words(dataset.originals))

@@ -1,63 +1,119 @@
-"""Fills in what a config leaves unsaid about its targets."""
+"""Decides what the targets are, and fills in what is left unsaid about them."""
 
+import os
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
-from gresbench.config.models import Config, TargetConfig
-from gresbench.errors import InputError
+from gresbench.config.load import Loaded, validate
+from gresbench.config.models import TargetConfig
+from gresbench.config.section import Section
+from gresbench.errors import InputError, suggestion
 from gresbench.hardware import cpus, gpus
 from gresbench.plan import Target
+from gresbench.slurm.discovery import device_series
 
+DEFAULT_IMAGE = "gresbench.sif"
 _SLURM_CPUS_PER_DEVICE = {"gpu": 4, "cpu": 1}
 _SLURM_MEGABYTES_PER_DEVICE = 16000
-_EXAMPLE = """\
-  targets:
-    a100: {partition: gpu, gpu_type: A100, devices_per_node: [1, 2, 4]}
 
-`sinfo -o '%R %G'` lists the partitions and their GPU types."""
+Settings = dict[str, Any]
 
 
-def resolve_targets(config: Config, *, on_slurm: bool) -> dict[str, Target]:
-    given = config.targets or {"local": TargetConfig()}
-    remote = [name for name, target in given.items() if target.partition]
+def given_keys(section: Section | None) -> Settings:
+    return section.model_dump(exclude_none=True) if section else {}
+
+
+def resolve_targets(
+    loaded: Loaded, discovered: Settings, *, on_slurm: bool, apptainer: bool
+) -> dict[str, Target]:
+    chosen = _chosen(loaded, discovered)
+    remote = [name for name, target in chosen.items() if "partition" in target]
     if remote and not on_slurm:
         raise InputError(
             f"targets.{remote[0]} has a partition, so its jobs must go through SLURM; "
             "add `--profile slurm`"
         )
     if on_slurm and not remote:
-        raise InputError(f"under SLURM, name at least one target with a partition:\n\n{_EXAMPLE}")
+        raise InputError(
+            "under SLURM, name at least one target with a partition, or leave `targets` out; "
+            "`gresbench discover` lists the cluster's"
+        )
+    for name in remote:
+        if loaded.site and loaded.site.needs_account and "account" not in chosen[name]:
+            raise InputError(
+                f"targets.{name}: this site charges every job to an account; "
+                "add `target_defaults: {account: YOURS}`"
+            )
+    return {name: _filled(name, given, apptainer) for name, given in chosen.items()}
+
+
+def _chosen(loaded: Loaded, discovered: Settings) -> dict[str, Settings]:
+    """The user's word beats the site's, and within each a target's own beats the defaults."""
+    config, site = loaded.config, loaded.site
+    targets = (
+        config.targets
+        or (site and site.targets)
+        or validate({"targets": discovered}, "sinfo").config.targets
+        or {"local": TargetConfig()}
+    )
+    for name in config.only_targets or ():
+        if name not in targets:
+            raise InputError(f"only_targets: no target '{name}'; {suggestion(name, targets)}")
+    ours = given_keys(config.target_defaults)
+    theirs = given_keys(site.target_defaults if site else None)
+    if ours and not any(target.partition for target in targets.values()):
+        raise InputError("`target_defaults` is for targets with a partition, and there is none")
+
+    def settings(target: TargetConfig) -> Settings:
+        own = given_keys(target)
+        if target.partition is None:
+            return own
+        return theirs | (ours | own if config.targets else own | ours)
+
+    wanted = config.only_targets or targets
+    return {name: settings(target) for name, target in targets.items() if name in wanted}
+
+
+def _filled(name: str, given: Settings, apptainer: bool) -> Target:
+    filled = _in_partition(given) if "partition" in given else _on_this_machine(given)
+    for counts in ("devices_per_node", "nodes"):
+        filled[counts] = sorted(set(filled.get(counts, [1])))
+    if "partition" in given and given.get("each_device"):
+        filled["each_node"] = True
+    if apptainer and "python" not in given:
+        filled.setdefault("container", DEFAULT_IMAGE)
+    if image := filled.get("container"):
+        filled["container"] = str(Path(image).absolute())
+        if not os.access(image, os.R_OK):
+            raise InputError(
+                f"targets.{name}: the image {image} does not exist or cannot be read; "
+                f"build it with `apptainer build {DEFAULT_IMAGE} envs/apptainer.def`"
+            )
+    return Target(name=name, **filled)
+
+
+def _in_partition(given: Settings) -> Settings:
+    kind = given.get("device_kind", "gpu")
     return {
-        name: _in_partition(name, target) if target.partition else _on_this_machine(name, target)
-        for name, target in given.items()
-    }
-
-
-def _in_partition(name: str, given: TargetConfig) -> Target:
-    kind = given.device_kind or "gpu"
-    filled: dict[str, Any] = {
         "device_kind": kind,
-        "devices_per_node": sorted(set(given.devices_per_node or [1])),
-        "cpus_per_device": given.cpus_per_device or _SLURM_CPUS_PER_DEVICE[kind],
-        "mem_per_device": given.mem_per_device or _SLURM_MEGABYTES_PER_DEVICE,
-    }
-    return Target(name=name, **given.model_dump() | filled)
+        "cpus_per_device": _SLURM_CPUS_PER_DEVICE[kind],
+        "mem_per_device": _SLURM_MEGABYTES_PER_DEVICE,
+    } | given
 
 
-def _on_this_machine(name: str, given: TargetConfig) -> Target:
-    present = 0 if given.device_kind == "cpu" else gpus.count()
-    kind = given.device_kind or ("gpu" if present else "cpu")
-    share = given.cpus_per_device
+def _on_this_machine(given: Settings) -> Settings:
+    present = 0 if given.get("device_kind") == "cpu" else gpus.count()
+    kind = given.get("device_kind", "gpu" if present else "cpu")
+    share, counts = given.get("cpus_per_device"), given.get("devices_per_node")
     if kind == "gpu":
-        counts = given.devices_per_node or device_series(max(present, 1))
+        counts = counts or device_series(max(present, 1))
     else:
         cores = cpus.usable_cores()
-        counts = given.devices_per_node or ([1, 2] if cpus.deal(cores, 2, share or 1) else [1])
+        counts = counts or ([1, 2] if cpus.deal(cores, 2, share or 1) else [1])
         # The same share at every count, or two devices would be one device cut in half.
         share = share or cpus.fair_share(cores, max(counts))
-    return Target(
-        name, kind, sorted(set(counts)), cpus_per_device=share, time_limit=given.time_limit
-    )
+    return given | {"device_kind": kind, "devices_per_node": counts, "cpus_per_device": share}
 
 
 def shortfalls(targets: Iterable[Target]) -> Iterator[str]:
@@ -70,8 +126,3 @@ def shortfalls(targets: Iterable[Target]) -> Iterator[str]:
         for kind, (wanted, present) in needs.items():
             if wanted > present:
                 yield f"targets.{target.name} needs {wanted} {kind}, and this machine has {present}"
-
-
-def device_series(most: int) -> list[int]:
-    """1, 2, 4... and the full count."""
-    return sorted({2**power for power in range(most.bit_length())} | {most})

@@ -7,9 +7,11 @@ def rebuild(run: Path, output: Path, *, with_figures: bool) -> None:
     from gresbench.report import tables, terminal
 
     built = tables.build(run)
-    tables.write(built, output)
-    if with_figures:
-        from gresbench.report import figures  # matplotlib takes a second to load
+    try:
+        tables.write(built, output)
+        if with_figures:
+            from gresbench.report import figures  # matplotlib takes a second to load
 
-        figures.write(built, output)
-    terminal.show(built, run, output)
+            figures.write(built, output)
+    finally:  # a full disk must not hide what was measured, and what was not
+        terminal.show(built, run, output)

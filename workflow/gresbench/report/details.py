@@ -22,13 +22,23 @@ COLUMNS = [
 WHOLE_NUMBERS = ("epoch_examples", "sequence_length", "input_size", "hidden_size", "layers")
 
 _PLACE = ["run", "target", "environment_id", "device_kind", "device_name", "host", "repeat"]
+_CURVES = ("training_perplexity", "held_out_perplexity")
 _PERPLEXITY_COLUMNS = [
     *(*_PLACE, "case", "series", "model", "data", "data_fingerprint", "fused", "kernel"),
-    *("epoch", "training_perplexity", "held_out_perplexity"),
+    *("epoch", *_CURVES, "on_node", "on_device"),
 ]
 _TEST_COLUMNS = [
     *(*_PLACE, "case", "precision", "devices", "device", "test", "model", "mode", "batch_size"),
-    *("iterations", "mean_ms", "std_ms", "reference_ms", "speed", "altered"),
+    *(
+        "iterations",
+        "mean_ms",
+        "std_ms",
+        "reference_ms",
+        "speed",
+        "altered",
+        "on_node",
+        "on_device",
+    ),
 ]
 
 
@@ -61,7 +71,10 @@ def measured(case: Case, result: dict[str, Any]) -> dict[str, Any]:
 
 def _place(record: Record) -> dict[str, Any]:
     assert record.environment is not None
-    own = {key: getattr(record, key) for key in ("run", "environment_id", "host", "repeat")}
+    own = {
+        key: getattr(record, key)
+        for key in ("run", "environment_id", "host", "repeat", "on_node", "on_device")
+    }
     seen = {key: record.environment[key] for key in ("device_kind", "device_name")}
     asked = {key: getattr(record.case, key) for key in ("model", "mode", "precision", "data")}
     return own | seen | asked | {"target": record.target.name, "case": record.case.name}
@@ -79,7 +92,7 @@ def perplexities(records: Iterable[Record]) -> pd.DataFrame:
             "fused": record.case.options.fused,
             "kernel": record.observed["kernel"],
         }
-        curves = {key: record.result[key] for key in _PERPLEXITY_COLUMNS[-2:]}
+        curves = {key: record.result[key] for key in _CURVES}
         for epoch, values in enumerate(zip(*curves.values(), strict=True), start=1):
             rows.append(shared | dict(zip(curves, values, strict=True)) | {"epoch": epoch})
     return pd.DataFrame(rows, columns=_PERPLEXITY_COLUMNS)
@@ -96,7 +109,7 @@ def ai_benchmark_tests(records: Iterable[Record]) -> pd.DataFrame:
             mean_ms = 1000 * statistics.fmean(seconds)
             own = {
                 "devices": case.devices,
-                "device": device,
+                "device": device + (record.on_device or 0),
                 "test": test.id,
                 "batch_size": case.batch_size,
                 "iterations": len(seconds),

@@ -5,12 +5,14 @@ from typing import Any
 
 import pandas as pd
 
-from gresbench import plan, records
+from gresbench import endings, plan, records
 from gresbench.analysis.summary import AVERAGED
 from gresbench.case import AI_BENCHMARK, SYNTHETIC, Case
+from gresbench.endings import Ending
 from gresbench.errors import InputError
+from gresbench.plan import Job, Key, Plan
 from gresbench.records import Record
-from gresbench.report import details
+from gresbench.report import details, provenance
 from gresbench.workloads.cnn.catalog import IMAGENET_TRAINING_IMAGES
 
 COLUMNS = [
@@ -22,8 +24,10 @@ COLUMNS = [
     *("steps", "compile_seconds", "warmup_seconds", "elapsed_seconds", "loss"),
     *("top_1_accuracy", "top_5_accuracy", "preset", "started", "notes", "message", "log"),
     *details.COLUMNS,
+    *("on_node", "on_device"),
+    *provenance.COLUMNS,
 ]
-_WHOLE = ("steps", "data_images", *details.WHOLE_NUMBERS)
+_WHOLE = ("steps", "data_images", "on_device", *details.WHOLE_NUMBERS, *provenance.WHOLE_NUMBERS)
 
 
 def read_measurements(run: Path) -> tuple[pd.DataFrame, list[Record]]:
@@ -34,31 +38,54 @@ def read_measurements(run: Path) -> tuple[pd.DataFrame, list[Record]]:
     latest, attempts = plan.latest(run), records.read_run(run)
     if latest is None and not attempts:
         raise InputError(f"{run} has no records/; name a run's folder, such as results/NAME")
-    rows: dict[records.Key, dict[str, Any]] = {}
-    if latest:
-        for job in latest.jobs.values():
-            log = plan.log_of(latest.id, job.target, job.name)
-            for case_id in job.case_ids:
-                rows[job.target, case_id, job.repeat] = _requested(latest.cases[case_id]) | {
-                    "run": latest.run,
-                    "target": job.target,
-                    "repeat": job.repeat,
-                    "attempts": 0,
-                    "status": "missing",
-                    "preset": latest.preset,
-                    "log": log if (run / log).exists() and (run / log).stat().st_size else None,
-                }
+    ended = endings.read_run(run)
+    causes = {(own.plan, own.job): own for own in ended}
+    rows: dict[Key, dict[str, Any]] = {}
+    for job in latest.jobs.values() if latest else ():
+        assert latest is not None
+        unmeasured = _missing(run, latest, job, causes.get((latest.id, job.id)))
+        rows |= {
+            key: _requested(latest.cases[key.case_id]) | key._asdict() | unmeasured
+            for key in job.keys
+        }
     counted = {key: records.counted(own) for key, own in attempts.items()}
+    by_slurm_id = {(own.slurm_job_id, own.job): own for own in ended if own.slurm_job_id}
     for key, record in counted.items():
-        rows[key] = _attempted(record) | {"attempts": len(attempts[key])}
+        rows[key] = _attempted(record) | key._asdict() | {"attempts": len(attempts[key])}
+        if record.ended is None:  # a later invocation may have taken its job over
+            job_id = f"{record.target.name}/{record.job}"
+            own = causes.get((record.plan, job_id)) or by_slurm_id.get(
+                (record.slurm_job_id or "", job_id)
+            )
+            rows[key]["message"] = own and own.cause
 
     table = pd.DataFrame(list(rows.values()), columns=COLUMNS)
-    table = table.astype(dict.fromkeys(_WHOLE, "Int64") | dict.fromkeys(AVERAGED, float))
+    table = table.astype(
+        dict.fromkeys(_WHOLE, "Int64") | dict.fromkeys((*AVERAGED, *provenance.FRACTIONS), float)
+    )
     # Targets and series stay in the order of the config.
     rank = {column: pd.factorize(table[column])[0] for column in ("target", "series")}
-    order = table.assign(**rank).sort_values(["target", "series", "devices", "repeat"]).index
+    order = (
+        table.assign(**rank)
+        .sort_values(["target", "series", "devices", "repeat"], kind="stable")
+        .index
+    )
     measured = [counted[key] for key in rows if key in counted and counted[key].result]
     return table.loc[order].reset_index(drop=True), measured
+
+
+def _missing(run: Path, latest: Plan, job: Job, ending: Ending | None) -> dict[str, Any]:
+    log = plan.log_of(latest.id, job.target, job.name)
+    has_log = ending or ((run / log).exists() and (run / log).stat().st_size)
+    return {
+        "run": latest.run,
+        "attempts": 0,
+        "status": "missing",
+        "preset": latest.preset,
+        "message": ending and ending.cause,
+        "log": log if has_log else None,
+        "slurm_job_id": ending and ending.slurm_job_id,
+    }
 
 
 def _requested(case: Case) -> dict[str, Any]:
@@ -76,8 +103,6 @@ def _requested(case: Case) -> dict[str, Any]:
 def _attempted(record: Record) -> dict[str, Any]:
     row = _requested(record.case) | {
         "run": record.run,
-        "target": record.target.name,
-        "repeat": record.repeat,
         "status": record.status,
         "host": record.host,
         "environment_id": record.environment_id,
@@ -87,6 +112,7 @@ def _attempted(record: Record) -> dict[str, Any]:
         "notes": "; ".join(_notes(record)) or None,
         "message": record.message,
         "log": plan.log_of(record.plan, record.target.name, record.job),
+        **provenance.columns(record),
     }
     if record.environment:
         row |= {key: record.environment[key] for key in ("framework", "device_kind", "device_name")}
@@ -124,8 +150,10 @@ def _notes(record: Record) -> list[str]:
         images, cpus = record.dataset["images"], record.observed["cpus"]
         if record.case.data == "imagenet" and images < 0.99 * IMAGENET_TRAINING_IMAGES:
             notes.append(f"imagenet was a subset of {images:,} images")
-        if cpus > (record.target.cpus_per_device or cpus) * record.case.devices:
+        if cpus > (record.target.cpus_per_device or cpus) * record.case.devices_per_node:
             notes.append("input could use more CPUs than were asked for")
+    if (record.allocation or {}).get("shared"):
+        notes.append("other jobs ran on the same node")
     if record.result["steady"] is False:
         notes.append("warm-up never became steady")
     libraries = (record.environment or {}).get("libraries", {})

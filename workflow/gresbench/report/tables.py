@@ -12,7 +12,7 @@ from gresbench import files
 from gresbench.analysis import recurrent, scores, summary
 from gresbench.analysis.stats import FEWEST_FOR_AN_INTERVAL
 from gresbench.config.presets import SMOKE_TEST
-from gresbench.report import details
+from gresbench.report import details, provenance
 from gresbench.report.measurements import read_measurements
 
 _ALWAYS_WRITTEN = ("measurements", "summary", "scaling")
@@ -33,6 +33,7 @@ class Tables:
     measurements: pd.DataFrame
     summary: pd.DataFrame
     scaling: pd.DataFrame
+    gpus: pd.DataFrame  # empty in a run without any
     # A suite's own, empty in a run without it.
     keras: pd.DataFrame
     rnn: pd.DataFrame
@@ -107,6 +108,7 @@ def build(run: Path) -> Tables:
         measurements,
         summary.summarise(measurements),
         summary.scaling(measurements),
+        gpus=provenance.gpus(measured),
         keras=_side_by_side(summary.summarise(keras, _KERAS_COLUMNS)),
         rnn=_side_by_side(summary.summarise(rnn, _RNN_COLUMNS)),
         rnn_ratios=recurrent.ratios(rnn),
@@ -137,6 +139,14 @@ def write(tables: Tables, output: Path) -> None:
         safe = table.assign(**{column: text[column].map(_as_text) for column in text})
         csv = safe.to_csv(index=False, float_format="%.9g")
         files.write_text(path, csv)
+    used = tables.measurements.dropna(subset="data_fingerprint")
+    sets = dict.fromkeys(
+        zip(used["data"], used["data_fingerprint"], used["data_images"], strict=True)
+    )
+    lines = (f"{name} {fingerprint} {count}\n" for name, fingerprint, count in sets)
+    files.write_text(
+        output / "fingerprints.txt", "".join(["# data set, fingerprint, size\n", *lines])
+    )
 
 
 def three_figures(value: float) -> str:

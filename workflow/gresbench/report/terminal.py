@@ -13,8 +13,9 @@ from gresbench.analysis.scores import whose
 from gresbench.analysis.summary import PERCENTILES, SETTING
 from gresbench.case import AI_BENCHMARK
 from gresbench.report.tables import Tables, three_figures
+from gresbench.slurm import hostlist
 
-_ROWS_SHOWN, _PROBLEMS_SHOWN = 48, 12
+_ROWS_SHOWN, _CAUSES_SHOWN, _CASES_SHOWN = 48, 12, 6
 
 Row = dict[Any, Any]
 Cells = dict[str, str]  # by heading
@@ -125,18 +126,25 @@ def _efficiency(fraction: float, baseline: float) -> str:
 
 
 def _problems(unmeasured: pd.DataFrame, run: Path) -> list[str]:
-    cases = [own for _, own in unmeasured.groupby(["target", "case", "status"], sort=False)]
-    lines = ["Without a throughput:"] if cases else []
-    for own in cases[:_PROBLEMS_SHOWN]:
-        first = own.iloc[0]
-        repeats = ", ".join(map(str, own["repeat"]))
-        lines.append(f"  {first['status']}: {first['case']} on {first['target']}, repeat {repeats}")
-        if pd.notna(first["message"]):
-            lines.append(f"    {first['message']}")
-        if pd.notna(first["log"]):
-            lines.append(f"    log: {run / first['log']}")
-    if len(cases) > _PROBLEMS_SHOWN:
-        lines.append(f"  and {len(cases) - _PROBLEMS_SHOWN} more; see tables/measurements.csv")
-    if (unmeasured["status"] == "missing").any():
-        lines.append("If a missing job was refused, or lacked its data, Snakemake's log says so.")
+    """Each case, under the cause that it shares with others."""
+    rows = unmeasured.fillna({"message": "no cause is on record: still queued, or killed unseen"})
+    causes = [own for _, own in rows.groupby(["status", "message"], sort=False)]
+    lines, hidden = ["Without a throughput:"] if causes else [], 0
+    for number, alike in enumerate(causes):
+        cases = [own for _, own in alike.groupby(["target", "case"], sort=False)]
+        shown = cases[:_CASES_SHOWN] if number < _CAUSES_SHOWN else []
+        hidden += len(cases) - len(shown)
+        if shown:
+            lines.append(f"  {alike['status'].iloc[0]}: {alike['message'].iloc[0]}")
+        for own in shown:
+            first, nodes = own.iloc[0], hostlist.compress(own["on_node"].dropna())
+            place = first["target"] + (f" ({nodes})" if nodes else "")
+            repeats = ", ".join(map(str, own["repeat"].unique()))
+            lines.append(f"    {first['case']} on {place}, repeat {repeats}")
+            if pd.notna(first["log"]):
+                lines.append(f"      log: {run / first['log']}")
+    if hidden:
+        lines.append(
+            f"  and {hidden} more; tables/measurements.csv has each, with its cause and log"
+        )
     return lines

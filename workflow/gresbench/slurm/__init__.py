@@ -1,1 +1,1 @@
-"""What gresbench asks of SLURM, and what it checks that it got."""
+"""What a cluster has, what gresbench asks of it, and what it checks that it got."""

@@ -1,42 +1,86 @@
 """The allocation that this process runs in."""
 
 import os
-import subprocess
 import time
+from dataclasses import dataclass
 
 from gresbench.errors import CaseError
+from gresbench.plan import Job, Target
+from gresbench.slurm import commands, hostlist
+from gresbench.slurm.commands import SlurmError
+
+_TRIES = 3
+
+
+@dataclass(frozen=True)
+class Allocation:
+    id: str
+    partition: str
+    nodes: list[str]
+    cpus: int
+    queue_wait_seconds: int | None
+    end: int | None  # SLURM's clock started before ours, and a site may cut the limit
+
+    def require(self, target: Target, job: Job) -> None:
+        """Sites' submit filters can move a job, and its figures would then carry the wrong name."""
+        allowed = job.hosts or target.nodelist or self.nodes
+        if self.partition != target.partition:
+            asked, got = f"partition {target.partition}", f"is in {self.partition}"
+        elif len(self.nodes) != job.nodes:
+            asked, got = f"{job.nodes} node(s)", f"has {len(self.nodes)}"
+        elif not set(self.nodes) <= set(allowed):
+            asked, got = hostlist.compress(allowed), f"is on {hostlist.compress(self.nodes)}"
+        else:
+            return
+        raise CaseError("wrong_device", f"asked for {asked}, but job {self.id} {got}")
+
+    def has_neighbours(self) -> bool | None:
+        """Whether other jobs run on its nodes now. By CPUs, since a site may hide others' jobs."""
+        nodes = f"--nodes={hostlist.compress(self.nodes)}"
+        try:
+            # Briefly, since a finished record waits for the answer.
+            lines = commands.ask("sinfo", "-a", "-h", "-N", nodes, "-o", "%N/%C", seconds=5).split()
+            allocated = {line.split("/")[0]: int(line.split("/")[1]) for line in lines}
+        except (SlurmError, ValueError, IndexError):
+            return None
+        return sum(allocated.values()) > self.cpus if len(allocated) == len(self.nodes) else None
+
+
+class Neighbours:
+    """Looks for other jobs on our nodes: at the first call, at intervals, and at the end."""
+
+    def __init__(self, granted: Allocation | None, seconds: float) -> None:
+        self._granted, self._seconds, self._next = granted, seconds, 0.0
+        self._seen: set[bool | None] = set()
+
+    def look(self) -> None:
+        if self._granted and True not in self._seen and time.monotonic() >= self._next:
+            self._seen.add(self._granted.has_neighbours())
+            self._next = time.monotonic() + self._seconds
+
+    def verdict(self, *, look_again: bool) -> bool | None:
+        if look_again:
+            self._next = 0.0
+            self.look()
+        return True if True in self._seen else False if self._seen == {False} else None
 
 
 def job_id() -> str | None:
     return os.environ.get("SLURM_JOB_ID")
 
 
-def require_partition(wanted: str) -> None:
-    """Sites' submit filters can move a job, and its figures would then carry the wrong name."""
-    job = job_id()
-    if job is None:
-        raise CaseError("wrong_device", f"asked for partition {wanted}, but this is no SLURM job")
-    found = os.environ.get("SLURM_JOB_PARTITION") or _ask(job, "%P")
-    if found != wanted:
-        raise CaseError(
-            "wrong_device",
-            f"asked for partition {wanted}, but job {job} is in {found or 'an unknown one'}",
-        )
-
-
-def seconds_left() -> float | None:
-    """Until SLURM ends the job. Its clock started before ours, and a site may cut the limit."""
-    job = job_id()
-    end = _ask(job, "%e") if job else ""
-    return int(end) - time.time() if end.isdecimal() else None
-
-
-def _ask(job: str, field: str) -> str:
-    """The SLURM plugin strips most SLURM_ variables before it starts a step. Empty if unknown."""
-    command = ["squeue", "--noheader", f"--jobs={job}", f"--format={field}"]
-    environment = {k: v for k, v in os.environ.items() if not k.startswith("SQUEUE_")}
-    environment["SLURM_TIME_FORMAT"] = "%s"
-    try:
-        return subprocess.check_output(command, env=environment, text=True, timeout=120).strip()
-    except (OSError, subprocess.SubprocessError):
-        return ""
+def current() -> Allocation:
+    """From squeue, since the SLURM plugin strips most SLURM_ variables."""
+    if (job := job_id()) is None:
+        raise CaseError("wrong_device", "the target has a partition, but this is no SLURM job")
+    for tries_left in reversed(range(_TRIES)):
+        try:
+            said = commands.ask("squeue", "-h", f"--jobs={job}", "-o", "%P|%N|%C|%V|%S|%e")
+            partition, nodes, cpus, *times = said.strip().split("|")
+            submitted, started, end = (int(own) if own.isdecimal() else None for own in times)
+            wait = started - submitted if started and submitted else None
+            return Allocation(job, partition, hostlist.expand(nodes), int(cpus), wait, end)
+        except (SlurmError, ValueError) as error:
+            problem = error
+            time.sleep(5 if tries_left else 0)
+    raise CaseError("failed", f"squeue did not say what job {job} was given: {problem}")

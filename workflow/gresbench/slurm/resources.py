@@ -1,12 +1,14 @@
-"""Snakemake resources for the SLURM plugin. None leaves an option out of the sbatch line."""
+"""What a job asks for, as resources for the SLURM plugin. None leaves an option out."""
 
 import shlex
 from dataclasses import dataclass
 
-from gresbench.plan import Job, Plan, Target
+from gresbench.data.sources import SAMPLE, Dataset
+from gresbench.plan import Job, Plan
+from gresbench.slurm import hostlist
 
-CONVERSION_CPUS = 4
-_CONVERSION_MEGABYTES, _CONVERSION_MINUTES = 4000, 240
+_CONVERSION_CPUS, _CONVERSION_MEGABYTES, _CONVERSION_MINUTES = 4, 4000, 240
+_STAGING_MINUTES = 30
 
 
 @dataclass(frozen=True)
@@ -20,28 +22,66 @@ class Resources:
     constraint: str | None = None
     gres: str | None = None
     slurm_extra: str | None = None
+    nodes: int = 1
+
+    # With `mpi`, the plugin starts no srun of its own, and the job can start one across its nodes.
+    @property
+    def mpi(self) -> str | None:
+        return "srun" if self.nodes > 1 else None
+
+    @property
+    def tasks(self) -> int | None:
+        return self.nodes if self.nodes > 1 else None
+
+    @property
+    def tasks_per_gpu(self) -> int:
+        """Or the plugin would take `tasks` for it, and start a task for each GPU."""
+        return 0
+
+    def options(self) -> list[str]:
+        """The same request as sbatch's own options."""
+        named = {
+            "partition": self.slurm_partition,
+            "account": self.slurm_account,
+            "qos": self.qos,
+            "time": self.runtime,
+            "nodes": self.nodes,
+            "ntasks": self.tasks or (None if self.gres else 1),
+            "gres": self.gres,
+            "cpus-per-task": self.cpus_per_task,
+            "mem": self.mem_mb,
+            "constraint": self.constraint,
+        }
+        given = [f"--{name}={value}" for name, value in named.items() if value is not None]
+        return [*given, *shlex.split(self.slurm_extra or "")]
 
 
 def for_measuring(plan: Plan, job: Job) -> Resources:
-    """One task that holds all of the job's GPUs.
+    """One task on each node, which holds all of the job's GPUs there.
 
     This asks by `gres`. The plugin's `gpu` resource can start one task for each GPU, or spread the
     GPUs over nodes, and either gives a wrong number.
     """
-    target, minutes = plan.targets[job.target], plan.time_limit(job)
+    target, minutes, count = plan.targets[job.target], plan.time_limit(job), job.devices_per_node
     assert target.cpus_per_device and target.mem_per_device and minutes
     gres, extra = None, []
     if target.device_kind == "gpu":
-        gpus = f"{target.gpu_type}:{job.devices}" if target.gpu_type else str(job.devices)
+        gpus = f"{target.gpu_type}:{count}" if target.gpu_type else str(count)
         if "-" in gpus:  # the plugin refuses a hyphen in `gres`
             extra.append(f"--gpus-per-node={gpus}")
         else:
             gres = f"gpu:{gpus}"
+    if job.nodes > 1:
+        extra.append("--ntasks-per-node=1")
+    if job.hosts:
+        extra.append(f"--nodelist={hostlist.compress(job.hosts)}")
     if target.reservation:
         extra.append(f"--reservation={target.reservation}")
+    if target.exclusive:
+        extra.append("--exclusive")
     return Resources(
-        cpus_per_task=target.cpus_per_device * job.devices,
-        mem_mb=target.mem_per_device * job.devices,
+        cpus_per_task=target.cpus_per_device * count,
+        mem_mb=target.mem_per_device * count,
         runtime=minutes,
         slurm_partition=target.partition,
         slurm_account=target.account,
@@ -49,18 +89,42 @@ def for_measuring(plan: Plan, job: Job) -> Resources:
         constraint=target.constraint,
         gres=gres,
         slurm_extra=shlex.join(extra) or None,
+        nodes=job.nodes,
     )
 
 
-def for_converting(plan: Plan) -> Resources:
-    """In a CPU target's partition if there is one, else the cluster's default; never with a GPU."""
+def for_converting(plan: Plan, dataset: Dataset) -> Resources:
+    """As `conversion` says; else in a CPU target's partition; else in the cluster's default."""
+    given = plan.config.get("conversion", {})
     remote = [target for target in plan.targets.values() if target.partition]
-    host: Target | None = next((target for target in remote if target.device_kind == "cpu"), None)
+    host = next((target for target in remote if target.device_kind == "cpu"), None)
+    if "partition" in given:
+        host = None
+    account = next((own.account for own in (host, *remote) if own and own.account), None)
+    is_small = dataset.kind == "arrays"
     return Resources(
-        cpus_per_task=CONVERSION_CPUS,
+        cpus_per_task=1 if is_small else given.get("cpus", _CONVERSION_CPUS),
         mem_mb=_CONVERSION_MEGABYTES,
-        runtime=_CONVERSION_MINUTES,
-        slurm_partition=host.partition if host else None,
-        slurm_account=next((t.account for t in (host, *remote) if t and t.account), None),
-        qos=host.qos if host else None,
+        runtime=given.get("time_limit", _STAGING_MINUTES if is_small else _CONVERSION_MINUTES),
+        slurm_partition=given.get("partition", host and host.partition),
+        slurm_account=given.get("account", account),
+        qos=given.get("qos", host and host.qos),
+        gres=f"gpu:{given['gpus']}" if "gpus" in given else None,
     )
+
+
+def of_jobs(plan: Plan, jobs: list[Job]) -> dict[str, Resources]:
+    """Of all that these jobs send to SLURM, their data's conversions first. By id."""
+    datasets = (own for job in jobs for own in plan.datasets_to_prepare(job))
+    remote = [job for job in jobs if plan.targets[job.target].partition]
+    return {
+        conversion_id(own.name): for_converting(plan, own) for own in datasets if own.name != SAMPLE
+    } | {job.id: for_measuring(plan, job) for job in remote}
+
+
+def conversion_id(dataset: str) -> str:
+    return f"convert-{dataset}"
+
+
+def converted_by(plan: Plan, job_id: str) -> Dataset | None:
+    return next((own for own in plan.datasets.values() if conversion_id(own.name) == job_id), None)

@@ -10,17 +10,17 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Any
 
-import yaml
-
 from gresbench import files, plan, records
-from gresbench.config.load import load
-from gresbench.errors import InputError, exit_code_of
+from gresbench.config.load import Loaded, as_yaml, load
+from gresbench.errors import InputError, exit_code_of, tell
 from gresbench.hardware.software import installed_versions
-from gresbench.plan import Job, Plan
-from gresbench.planner import make_plan, pending_jobs
+from gresbench.plan import RESULTS, Job, Plan
+from gresbench.planner import make_plan, pending_jobs, rerun
+from gresbench.planner.space import lack_of_space
+from gresbench.slurm import cluster, preflight
+from gresbench.slurm.dispatch import Dispatcher
 from gresbench.snake import internals
-
-RESULTS = Path("results")
+from gresbench.snake.aftermath import Aftermath
 
 
 @dataclass
@@ -30,6 +30,7 @@ class Invocation:
     plan: Plan | None = None
     pending: list[Job] = field(default_factory=list)
     _lock: IO[bytes] | None = None
+    _aftermath: Aftermath | None = None
 
     @property
     def folder(self) -> Path:
@@ -59,32 +60,45 @@ class Invocation:
     def records(self) -> list[Path]:
         return records.paths(self.folder)
 
-    def on_start(self) -> None:
-        _exit_on_error(self._start)
+    def on_start(self, workflow: Any) -> None:
+        _exit_on_error(lambda: self._start(workflow))
+        internals.fail_in_order(workflow)
 
-    def _start(self) -> None:
+    def _start(self, workflow: Any) -> None:
         assert self.plan is not None
         self.work.mkdir(parents=True, exist_ok=True)
         # Snakemake's own lock outlives a kill and then blocks the next run. This one does not.
         self._lock = files.lock(self.work.parent / "lock", wait=False)
         if self._lock is None:
             raise InputError(f"another invocation is working on {self.folder}; wait for it to end")
+        for problem in lack_of_space(self.plan, self.pending):
+            tell(problem)  # only an estimate, and a conversion that runs out of room resumes
         packages = installed_versions()
         plan.store(replace(self.plan, packages=packages), self.folder)
-        resolved = yaml.safe_dump(self.plan.config, sort_keys=False, default_flow_style=None)
-        files.write_text(self.folder / "config.resolved.yaml", resolved)
-        pins = "".join(f"{name}=={version}\n" for name, version in packages.items())
-        files.write_text(self.folder / "packages.txt", pins)
+        files.write_text(self.folder / "config.resolved.yaml", as_yaml(self.plan.config))
+        files.write_text(self.folder / "packages.txt", rerun.requirements(packages))
+        self._aftermath = Aftermath(self.folder, self.plan)
+        if any(target.partition for target in self.plan.targets.values()):
+            refused = preflight.obstacles(self.plan, self.pending, cluster.survey())
+            for line in preflight.in_brief(refused):
+                tell(f"will not submit {line}")
+            cap, avoided = internals.take_job_cap(workflow), internals.avoided_nodes(workflow)
+            dispatcher = Dispatcher(self.folder, self.plan, self.pending, refused, cap, avoided)
+            internals.hand_over_to(dispatcher, self._aftermath.job_failed)
 
     def on_success(self) -> None:
         from gresbench.report import tables, terminal
 
+        if self._aftermath:
+            self._aftermath.close([])
         _exit_on_error(lambda: terminal.show(tables.build(self.folder), self.folder, self.folder))
 
     def on_error(self) -> None:
         """The report rules wait for every job, so after a failure the report is written here."""
         from gresbench import report
 
+        if self._aftermath:
+            self._aftermath.close(self.pending)
         _exit_on_error(lambda: report.rebuild(self.folder, self.folder, with_figures=True))
         for log in sorted(self.logs.rglob("*.log")):
             for message in re.findall(r"(?m)^gresbench: .*", log.read_text(errors="replace")):
@@ -99,10 +113,13 @@ def begin(workflow: Any) -> Invocation:
     return invocation
 
 
-def _plan(invocation: Invocation, request: internals.Request) -> None:
+def config_of(request: internals.Request) -> Loaded:
     # Not the `configfile:` directive, which would merge config.yaml into the user's own file.
-    loaded = load(request.config_files or [Path("config.yaml")], request.overrides)
-    wanted = make_plan(loaded, on_slurm=request.on_slurm)
+    return load(request.config_files or [Path("config.yaml")], request.overrides, request.profiles)
+
+
+def _plan(invocation: Invocation, request: internals.Request) -> None:
+    wanted = make_plan(config_of(request), on_slurm=request.on_slurm, deployment=request.deployment)
     folder = RESULTS / wanted.run
     invocation.pending = pending_jobs(wanted, records.read_run(folder))
     previous = plan.latest(folder)
@@ -111,7 +128,7 @@ def _plan(invocation: Invocation, request: internals.Request) -> None:
     invocation.plan = previous if unchanged else wanted.following(previous)
     status = f"{len(invocation.pending)} of {len(wanted.jobs)} jobs to run; results are in {folder}"
     for line in (*wanted.notes, status):
-        print(f"gresbench: {line}", file=sys.stderr)
+        tell(line)
 
 
 def _exit_on_error(action: Any) -> None:

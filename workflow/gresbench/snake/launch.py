@@ -1,7 +1,6 @@
 """`gresbench run`: Snakemake, in a working folder."""
 
 import os
-import re
 import sys
 from pathlib import Path
 from typing import NoReturn
@@ -17,9 +16,7 @@ def run(options: list[str]) -> NoReturn:
         raise InputError("there is no Snakefile here; make a working folder: gresbench init DIR")
     for path in arguments.configfile or ():
         read_file(Path(path))  # Snakemake reads it first, and its errors name no line
-    for setting in arguments.config or ():
-        if not re.match(r"[A-Za-z_][\w-]*=", setting):
-            raise InputError(f"--config takes KEY=VALUE, not '{setting}'")
+    internals.read_request(options)
     if arguments.executor in (None, "local") and arguments.cores is None and arguments.jobs is None:
         options = ["--cores=all", *options]
     os.execv(sys.executable, [sys.executable, "-m", "snakemake", *options])

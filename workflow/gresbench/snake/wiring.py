@@ -5,10 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from gresbench import plan
-from gresbench.plan import Plan
+from gresbench import bundle, plan
+from gresbench.plan import RESULTS, Job, Plan
 from gresbench.slurm import resources
-from gresbench.snake.invocation import RESULTS, Invocation
+from gresbench.snake.invocation import Invocation
 
 _load_plan = functools.cache(plan.load)
 
@@ -30,25 +30,44 @@ class Wiring:
         dataset = self._plan(wildcards).datasets[wildcards.dataset]
         return [self._work(wildcards) / f"{dataset.name}.fetched"] if dataset.is_fetched else []
 
+    def _job(self, wildcards: Any) -> Job:
+        return self._plan(wildcards).job(wildcards.target, wildcards.job)
+
     def data(self, wildcards: Any) -> list[Path]:
         """What a measuring job waits for."""
-        stored = self._plan(wildcards)
-        job = stored.job(wildcards.target, wildcards.job)
-        names = sorted({name for key in job.case_ids if (name := stored.cases[key].dataset)})
         return [
             self._work(wildcards)
             / f"{own.name}.{'staged' if own.kind == 'arrays' else 'converted'}"
-            for own in map(stored.datasets.__getitem__, names)
-            if not own.is_converted
+            for own in self._plan(wildcards).datasets_to_prepare(self._job(wildcards))
         ]
+
+    def priority(self, wildcards: Any) -> int:
+        """Earlier repeats first. Otherwise Snakemake takes jobs in any order."""
+        return int(self._plan(wildcards).config["repeats"]) + 1 - self._job(wildcards).repeat
+
+    def environment(self, wildcards: Any) -> str | None:
+        """For --sdm conda. A target that brings its own Python needs none."""
+        target = self._plan(wildcards).targets[wildcards.target]
+        if target.python or target.container:
+            return None
+        name = "conda-cuda.yaml" if target.device_kind == "gpu" else "conda.yaml"
+        return str(bundle.ROOT / "envs" / name)
+
+    @staticmethod
+    def no_environment(_wildcards: Any) -> None:
+        """Rules that time nothing use the Python that runs Snakemake, also under --sdm conda."""
 
     def measuring(self, resource: str) -> Callable[[Any], Any]:
         def look_up(wildcards: Any) -> Any:
-            stored = self._plan(wildcards)
-            job = stored.job(wildcards.target, wildcards.job)
-            return getattr(resources.for_measuring(stored, job), resource)
+            asked = resources.for_measuring(self._plan(wildcards), self._job(wildcards))
+            return getattr(asked, resource)
 
         return look_up
 
     def converting(self, resource: str) -> Callable[[Any], Any]:
-        return lambda wildcards: getattr(resources.for_converting(self._plan(wildcards)), resource)
+        def look_up(wildcards: Any) -> Any:
+            stored = self._plan(wildcards)
+            asked = resources.for_converting(stored, stored.datasets[wildcards.dataset])
+            return getattr(asked, resource)
+
+        return look_up

@@ -35,6 +35,17 @@ def _without_effect(settings: Settings) -> dict[str, str]:
     return needs
 
 
+def _one_node_only(settings: Settings) -> str | None:
+    for key, needed in (
+        ("mode", "training"),
+        ("variable_update", "replicated"),
+        ("all_reduce", "nccl"),
+    ):
+        if settings[key] != needed:
+            return f"`{key}: {settings[key]}` uses one node"
+    return None
+
+
 def _case(settings: Settings, devices: int) -> Case:
     batch = {"batch_size": settings["batch_size"] or catalog.MODELS[settings["model"]].batch_size}
     return case_from(settings | batch, devices, version=catalog.VERSION, unit=catalog.UNIT)
@@ -43,6 +54,7 @@ def _case(settings: Settings, devices: int) -> Case:
 SUITE = Suite(
     _case,
     without_effect=_without_effect,
+    one_node_only=_one_node_only,
     minutes=lambda case: None if case.options.epochs else MINUTES_PER_CASE,
     data_kind="images",
 )

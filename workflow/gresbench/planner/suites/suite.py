@@ -7,7 +7,7 @@ from typing import Any
 from gresbench.case import SYNTHETIC, Case, Options, make_case
 from gresbench.plan import MINUTES_PER_CASE
 
-Settings = dict[str, Any]  # one value for each of a suite's keys
+Settings = dict[str, Any]  # one value for each of a suite's keys, and `nodes`
 
 _OPTIONS = {option.name for option in fields(Options)}
 
@@ -26,6 +26,8 @@ class Suite:
     without_effect: Callable[[Settings], dict[str, str]] = lambda _settings: {}
     # Those of a target's device counts that are measured when the config names none.
     device_counts: Callable[[list[int]], list[int]] = lambda counts: counts
+    # Why a combination cannot run on several nodes, or None if it can.
+    one_node_only: Callable[[Settings], str | None] = lambda _settings: "this suite uses one node"
     # Cases that agree in this, in precision and in device count share a job.
     group: Callable[[Case], str] = lambda case: case.model
     # A case's share of the default time limit. None if only the user can know.
@@ -51,6 +53,7 @@ def case_from(settings: Settings, devices: int, *, version: int, unit: str) -> C
         batch_size=total // devices if total else settings["batch_size"],
         fixed_global_batch=bool(total),
         devices=devices,
+        nodes=settings.get("nodes", 1),
         options=Options(**{key: given[key] for key in given.keys() & _OPTIONS}),
         train_dir=settings.get("train_dir"),
         definition=settings.get("definition"),

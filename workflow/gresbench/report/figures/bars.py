@@ -74,6 +74,7 @@ def _draw_bars(axes: Axes, rows: pd.DataFrame) -> None:
     for _, case in rows.groupby("case_id", sort=False):
         first = case.iloc[0]
         count = counted(first["devices"], case["device_kind"])
+        count += f" on {first['nodes']} nodes" if first["nodes"] > 1 else ""
         ticks.append(case["y"].mean())
         labels.append(listed([*settings_label(first), *options_of[first["case_id"]], count], 62))
     axes.set_yticks(ticks, labels)

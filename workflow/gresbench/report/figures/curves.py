@@ -55,13 +55,33 @@ def _draw_curves(axes: Axes, rows: pd.DataFrame, title_width: int) -> None:
             capsize=3,
             label=f"{last['efficiency']:.0%} efficient at {last['devices']}",
         )
-    axes.set_xticks(counts)
+        spread = own[own["nodes"] > 1]
+        axes.plot(
+            spread["devices"],
+            spread["speedup"],
+            look.marker,
+            color=look.colour,
+            mfc="white",
+            zorder=3,
+        )
+    axes.set_xticks(
+        counts, [_tick(count, rows[rows["devices"] == count]["nodes"]) for count in counts]
+    )
     axes.set_ylim(bottom=0)
     axes.grid(axis="y")
     axes.legend(frameon=False, fontsize=8.5, loc="best", ncols=1 + len(curves) // 7)
     kinds = rows["device_kind"]
     how = "no exchange" if first["scaling"] == "independent" else f"{first['scaling']} scaling"
+    if rows["nodes"].max() > 1:
+        how += "; hollow: across nodes"
     axes.set_xlabel(f"{counted(2, kinds).removeprefix('2 ')} ({how})")
     axes.set_ylabel(f"speedup in {first['unit']}\nover {counted(baseline, kinds)}")
     words = [f"{first['model']} {first['mode']}", *settings_label(first), *options_label(rows)[0]]
     axes.set_title(listed(words, title_width), fontsize=9.5)
+
+
+def _tick(devices: int, nodes: pd.Series) -> str:
+    """Targets may reach one device count with different numbers of nodes."""
+    if nodes.max() == 1:
+        return str(devices)
+    return f"{devices}\n{' or '.join(map(str, sorted(nodes.unique())))} nodes"

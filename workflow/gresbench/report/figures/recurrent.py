@@ -177,7 +177,8 @@ def convergence(tables: Tables) -> Figure | None:
     )
     for pair, model in zip(page.subplots(len(models), 2, squeeze=False), models, strict=True):
         for axes, part in zip(pair, ("training", "held_out"), strict=True):
-            for _, own in model.groupby([*SETTING, "case", "repeat"], dropna=False, sort=False):
+            each = [*SETTING, "case", "repeat", "on_node", "on_device"]
+            for _, own in model.groupby(each, dropna=False, sort=False):
                 style = _line(own["look"].iloc[0], own["fused"].iloc[0])
                 axes.plot(own["epoch"], own[f"{part}_perplexity"], **style)
             _logarithmic(axes)

@@ -1,0 +1,51 @@
+"""python one_update.py FOLDER NODES, under srun: saves what two steps on fixed batches do."""
+
+import os
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from gresbench.engine import load_tensorflow
+from gresbench.measure import order
+from helpers import a_case
+
+
+def main(folder, nodes, rank):
+    load_tensorflow()
+    import keras
+    import tensorflow as tf
+
+    from gresbench.engine import devices, workers
+    from gresbench.engine.replicas import Replicas
+    from gresbench.workloads.cnn import workload as cnn
+
+    case = replace(a_case(devices=2), nodes=nodes)
+    peers = workers.Peers(rank, order.meet(folder, rank, nodes)) if nodes > 1 else None
+    opened = devices.open_cpus([sorted(os.sched_getaffinity(0))[:1]] * (2 // nodes), peers)
+    keras.utils.set_random_seed(1)
+    workload = cnn.build(case, "NHWC")
+    random = np.random.default_rng(0)
+    batches = [
+        (
+            tf.constant(random.normal(size=(4, 28, 28, 3)), tf.float32),
+            tf.constant(random.integers(0, 1000, 4)),
+        )
+        for _ in range(2)
+    ]
+    replicas = Replicas(workload, case, opened, lambda: batches[rank::nodes])
+
+    def weights():
+        return np.concatenate([own.numpy().ravel() for own in replicas.parameters[0].weights])
+
+    before = weights()
+    replicas.step()
+    replicas.step()
+    np.save(folder / f"{nodes}-{rank}.npy", weights() - before)
+    if peers:
+        workers.mean_over_ranks(opened.strategy)  # so that neither leaves before the other is done
+    os._exit(0)
+
+
+main(Path(sys.argv[1]), int(sys.argv[2]), int(os.environ["SLURM_PROCID"]))

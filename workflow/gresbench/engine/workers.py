@@ -1,0 +1,49 @@
+"""Joins the ranks of a case that spans nodes, under MultiWorkerMirroredStrategy."""
+
+from dataclasses import dataclass
+from typing import Any
+from unittest import mock
+
+import tensorflow as tf
+from tensorflow.python.distribute.collective_all_reduce_strategy import CollectiveAllReduceExtended
+
+
+@dataclass(frozen=True)
+class Peers:
+    rank: int
+    addresses: list[str]  # every rank's host:port
+
+
+def join(peers: Peers, kind: str, count: int) -> Any:
+    """The strategy over `count` devices of every rank. Call it before TensorFlow has started."""
+    resolver = tf.distribute.cluster_resolver.SimpleClusterResolver(
+        tf.train.ClusterSpec({"worker": peers.addresses}),
+        task_type="worker",
+        task_id=peers.rank,
+        num_accelerators={"GPU": count if kind == "gpu" else 0},
+    )
+    implementations = tf.distribute.experimental.CommunicationImplementation
+    options = tf.distribute.experimental.CommunicationOptions(
+        implementation=implementations.NCCL if kind == "gpu" else implementations.RING
+    )
+
+    def local_devices(_self: Any, _resolver: Any, worker: str) -> tuple[tuple[str, ...], str]:
+        """Left alone, it uses one CPU device on each node however many there are."""
+        return tuple(f"{worker}/device:{kind.upper()}:{n}" for n in range(count)), kind.upper()
+
+    with mock.patch.object(CollectiveAllReduceExtended, "_initialize_local_devices", local_devices):
+        return tf.distribute.MultiWorkerMirroredStrategy(resolver, options)
+
+
+def mean_over_ranks(strategy: Any) -> Any:
+    """A function that every rank must call at the same point, and that gives all one answer."""
+
+    @tf.function(autograph=False)
+    def reduce(value: Any) -> Any:
+        return strategy.reduce("MEAN", strategy.run(lambda: tf.identity(value)), axis=None)
+
+    def mean(value: float) -> float:
+        return float(reduce(tf.constant(value, tf.float32)))
+
+    mean(0.0)  # traces it now, not in the timed window
+    return mean

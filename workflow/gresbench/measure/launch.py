@@ -1,0 +1,90 @@
+"""The command that starts a case's workers: on its nodes, with its modules, in its Python.
+
+The job itself stays in Snakemake's Python, outside any container, where SLURM's commands work.
+"""
+
+import csv
+import io
+import os
+import shlex
+import sys
+from pathlib import Path
+
+from gresbench.case import Case
+from gresbench.errors import CaseError
+from gresbench.plan import Plan, Target
+from gresbench.workloads.custom.definition import Definition
+
+_BOOT = Path(__file__).with_name("boot.py")
+# Its arguments are the modules, --, and the command. None of them is read as code.
+_WITH_MODULES = """\
+type module >/dev/null 2>&1 || source /etc/profile
+while [[ $1 != -- ]]; do
+    module load "$1" || { echo "gresbench: the module $1 did not load" >&2; exit 1; }
+    shift
+done
+shift
+exec "$@"
+"""
+
+
+def command(plan: Plan, target: Target, case: Case, folder: Path) -> list[str]:
+    words = [_python(plan, target), str(_BOOT), str(folder.absolute())]
+    if target.container:
+        words = [*_apptainer(plan, target, case, folder), target.container, *words]
+    if target.modules:
+        words = ["bash", "-c", _WITH_MODULES, "modules", *target.modules, "--", *words]
+    if case.nodes > 1:
+        words = [*_srun(target, case), *words]
+    return words
+
+
+def environment(plan: Plan, target: Target, case: Case) -> dict[str, str]:
+    variables = dict(os.environ)
+    if plan.conda or target.container:
+        variables["PYTHONNOUSERSITE"] = "1"  # or ~/.local would hide the pinned packages
+    if case.nodes > 1:  # gRPC would look for the other ranks through a site's web proxy
+        variables = {k: v for k, v in variables.items() if not k.lower().endswith("_proxy")}
+    return variables
+
+
+def _python(plan: Plan, target: Target) -> str:
+    if target.python or target.container:
+        return target.python or "python3"
+    if not plan.conda:
+        return sys.executable
+    if "CONDA_PREFIX" not in os.environ:
+        raise CaseError("failed", "--sdm conda was asked for, but no conda environment is active")
+    return str(Path(os.environ["CONDA_PREFIX"], "bin", "python"))
+
+
+def _srun(target: Target, case: Case) -> list[str]:
+    return [
+        *("srun", f"--nodes={case.nodes}", f"--ntasks={case.nodes}", "--ntasks-per-node=1"),
+        f"--cpus-per-task={(target.cpus_per_device or 1) * case.devices_per_node}",
+        *("--kill-on-bad-exit=1", "--export=ALL", "--mpi=none", "--label"),
+    ]
+
+
+def _apptainer(plan: Plan, target: Target, case: Case, folder: Path) -> list[str]:
+    words = ["apptainer", "exec", "--pwd", str(Path.cwd())]
+    if target.device_kind == "gpu":
+        words.append("--rocm" if Path("/dev/kfd").exists() else "--nv")
+    if case.train_dir:
+        Path(case.train_dir).mkdir(parents=True, exist_ok=True)
+    dataset = plan.dataset_of(case)
+    needed = [
+        *(Path.cwd(), _BOOT.resolve().parent.parent, folder.resolve(), case.train_dir),
+        *((dataset.folder, dataset.source) if dataset else ()),
+        case.definition and Definition.parse(case.definition).path.parent,
+        target.stage_to and os.path.expandvars(target.stage_to),
+    ]
+    # A link out of the working folder, as to scratch, must lead somewhere inside too.
+    for path in dict.fromkeys(Path(own).resolve() for own in needed if own):
+        if path.exists():
+            line = io.StringIO()
+            csv.writer(line, lineterminator="").writerow(
+                ["type=bind", f"src={path}", f"dst={path}"]
+            )
+            words += ["--mount", line.getvalue()]
+    return [*words, *shlex.split(plan.apptainer_args)]

@@ -1,0 +1,77 @@
+"""The folder through which a job and its workers talk: one order, and a report from each rank."""
+
+import json
+import socket
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from gresbench import files, records
+from gresbench.data.sources import Dataset
+from gresbench.errors import CaseError
+from gresbench.records import Record
+
+Hands = list[list[int]] | None  # each device's CPUs
+# An event is the removal of a file, which works on a full disk.
+RECORDED, SAVED = "until-recorded", "until-saved"
+POLL_SECONDS = 0.2
+_MEETING_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Order:
+    started: Record
+    dataset: Dataset | None
+    hands: Hands
+    granted: int  # devices that the job holds on a node; more than the case's with `each_device`
+
+
+def write(order: Order, folder: Path) -> None:
+    records.write_file(order.started, folder / "started.json")
+    files.write_json(folder / "order.json", asdict(order) | {"started": None})
+    for event in (RECORDED, SAVED):
+        (folder / event).touch()
+
+
+def read(folder: Path) -> Order:
+    stored = json.loads((folder / "order.json").read_bytes())
+    dataset = stored["dataset"] and Dataset(**stored["dataset"])
+    started = records.read_file(folder / "started.json")
+    return Order(started, dataset, stored["hands"], stored["granted"])
+
+
+def report(record: Record, rank: int, folder: Path) -> None:
+    records.write_file(record, folder / f"rank-{rank}.json")
+
+
+def reports(folder: Path) -> dict[int, Record]:
+    return {rank: records.read_file(path) for rank, path in _by_rank(folder, "rank").items()}
+
+
+def announce(event: str, folder: Path) -> None:
+    (folder / event).unlink()
+
+
+def wait_for(event: str, folder: Path) -> None:
+    while any(path.name == event for path in folder.iterdir()):
+        time.sleep(POLL_SECONDS)
+
+
+def meet(folder: Path, rank: int, ranks: int) -> list[str]:
+    """Every rank's host:port. Each picks a free port: a fixed one could be another job's."""
+    with socket.socket() as reserved:
+        reserved.bind(("", 0))
+        address = f"{socket.gethostname()}:{reserved.getsockname()[1]}"
+        files.write_json(folder / f"address-{rank}.json", address)
+        deadline = time.monotonic() + _MEETING_SECONDS
+        while len(found := _by_rank(folder, "address")) < ranks:
+            if time.monotonic() > deadline:
+                raise CaseError("failed", f"only {len(found)} of {ranks} ranks came")
+            time.sleep(POLL_SECONDS)
+    return [json.loads(path.read_bytes()) for path in found.values()]
+
+
+def _by_rank(folder: Path, kind: str) -> dict[int, Path]:
+    """By listing the folder. NFS remembers for a minute that a name was not there."""
+    found = {int(path.stem.partition("-")[2]): path for path in folder.glob(f"{kind}-*.json")}
+    return dict(sorted(found.items()))

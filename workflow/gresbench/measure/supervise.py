@@ -1,0 +1,120 @@
+"""Starts a case's workers, and waits for their reports, their death, a signal or the deadline."""
+
+import functools
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from gresbench import processes
+from gresbench.errors import CaseError
+from gresbench.measure import order, ranks
+from gresbench.measure.order import Order
+from gresbench.records import Record
+
+_NOTED = (signal.SIGTERM, signal.SIGINT, signal.SIGCONT)
+_SECONDS_FOR_SRUN = 10  # to end the ranks on other nodes
+
+
+class Fault(NamedTuple):
+    """How the workers went wrong, for the record if they reported nothing."""
+
+    status: str
+    message: str
+    ends_the_job: bool
+
+
+class Stop:
+    """Notes SIGTERM and SIGINT, so that neither can cut a record off, and the end of a pause."""
+
+    signal_name: str | None = None
+    was_paused = False
+
+    def __enter__(self) -> Self:
+        self._handlers = {number: signal.signal(number, self._note) for number in _NOTED}
+        return self
+
+    def __exit__(self, *_error: Any) -> None:
+        for number, handler in self._handlers.items():
+            signal.signal(number, handler)
+
+    def _note(self, number: int, _frame: object) -> None:
+        if number == signal.SIGCONT:
+            self.was_paused = True
+        else:
+            self.signal_name = signal.Signals(number).name
+
+
+def supervise(
+    given: Order,
+    folder: Path,
+    command: list[str],
+    environment: dict[str, str],
+    stop: Stop,
+    deadline: float,
+    tick: Callable[[], None],
+    record: Callable[[Record], None],
+) -> Fault | None:
+    """Calls `record` at most once, as soon as the workers' reports make one."""
+    order.write(given, folder)
+    stop.was_paused = False
+    workers = _start(command, environment)
+    is_spread, ended = given.started.case.nodes > 1, None
+    try:
+        while True:
+            with suppress(subprocess.TimeoutExpired):
+                workers.wait(order.POLL_SECONDS)
+            exit_code = workers.returncode  # before the reports, so that none can come after it
+            if stop.was_paused and ended is None:
+                time.sleep(order.POLL_SECONDS)  # scancel sends SIGCONT too, just before SIGTERM
+                if not stop.signal_name:
+                    message = "the job was suspended during this case, which voids its times"
+                    return Fault("failed", message, False)
+            elif ended is None and (ended := ranks.merge(order.reports(folder))):
+                record(ended)
+                order.announce(order.RECORDED, folder)
+                if is_spread and ended.status != "ok":  # the others would wait for it for ever
+                    return None
+            if exit_code == 0 and ended:
+                return None
+            if stop.signal_name:
+                message = f"the job was cancelled or preempted ({stop.signal_name})"
+                return Fault("failed", message, True)
+            if exit_code is not None:
+                return Fault("failed", _death(exit_code, is_spread, given.started), False)
+            if time.monotonic() > deadline:
+                return Fault("timeout", "the job ran out of time; raise its `time_limit`", True)
+            tick()
+    finally:
+        _end(workers, is_spread)
+
+
+def _start(command: list[str], environment: dict[str, str]) -> subprocess.Popen[bytes]:
+    follow = functools.partial(processes.follow, os.getpid())
+    try:
+        return subprocess.Popen(
+            command, env=environment, stdin=subprocess.DEVNULL, preexec_fn=follow
+        )
+    except OSError as error:
+        raise CaseError("failed", f"{command[0]} cannot be run here: {error.strerror}") from None
+
+
+def _death(exit_code: int, is_spread: bool, started: Record) -> str:
+    target = started.target
+    keys = [f"`{key}`" for key in ("modules", "python", "container") if getattr(target, key)]
+    hint = f"; check the target's {' and '.join(keys)}" if keys and exit_code > 0 else ""
+    # srun gives the highest of its ranks' codes, which may be that of one that it ended itself.
+    return ("a rank died, and the log names it" if is_spread else processes.death(exit_code)) + hint
+
+
+def _end(workers: subprocess.Popen[bytes], is_spread: bool) -> None:
+    if is_spread:
+        workers.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            workers.wait(_SECONDS_FOR_SRUN)
+    workers.kill()
+    workers.wait()

@@ -1,0 +1,41 @@
+"""The process that measures one case on one node. boot.py starts it in the target's Python."""
+
+import os
+import signal
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+from gresbench import processes
+from gresbench.errors import exit_code_of
+from gresbench.measure import order
+from gresbench.measure.attempt import Seat, attempt, train_dir
+
+
+def main(folder: str) -> NoReturn:
+    processes.follow(os.getppid())
+    code = exit_code_of(lambda: _work(Path(folder)))
+    with suppress(OSError):
+        sys.stdout.flush()
+    os._exit(code)  # TensorFlow's own exit waits for ranks that have gone
+
+
+def _work(folder: Path) -> None:
+    given = order.read(folder)
+    case = given.started.case
+    if case.nodes == 1:  # the job answers it, and so knows why we ended; srun ends ranks by it
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    rank = int(os.environ["SLURM_PROCID"]) if case.nodes > 1 else 0
+    seat = Seat(given.hands, given.granted, rank, folder)
+    ended, runner = attempt(given.started, given.dataset, seat)
+    order.report(ended, rank, folder)
+    if rank > 0:  # the others would take its leaving for a crash
+        order.wait_for(order.SAVED, folder)
+        return
+    order.wait_for(order.RECORDED, folder)  # a checkpoint that fills the disk must not cost that
+    if runner and case.train_dir:
+        from gresbench.engine import checkpoints
+
+        print(f"saved {checkpoints.save(runner.replicas, case, train_dir(ended))}")
+    order.announce(order.SAVED, folder)

@@ -1,0 +1,49 @@
+"""Runs SLURM's commands: with no shell, a time limit, and none of the user's display settings."""
+
+import os
+import re
+import subprocess
+
+from gresbench.errors import GresbenchError
+
+SECONDS = 120
+_DISPLAY_SETTINGS = ("SINFO_", "SQUEUE_", "SCANCEL_", "SCONTROL_")
+
+
+class SlurmError(GresbenchError):
+    """A command failed. The message is what it said."""
+
+
+def ask(*command: str, seconds: int = SECONDS) -> str:
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(_DISPLAY_SETTINGS)}
+    try:
+        done = subprocess.run(
+            command,
+            env=environment | {"SLURM_TIME_FORMAT": "%s"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=seconds,
+            check=False,
+        )
+    except OSError as error:
+        raise SlurmError(f"{command[0]} cannot be run: {error.strerror}") from None
+    except subprocess.TimeoutExpired:
+        raise SlurmError(f"{command[0]} gave no answer in {seconds} s") from None
+    if done.returncode:
+        raise SlurmError(gist_of(done.stderr or done.stdout) or f"{command[0]} failed")
+    return done.stdout
+
+
+def gist_of(said: str) -> str:
+    """On one line, without the prefix that each of SLURM's has."""
+    prefix = r"^\s*(s\w+: )?(error: )?(Batch job submission failed: |allocation failure: )?"
+    lines = (re.sub(prefix, "", line).strip() for line in said.splitlines())
+    return "; ".join(dict.fromkeys(filter(None, lines)))
+
+
+def is_passing(refusal: str) -> bool:
+    """Whether sbatch may accept the same job later: the user's queue is full, or SLURM is busy."""
+    signs = r"Submit\w*Limit|Unable to contact slurm|timed out|no answer|temporarily unavailable"
+    return re.search(signs, refusal) is not None

@@ -1,0 +1,116 @@
+"""The limits of partitions and QoS. sbatch accepts a job beyond them, which then never starts."""
+
+import functools
+import getpass
+import re
+from dataclasses import dataclass
+
+from gresbench.slurm import commands
+from gresbench.slurm.cluster import minutes_in
+from gresbench.slurm.commands import SlurmError
+
+_MEGABYTES = {"M": 1, "G": 2**10, "T": 2**20, "P": 2**30}
+_WORDS = {"cpu": "CPUs", "mem": "MB", "node": "nodes", "gres/gpu": "GPUs", "time": "minutes"}
+_KEYS = {"cpu": "cpus_per_device", "mem": "mem_per_device", "node": "nodes", "time": "time_limit"}
+
+Amounts = dict[str, float]  # by SLURM's name for a resource; `time` is in minutes
+
+
+@dataclass(frozen=True)
+class _Qos:
+    title: str
+    per_job: Amounts
+    per_user: Amounts
+    flags: str = ""
+
+
+class Limits:
+    """Asks SLURM once for each table. Without accounting, only a partition's own limits hold."""
+
+    def excess(self, asked: Amounts, partition: str, qos: str | None, account: str | None) -> str:
+        """The first limit that a job exceeds by itself, with the mend. Empty if there is none."""
+        settings = self._partitions.get(partition, {})
+        default, association = self._association(account, partition)
+        own, of_partition = (
+            self._qos.get(name or "") for name in (qos or default, settings.get("QoS"))
+        )
+        flags = own.flags if own else ""
+        order = [own, of_partition] if "OverPartQOS" in flags else [of_partition, own]
+        layers = [layer for layer in (*order, association) if layer]
+        hard = _Qos(f"partition {partition}", {}, {})
+        if "PartitionTimeLimit" not in flags:
+            hard.per_job["time"] = minutes_in(settings.get("MaxTime", ""))
+        if "PartitionMaxNodes" not in flags and settings.get("MaxNodes", "").isdecimal():
+            hard.per_job["node"] = int(settings["MaxNodes"])
+        for resource, amount in asked.items():
+            # Of each kind of limit, the first layer that sets it decides.
+            for limits in (
+                [(hard, hard.per_job)],
+                [(layer, layer.per_job) for layer in layers],
+                [(layer, layer.per_user) for layer in layers],
+            ):
+                layer, most = next(
+                    ((q, m[resource]) for q, m in limits if resource in m), (hard, amount)
+                )
+                if amount > most:
+                    return (
+                        f"a job needs {amount:,.0f} {_WORDS.get(resource, resource)}, and "
+                        f"{layer.title} allows {most:,.0f}; "
+                        f"lower `{_KEYS.get(resource, 'devices_per_node')}`"
+                        + ("" if layer is hard else ", or name another `qos`")
+                    )
+        return ""
+
+    @functools.cached_property
+    def _partitions(self) -> dict[str, dict[str, str]]:
+        lines = commands.ask("scontrol", "--all", "--oneliner", "show", "partition").splitlines()
+        settings = (dict(re.findall(r"(\w+)=(\S*)", line)) for line in lines)
+        return {own["PartitionName"]: own for own in settings if "PartitionName" in own}
+
+    @functools.cached_property
+    def _is_enforced(self) -> bool:
+        config = commands.ask("scontrol", "show", "config")
+        return re.search(r"AccountingStorageEnforce.*(limits|safe)", config) is not None
+
+    def _table(self, *query: str, columns: str) -> list[list[str]]:
+        """Empty if slurmdbd does not answer, since jobs can run without it."""
+        if not self._is_enforced:
+            return []
+        try:
+            said = commands.ask("sacctmgr", "-nP", "show", *query, f"format={columns}")
+        except SlurmError:
+            return []
+        rows = [line.split("|") for line in said.splitlines()]
+        return [row for row in rows if len(row) == len(columns.split(","))]
+
+    @functools.cached_property
+    def _qos(self) -> dict[str, _Qos]:
+        rows = self._table("qos", columns="name,maxwall,maxtres,maxtrespu,flags")
+        return {
+            name: _Qos(f"QoS {name}", _amounts(job, wall), _amounts(user), flags)
+            for name, wall, job, user, flags in rows
+        }
+
+    @functools.cached_property
+    def _associations(self) -> list[list[str]]:
+        columns = "defaultaccount,account,partition,defaultqos,qos,maxwall,maxtres"
+        return self._table("user", getpass.getuser(), "withassoc", columns=columns)
+
+    def _association(self, account: str | None, partition: str) -> tuple[str | None, _Qos | None]:
+        """The user's default QoS under an account, and the account's own limits."""
+        rows = [
+            row
+            for row in self._associations
+            if row[1] == (account or row[0]).lower() and row[2] in (partition, "")
+        ]
+        if not rows:
+            return None, None
+        _, name, _, default, allowed, wall, job = max(rows, key=lambda row: row[2])
+        default = default or ("normal" if "," in allowed else allowed)
+        return default, _Qos(f"account {name}", _amounts(job, wall), {})
+
+
+def _amounts(resources: str, wall: str = "") -> Amounts:
+    found = re.findall(r"([^=,]+)=([\d.]+)([MGTP]?)", resources)
+    amounts = {name: float(number) * _MEGABYTES.get(unit, 1) for name, number, unit in found}
+    return amounts | ({"time": minutes_in(wall)} if wall else {})

@@ -1,0 +1,123 @@
+"""Which of the cluster's nodes belong to a target, and which of those can take a job."""
+
+import functools
+import re
+from collections.abc import Callable, Iterable
+
+from gresbench.errors import GresbenchError, suggestion
+from gresbench.plan import Job, Target
+from gresbench.slurm import commands, hostlist
+from gresbench.slurm.cluster import Node
+
+
+class NoNodes(GresbenchError):
+    """The message says why, and what to change."""
+
+
+def in_partition(cluster: list[Node], partition: str) -> list[Node]:
+    nodes = [node for node in cluster if node.partition == partition]
+    if not nodes:
+        known = dict.fromkeys(node.partition for node in cluster)
+        raise NoNodes(f"there is no partition '{partition}'; {suggestion(partition, known)}")
+    return nodes
+
+
+def of_target(cluster: list[Node], target: Target) -> list[Node]:
+    """Whether or not they are in service."""
+    assert target.partition
+    where, nodes = f"partition {target.partition}", in_partition(cluster, target.partition)
+    if strangers := set(target.nodelist) - {node.name for node in nodes}:
+        raise NoNodes(f"{where} has no node {hostlist.compress(strangers)}; mend `nodelist`")
+    if target.nodelist:
+        where, nodes = "the `nodelist`", [node for node in nodes if node.name in target.nodelist]
+    if target.device_kind == "gpu":
+        types = dict.fromkeys(name for node in nodes for name in node.gpus)
+        if not types:
+            raise NoNodes(f"{where} has no GPUs; for its CPUs, add `device_kind: cpu`")
+        if target.gpu_type and target.gpu_type not in types:
+            named = [name for name in types if name]
+            hint = suggestion(target.gpu_type, named) if named else "leave `gpu_type` out"
+            raise NoNodes(f"{where} has no GPUs of the type '{target.gpu_type}'; {hint}")
+        nodes = [node for node in nodes if node.count(target.gpu_type)]
+    if target.constraint:
+        nodes = [node for node in nodes if satisfies(node.features, target.constraint)]
+        if not nodes:
+            raise NoNodes(f"no such node in {where} meets the constraint '{target.constraint}'")
+    if target.reservation:
+        nodes = [node for node in nodes if node.name in _reserved(target.reservation)]
+        if not nodes:
+            raise NoNodes(f"the reservation '{target.reservation}' has no such node in {where}")
+    return nodes
+
+
+def for_job(cluster: list[Node], target: Target, job: Job) -> list[Node]:
+    """The nodes that are large enough and in service: at least as many as the job needs."""
+    nodes = of_target(cluster, target)
+    if nodes[0].partition_state != "up":
+        raise NoNodes(f"partition {target.partition} is {nodes[0].partition_state}")
+    if job.hosts:
+        if gone := set(job.hosts) - {node.name for node in nodes}:
+            raise NoNodes(f"{hostlist.compress(gone)} is not among the target's nodes")
+        nodes = [node for node in nodes if node.name in job.hosts]
+    nodes = _large_enough(nodes, target, job.devices_per_node)
+    if len(nodes) < job.nodes:
+        raise NoNodes(f"a job needs {job.nodes} nodes, and only {_names(nodes)} can hold it")
+    resting = [node for node in nodes if not node.in_service]
+    if len(nodes) - len(resting) < job.nodes:
+        states = " or ".join(sorted({node.state for node in resting}))
+        raise NoNodes(f"{_names(resting)} {'is' if len(resting) == 1 else 'are'} {states}")
+    return [node for node in nodes if node.in_service]
+
+
+def _large_enough(nodes: list[Node], target: Target, devices: int) -> list[Node]:
+    assert target.cpus_per_device and target.mem_per_device
+    gpus = devices if target.device_kind == "gpu" else 0
+    # A site that does not schedule memory leaves it at SLURM's default of 1.
+    megabytes = devices * target.mem_per_device if nodes[0].megabytes > 1 else 0
+    needs: list[tuple[int, str, str, Callable[[Node], int]]] = [
+        (gpus, "GPUs", "devices_per_node", lambda node: node.count(target.gpu_type)),
+        (devices * target.cpus_per_device, "CPUs", "cpus_per_device", lambda node: node.cpus),
+        (megabytes, "MB", "mem_per_device", lambda node: node.megabytes),
+    ]
+    for needed, things, key, held_by in needs:
+        if (most := max(map(held_by, nodes))) < needed:
+            raise NoNodes(
+                f"a job needs {needed:,} {things} on a node, and the largest has {most:,}; "
+                f"lower `{key}`"
+            )
+        nodes = [node for node in nodes if held_by(node) >= needed]
+    return nodes
+
+
+def _names(nodes: Iterable[Node]) -> str:
+    return hostlist.compress(node.name for node in nodes)
+
+
+def satisfies(features: frozenset[str], constraint: str) -> bool:
+    """As SLURM reads it: from the left, with no precedence. Of [a*2&b*2], either will do."""
+    text = re.sub(r"\[.*?\]", lambda part: f"({part[0][1:-1].replace('&', '|')})", constraint)
+    tokens = iter(re.findall(r"[&,|()]|[^&,|()]+", re.sub(r"\*\d+", "", text)))
+
+    def group() -> bool:
+        met, is_or = True, False
+        for token in tokens:
+            if token == ")":
+                break
+            if token in "&,|":
+                is_or = token == "|"
+            else:
+                value = group() if token == "(" else token in features
+                met = (met or value) if is_or else (met and value)
+        return met
+
+    return group()
+
+
+@functools.cache
+def _reserved(name: str) -> frozenset[str]:
+    listing = commands.ask("scontrol", "--oneliner", "show", "reservation")
+    nodes = dict(re.findall(r"ReservationName=(\S+) .*?\bNodes=(\S*)", listing))
+    if name not in nodes:
+        hint = suggestion(name, nodes) if nodes else "the cluster has none"
+        raise NoNodes(f"there is no reservation '{name}'; {hint}")
+    return frozenset(hostlist.expand(nodes[name].replace("(null)", "")))

@@ -1,0 +1,71 @@
+"""Gives every job that left work undone a cause and a log, even on a full disk."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from gresbench import endings, files, records
+from gresbench.endings import Ending
+from gresbench.plan import Job, Plan, log_of
+from gresbench.slurm import resources
+from gresbench.slurm.dispatch import Outcome
+
+_RESERVE_BYTES = 4 * 2**20
+_LINES_FROM_SLURM = 40
+
+
+class Aftermath:
+    def __init__(self, run: Path, plan: Plan) -> None:
+        self._run, self._plan = run, plan
+        self._failures: dict[str, tuple[Outcome, Path | None]] = {}
+        self._was_full = False
+        # Given back at the end, so that there is room for the causes and the tables.
+        self._reserve = run / ".work" / "reserve"
+        self._reserve.write_bytes(os.urandom(_RESERVE_BYTES))  # zeros would be compressed away
+
+    def job_failed(self, job_id: str, outcome: Outcome, slurm_log: Path | None) -> None:
+        self._failures[job_id] = outcome, slurm_log
+        if files.is_full(self._reserve.parent):
+            self._was_full = True
+        elif job := self._plan.jobs.get(job_id):
+            with suppress(OSError):
+                self._explain(job)
+
+    def close(self, pending: list[Job]) -> None:
+        self._was_full |= bool(pending) and files.is_full(self._reserve.parent)
+        self._reserve.unlink(missing_ok=True)
+        for job in pending:
+            if not records.is_finished(self._run, job):
+                with suppress(OSError):
+                    self._explain(job)
+
+    def _explain(self, job: Job) -> None:
+        log = log_of(self._plan.id, job.target, job.name)
+        outcome, slurm_log = self._failures.get(job.id, (Outcome(None), None))
+        cause = outcome.failure or self._lack_of_data(job)
+        if cause is None:
+            began = (self._run / log).exists()
+            cause = (
+                "the job was killed or interrupted" if began else "the workflow was stopped first"
+            )
+        if self._was_full:
+            cause += f"; {endings.DISK_FULL}"
+        if endings.write(Ending(self._plan.id, job.id, cause, log, outcome.slurm_id), self._run):
+            (self._run / log).parent.mkdir(parents=True, exist_ok=True)
+            with (self._run / log).open("a") as file:
+                if slurm_log and slurm_log.exists():
+                    print(f"\nThe end of {slurm_log}:", *_tail(slurm_log), sep="\n", file=file)
+                print(cause, file=file)
+
+    def _lack_of_data(self, job: Job) -> str | None:
+        for dataset in self._plan.datasets_to_prepare(job):
+            logs = (self._run / "logs" / self._plan.id).glob(f"*-{dataset.name}.log")
+            said = [line for log in logs for line in _tail(log) if line.startswith("gresbench: ")]
+            outcome, _ = self._failures.get(resources.conversion_id(dataset.name), (None, None))
+            why = said[-1].removeprefix("gresbench: ") if said else outcome and outcome.failure
+            return f"the data set {dataset.name} was not prepared" + (f": {why}" if why else "")
+        return None
+
+
+def _tail(log: Path) -> list[str]:
+    return log.read_text(errors="replace").splitlines()[-_LINES_FROM_SLURM:]
