@@ -17,6 +17,7 @@ from typing import Any
 import snakemake.cli
 import snakemake_executor_plugin_slurm as slurm_plugin
 import snakemake_executor_plugin_slurm_jobstep as jobstep_plugin
+import snakemake_interface_executor_plugins.utils as plugin_utils
 
 from gresbench.errors import InputError, tell
 from gresbench.planner import Deployment
@@ -95,8 +96,20 @@ def take_request(workflow: Any) -> Request:
     return read_request(sys.argv[1:])
 
 
-def quote_interpreter() -> None:
-    """The plugins put its path in a shell command as it is, so a space in it breaks every job."""
+def quote_for_the_shell() -> None:
+    """In a job's command, the plugins leave Python's path bare, and quote other text by `repr`.
+
+    So a space in the one would break every job, and the shell would expand a $ in the other.
+    """
+    format_value = plugin_utils.format_cli_value
+
+    def quoted(value: Any, quote: bool = False, base64_encode: bool = False) -> Any:
+        is_bare = isinstance(value, str) and not plugin_utils.is_quoted(value)
+        if is_bare and quote and not base64_encode:
+            return shlex.quote(value)
+        return format_value(value, quote, base64_encode)
+
+    plugin_utils.format_cli_value = quoted
     for executor in (slurm_plugin.Executor, jobstep_plugin.Executor):
         executor.get_python_executable = lambda _self: shlex.quote(sys.executable)
 

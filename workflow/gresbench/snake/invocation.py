@@ -106,7 +106,7 @@ class Invocation:
 
 
 def begin(workflow: Any) -> Invocation:
-    internals.quote_interpreter()
+    internals.quote_for_the_shell()
     invocation = Invocation()
     if internals.is_main_process(workflow):
         _exit_on_error(lambda: _plan(invocation, internals.take_request(workflow)))
