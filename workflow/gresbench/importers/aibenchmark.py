@@ -1,0 +1,190 @@
+"""AI-Benchmark's log: a measurement for each test, and the scores that it printed."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from gresbench.case import AI_BENCHMARK
+from gresbench.importers import crashes
+from gresbench.importers.reading import Measurement, Reading, safe_name
+from gresbench.workloads.aibenchmark import catalog
+
+TOOL = "ai-benchmark"
+_ORIGINAL = "0.1.2"
+_BANNER = re.compile(r">>\s+AI-Benchmark\s?-\s?(?:v\.)?(\d[\w.]*)")
+_FACT = re.compile(r"\*\s+(TF Version|Platform|CPU RAM|CPU|GPU/0):(.*)")
+_SECTION = re.compile(r"(?<![\d/])(\d{1,2})/\d{1,2}\. ([A-Za-z].*)")
+_TEST = re.compile(
+    r"(?<!\d)(\d{1,2})\.\d - (inference|training)\s*\| batch=([1-9]\d{0,5}), size=(\d+x\d+):(.*)"
+)
+# The sign between the two figures is often mis-encoded.
+_TIME = re.compile(r"\s*(\d{1,9}(?:\.\d+)?) (?:ms, std:|[^\d\s]{1,6}) (\d{1,9}(?:\.\d+)?) ms")
+_FAILURE = re.compile(r"\s*(oom|diverged|unsupported|wrong_device|timeout|failed): (.*)")
+_SCORE = re.compile(r"Device (Inference|Training|AI) Score: (\d{1,9})\b")
+_END = "For more information and results"
+_SCORE_TOLERANCE = 0.005  # the times are printed rounded
+_ONE_SAMPLE_MS = 10_000  # with no spread at this length, there was no second iteration
+_KNOWN = {
+    (test.section.title, test.mode, "x".join(map(str, test.shape[:2]))): test
+    for test in catalog.TESTS.values()
+}
+
+
+class _Line(NamedTuple):
+    title: str | None
+    mode: str
+    batch_size: int
+    size: str
+    mean_ms: float | None
+    std_ms: float | None
+    failure: tuple[str, str] | None
+
+
+@dataclass
+class _Run:
+    line: int
+    version: str | None
+    facts: dict[str, str] = field(default_factory=dict)
+    tests: list[_Line] = field(default_factory=list)
+    scores: dict[str, int] = field(default_factory=dict)
+    errors: list[str] = field(default_factory=list)
+    ended: bool = False
+
+    @property
+    def fork(self) -> str | None:
+        return None if self.version == _ORIGINAL else self.version
+
+
+def parse(lines: list[str]) -> list[Reading]:
+    return [_reading(run) for run in _split(lines)]
+
+
+def _split(lines: list[str]) -> list[_Run]:
+    runs: list[_Run] = []
+    section = ("", "")
+    for number, line in enumerate(lines, start=1):
+        run = runs[-1] if runs else None
+        if banner := _BANNER.search(line):
+            runs.append(_Run(number, banner[1]))
+        elif fact := _FACT.search(line):
+            if fact[1] == "TF Version" and (run is None or run.facts or run.tests):
+                runs.append(run := _Run(number, run.version if run else None))
+            if run and not run.tests:
+                run.facts[fact[1]] = fact[2].strip()
+        elif found := _TEST.search(line):
+            test = _test(found, section[1] if section[0] == found[1] else None)
+            is_again = run and test.title and any(own[:4] == test[:4] for own in run.tests)
+            if run and is_again and run.tests[-1] == test:  # printed twice, by a logger
+                continue
+            if run is None or run.ended or is_again:
+                runs.append(run := _Run(number, None))
+            run.tests.append(test)
+            run.errors.clear()  # it went on after them
+        elif heading := _SECTION.search(line):
+            section = (heading[1], heading[2].strip())
+        elif run and (score := _SCORE.search(line)):
+            run.scores[f"{score[1].lower()}_score"] = int(score[2])
+            run.ended = True
+        elif run and _END in line:
+            run.ended = True
+        elif run and crashes.is_sign(line):
+            run.errors.append(line)
+    return runs
+
+
+def _test(found: re.Match[str], title: str | None) -> _Line:
+    what = (title, found[2], int(found[3]), found[4])
+    if failure := _FAILURE.match(found[5]):
+        return _Line(*what, None, None, (failure[1], failure[2].strip()))
+    time = _TIME.match(found[5])
+    if not time or not float(time[1]) >= 0.01:
+        return _Line(*what, None, None, ("incomplete", "its time cannot be read"))
+    if title is None:
+        return _Line(*what, None, None, ("incomplete", f"{time[1]} ms, but under no heading"))
+    return _Line(*what, float(time[1]), float(time[2]), None)
+
+
+def _reading(run: _Run) -> Reading:
+    shared = {"suite": AI_BENCHMARK, "framework": "tensorflow", "unit": catalog.UNIT}
+    common: dict[str, Any] = shared | _device(run.facts) | {"data": catalog.DATA}
+    common |= {"devices": 1, "nodes": 1, "scaling": "independent"}
+    measurements = [_measurement(test, common, run.fork) for test in run.tests]
+    doubts = _doubts(run, measurements)
+    for own in measurements:
+        own.notes += doubts
+    evidence: list[Any] = [[run.facts, run.tests[:1]], *run.tests[1:]]
+    if run.ended and measurements:
+        evidence.append("ended")
+    else:
+        status, message = crashes.ending(run.errors)
+        outcome = {"status": status, "message": f"after {len(run.tests)} of its tests: {message}"}
+        measurements.append(Measurement(common | outcome, {"fork": run.fork}))
+        evidence += [message] if run.errors else []
+    version = " ".join(filter(None, (run.facts.get("TF Version"), run.fork))) or None
+    # A last line that was cut short reads differently once it is whole.
+    evidence = [own for own in evidence if not _is_unread(own)]
+    return Reading(TOOL, run.line, evidence, measurements, version, run.scores, grows=True)
+
+
+def _is_unread(item: Any) -> bool:
+    return isinstance(item, _Line) and item.failure is not None and item.failure[0] == "incomplete"
+
+
+def _device(facts: dict[str, str]) -> dict[str, Any]:
+    """With no GPU line it ran on the CPUs, whatever the host has."""
+    if "GPU/0" not in facts and "CPU RAM" not in facts:
+        return {}
+    kind, name = ("gpu", facts["GPU/0"]) if "GPU/0" in facts else ("cpu", facts.get("CPU"))
+    return {"device_kind": kind, "device_name": None if name in ("N/A", "") else name}
+
+
+def _measurement(line: _Line, common: dict[str, Any], fork: str | None) -> Measurement:
+    test = _KNOWN.get((line.title or "", line.mode, line.size))
+    model = test.section.model if test else safe_name(line.title or "").lower() or None
+    columns = common | {"model": model, "mode": line.mode, "test": test and test.id}
+    columns |= {"batch_size": line.batch_size, "global_batch_size": line.batch_size}
+    own = Measurement(
+        columns, {"fork": fork} | ({"test": test.id} if test else {"size": line.size})
+    )
+    if line.mean_ms is None:
+        assert line.failure is not None
+        columns["status"], columns["message"] = line.failure
+        return own
+    columns |= {"status": "ok", "throughput": 1000 * line.batch_size / line.mean_ms}
+    altered = [f"batch {line.batch_size}"] if test and line.batch_size != test.batch_size else []
+    if line.std_ms == 0 and line.mean_ms >= _ONE_SAMPLE_MS:
+        own.notes.append("suspect: probably a single iteration, with its compilation")
+        own.options["one_iteration"] = True  # or it would be pooled with times 100 times shorter
+        altered.append("one iteration")
+    if test is None:
+        own.notes.append("not one of AI-Benchmark's tests, so in no score")
+        return own
+    own.timing = {
+        "mean_ms": line.mean_ms,
+        "std_ms": line.std_ms,
+        "reference_ms": test.reference_ms,
+        "speed": catalog.speed(test, line.mean_ms, line.batch_size),
+        "altered": ", ".join(altered),
+    }
+    return own
+
+
+def _doubts(run: _Run, measurements: list[Measurement]) -> list[str]:
+    doubts = []
+    for mode in ("inference", "training"):
+        printed = run.scores.get(f"{mode}_score")
+        timings = [own.timing for own in measurements if own.columns["mode"] == mode]
+        speeds = [timing["speed"] for timing in timings if timing]
+        if printed is None or not speeds:
+            continue
+        computed = catalog.score(speeds)
+        if printed == 0 < computed:
+            doubts.append(f"suspect: the printed {mode} score is 0, though its tests ran")
+        elif abs(printed - computed) > 1 + _SCORE_TOLERANCE * computed:
+            doubts.append(f"the printed {mode} score is {printed}, but its times give {computed}")
+        elif len(speeds) < len(catalog.tests_in(mode)):
+            doubts.append(f"the printed {mode} score covers only {len(speeds)} tests")
+    parts = [run.scores.get(f"{key}_score") for key in ("inference", "training", "ai")]
+    if None not in parts and sum(filter(None, parts[:2])) != parts[2]:
+        doubts.append("suspect: the printed AI score is not the sum of the other two")
+    return doubts

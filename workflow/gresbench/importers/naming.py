@@ -1,0 +1,78 @@
+"""Gives a reading its target, case names and environment, in the form in which it is stored."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from gresbench.case import short_hash, size_name
+from gresbench.importers.reading import Measurement, Reading, safe_name
+
+UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class Labels:
+    """What the user says of a file. What the file itself says comes first."""
+
+    target: str | None = None
+    precision: str | None = None
+    host: str | None = None
+
+
+def entries(readings: list[Reading], source: str, labels: Labels) -> list[dict[str, Any]]:
+    # Logs that name no device may be of any, so they are pooled only on the user's word.
+    file_id = readings[0].id
+    found = []
+    for reading in readings:
+        origin = source if len(readings) == 1 else f"{source}:{reading.line}"
+        found.append(
+            {
+                "id": reading.id,
+                "earlier_ids": reading.earlier_ids,
+                "tool": reading.tool,
+                "version": reading.version,
+                "imported_from": origin,
+                "labels": asdict(labels),
+                "printed": reading.printed,
+                "rows": [_row(reading, own, labels, file_id) for own in reading.measurements],
+            }
+        )
+    return found
+
+
+def _row(reading: Reading, own: Measurement, labels: Labels, file_id: str) -> dict[str, Any]:
+    row = _known(asdict(labels)) | _known(own.columns)
+    notes, device = list(own.notes), row.get("device_name", "").lower()
+    environment = [reading.tool, row.get("device_kind"), device, row.get("framework")]
+    environment.append(reading.version)
+    if not device and "target" not in row:
+        environment.append(file_id)
+        notes.append("the device is not named, so this is pooled with no other file")
+    if "precision" not in row:
+        notes.append("the precision is not known")
+    row.setdefault("target", _target(device, row.get("device_kind")))
+    row |= _names(row, own.options | {"tool": reading.tool})
+    row |= {"environment_id": short_hash(environment), "host_list": row.get("host")}
+    return _known(row | {"notes": "; ".join(notes) or None, "timing": own.timing})
+
+
+def _known(values: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def _target(device: str, kind: str | None) -> str:
+    plain = device.replace("(r)", "").replace("(tm)", "").replace("+", " ")
+    return safe_name(plain) or f"{UNKNOWN}-{kind or 'device'}"
+
+
+def _names(row: dict[str, Any], options: dict[str, Any]) -> dict[str, str]:
+    parts = [row.get(key, UNKNOWN) for key in ("suite", "model", "mode", "precision", "data")]
+    is_strong = row.get("scaling") == "strong"
+    batch = f"gb{row['global_batch_size']}" if is_strong else f"b{row.get('batch_size', UNKNOWN)}"
+    stem = "/".join([*parts, batch])
+    tail = ",".join(
+        key if value is True else f"{key}={safe_name(str(value))}"
+        for key, value in sorted(_known(options).items())
+    )
+    size = size_name(row["devices"], row["nodes"]) if "devices" in row else f"{UNKNOWN}dev"
+    name = f"{stem}/{size}/{tail}"
+    return {"case": name, "case_id": short_hash(name), "series": f"{stem}/{tail}"}

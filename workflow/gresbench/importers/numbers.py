@@ -1,0 +1,38 @@
+"""Numbers as people type them. One that can be read in two ways is refused."""
+
+import re
+from collections.abc import Iterable
+
+_MARKS = {
+    ".": re.compile(r"(?:\d{1,12}|[1-9]\d{0,2}(?:[, ]\d{3}){1,3})(?:\.\d+)?(?:[eE][+-]?\d)?"),
+    ",": re.compile(r"(?:\d{1,12}|[1-9]\d{0,2}(?:[. ]\d{3}){1,3})(?:,\d+)?(?:[eE][+-]?\d)?"),
+}
+
+
+def _readings(cell: str) -> dict[str, float]:
+    """By the decimal mark that each assumes."""
+    cell = re.sub(r"[\s'\u2019]", " ", cell)
+    cell = re.sub(r"(?<=[eE][+-])0(?=\d)", "", cell)
+    return {
+        mark: float(re.sub(rf"[^\d{mark}eE+-]", "", cell).replace(",", "."))
+        for mark, pattern in _MARKS.items()
+        if pattern.fullmatch(cell)
+    }
+
+
+def decimal_mark(column: Iterable[str]) -> str | None:
+    """The mark that some of a column's cells prove, if none disproves it."""
+    proven = {next(iter(own)) for own in map(_readings, column) if len(own) == 1}
+    return proven.pop() if len(proven) == 1 else None
+
+
+def read(cell: str, mark: str | None) -> float:
+    """Raises a ValueError that says what to write instead."""
+    readings = _readings(cell)
+    values = sorted({readings[mark]} if mark in readings else set(readings.values()))
+    if len(values) > 1:
+        low, high = values
+        raise ValueError(f"could be {low:g} or {high:.0f}; write {low:.4f} or {high:.0f}")
+    if not values or values[0] < 1e-9:
+        raise ValueError("is not a number above zero; write one such as 1234.5")
+    return values[0]

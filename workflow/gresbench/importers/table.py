@@ -1,0 +1,157 @@
+"""A results table typed by hand. Each row is one repeat, and one bad row refuses the table."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from typing import Any, NoReturn
+
+from gresbench.case import SYNTHETIC, short_hash
+from gresbench.errors import suggestion
+from gresbench.importers import numbers, table_layout
+from gresbench.importers.reading import PRECISIONS, Measurement, NotUnderstood, Reading, safe_name
+from gresbench.importers.table_layout import Row
+from gresbench.workloads.cnn import catalog as cnn
+
+TOOL = "table"
+_COUNTS = ("devices", "nodes", "batch_size", "global_batch_size")
+_MODES = {"training": "training", "train": "training", "inference": "inference"}
+_FAILURES = ("oom", "diverged", "unsupported", "wrong_device", "timeout", "failed", "incomplete")
+_BLANKS = ("", "-", "\u2013", "\u2014", "n/a", "na", "#n/a", "null", "none", "nan", "?")
+_CNN_MODELS = {re.sub("[-_ ]", "", name): name for name in cnn.MODELS}
+_CNN_MODELS |= {"inceptionv3": "inception3", "inceptionv4": "inception4"}
+
+
+def parse(lines: list[str]) -> list[Reading]:
+    rows = table_layout.rows(lines)
+    if rows is None:
+        return []
+    if not rows:
+        raise NotUnderstood("is a table with no rows under its header")
+    marks = {
+        key: numbers.decimal_mark(row.cells.get(key, "") for row in rows)
+        for key in ("throughput", *_COUNTS)
+    }
+    readings = []
+    copies: Counter[str] = Counter()
+    first_of_case: dict[str, Row] = {}
+    for whole in rows:
+        row = whole._replace(
+            cells={k: v for k, v in whole.cells.items() if v.lower() not in _BLANKS}
+        )
+        own, version = _measurement(row, marks), row.cells.get("version")
+        said = {key: str(value).lower() for key, value in own.columns.items() if value is not None}
+        case = {key: said[key] for key in said.keys() - {"throughput", "status", "message", "host"}}
+        _check_alike(first_of_case.setdefault(short_hash([case, own.options, version]), row), row)
+        content = short_hash([said, own.options, version])
+        copies[content] += 1  # two repeats can give the same figure
+        readings.append(Reading(TOOL, row.line, [[content, copies[content]]], [own], version))
+    return readings
+
+
+def _check_alike(first: Row, row: Row) -> None:
+    for heading in sorted(first.others | row.others):
+        if first.others.get(heading) != row.others.get(heading):
+            raise NotUnderstood(
+                f"lines {first.line} and {row.line} would be pooled, but differ in '{heading}'; "
+                "head that column 'options' to keep them apart, or 'notes' to pool them"
+            )
+
+
+def _measurement(row: Row, marks: dict[str, str | None]) -> Measurement:
+    cells = row.cells
+    name = _required(row, "model").lower()
+    known = _CNN_MODELS.get(re.sub("[-_ ]", "", name))
+    suite = safe_name(cells.get("suite", "").lower()) or (cnn.SUITE if known else "custom")
+    _required(row, "mode")
+    mode = _MODES[_choice(row, "mode", _MODES) or ""]
+    data = safe_name(cells.get("data", "").lower()) or None
+    data = SYNTHETIC if data in ("syn", "synth", "dummy") else data
+    unit = _unit(row, suite)
+    columns: dict[str, Any] = {
+        "target": safe_name(cells.get("target", "").lower()) or None,
+        "suite": suite,
+        "model": known or safe_name(name) or _refuse(row, "model", "is no name; write one"),
+        "mode": mode,
+        "precision": _choice(row, "precision", PRECISIONS),
+        "data": data,
+        "data_kind": data and (SYNTHETIC if data == SYNTHETIC else "real"),
+        "framework": cells.get("framework", "").lower() or None,
+        "device_name": cells.get("device_name"),
+        "host": cells.get("host"),
+        "unit": unit,
+        "scaling": "weak" if mode == "training" else "independent",
+    }
+    columns |= _sizes(row, marks) | _outcome(row, marks["throughput"])
+    if mode == "training" and "global_batch_size" in cells and "batch_size" not in cells:
+        columns["scaling"] = "strong"
+    options = {
+        "options": safe_name(cells.get("options", "").lower()) or None,
+        "framework": columns["framework"],
+        "unit": None if unit == cnn.UNIT else unit.removesuffix("/s"),
+    }
+    return Measurement(columns, options, [cells["notes"]] if "notes" in cells else [])
+
+
+def _unit(row: Row, suite: str) -> str:
+    if suite == cnn.SUITE and "unit" not in row.cells:
+        return cnn.UNIT
+    unit = table_layout.unit_of(_required(row, "unit"))
+    return unit or _refuse(row, "unit", "is not a total rate; use one such as images/s")
+
+
+def _sizes(row: Row, marks: dict[str, str | None]) -> dict[str, Any]:
+    _required(row, "devices")
+    counts = {}
+    for key in _COUNTS:
+        if key in row.cells:
+            value = _number(row, key, marks[key])
+            counts[key] = int(value) if value.is_integer() else _refuse(row, key, "is not whole")
+    devices = counts["devices"]
+    if devices % counts.setdefault("nodes", 1):
+        _refuse(row, "devices", "does not divide among the nodes; give the total over all nodes")
+    if "global_batch_size" in counts:
+        counts.setdefault("batch_size", counts["global_batch_size"] // devices)
+    if "batch_size" in counts:
+        whole = counts["batch_size"] * devices
+        if counts.setdefault("global_batch_size", whole) != whole:
+            _refuse(row, "global_batch_size", "is not devices times the batch of each; mend one")
+    return counts
+
+
+def _outcome(row: Row, mark: str | None) -> dict[str, Any]:
+    figure = row.cells.get("throughput", "").lower()
+    status = _choice(row, "status", ("ok", "missing", *_FAILURES))
+    if status not in (None, "ok") or figure in _FAILURES:
+        message = f"the table gives {figure or 'no throughput'}"
+        return {"status": figure if status in (None, "ok") else status, "message": message}
+    if not figure:
+        return {"status": "missing", "message": "the table gives no throughput"}
+    return {"status": "ok", "throughput": _number(row, "throughput", mark)}
+
+
+def _number(row: Row, key: str, mark: str | None) -> float:
+    try:
+        return numbers.read(row.cells[key], mark)
+    except ValueError as error:
+        raise _refusal(row, key, str(error)) from None
+
+
+def _choice(row: Row, key: str, known: Collection[str]) -> str | None:
+    word = row.cells.get(key, "").lower()
+    if word and word not in known:
+        _refuse(row, key, f"is not known; {suggestion(word, known)}")
+    return word or None
+
+
+def _required(row: Row, key: str) -> str:
+    if key not in row.cells:
+        raise NotUnderstood(f"line {row.line}: no {key}; give it in a column headed '{key}'")
+    return row.cells[key]
+
+
+def _refusal(row: Row, key: str, why: str) -> NotUnderstood:
+    return NotUnderstood(f"line {row.line}: {key} '{row.cells[key]}' {why}")
+
+
+def _refuse(row: Row, key: str, why: str) -> NoReturn:
+    raise _refusal(row, key, why) from None

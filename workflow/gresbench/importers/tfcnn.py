@@ -1,0 +1,188 @@
+"""What a run of tf_cnn_benchmarks measured, and whether its figure can be trusted."""
+
+import re
+import statistics
+from typing import Any
+
+from gresbench.case import SYNTHETIC
+from gresbench.importers import crashes, tfcnn_runs
+from gresbench.importers.reading import Measurement, Reading
+from gresbench.importers.tfcnn_runs import Run
+from gresbench.workloads.cnn.catalog import SUITE, UNIT
+
+TOOL = "tf_cnn_benchmarks"
+_TRAIN_AND_EVAL = "BenchmarkMode.TRAIN_AND_EVAL"
+_MODES = {  # ours, and the option that tells apart those that we call the same
+    "training": ("training", None),
+    "BenchmarkMode.TRAIN": ("training", None),
+    _TRAIN_AND_EVAL: ("training", "train_and_eval"),
+    "forward only": ("inference", None),
+    "forward-only": ("inference", None),
+    "BenchmarkMode.FORWARD_ONLY": ("inference", None),
+    "evaluation": ("inference", "eval"),
+    "BenchmarkMode.EVAL": ("inference", "eval"),
+}
+_OPTIONS = ("data_format", "optimizer", "variable_update", "all_reduce")
+_LARGEST_EXCESS = 1.25  # of a total over its steps' rate, which leaves out the gaps and is higher
+_NOTABLE_SHORTFALL = 0.9
+_LAST_STEPS = 100  # that may lie between the last one shown and the end
+
+
+def parse(lines: list[str]) -> list[Reading]:
+    return [_reading(run, total) for run in tfcnn_runs.split(lines) for total in _totals(run)]
+
+
+def _totals(run: Run) -> list[float | None]:
+    """Every Horovod rank may print the global total. Other processes each print their own."""
+    if not run.totals:
+        return [None]
+    if run.is_horovod or _is_distributed(run) or "devices" not in run.header:
+        return [statistics.median_low(run.totals)]
+    return list(dict.fromkeys(run.totals))
+
+
+def _is_distributed(run: Run) -> bool:
+    return "job:worker" in (run.value("devices") or "")
+
+
+def _reading(run: Run, total: float | None) -> Reading:
+    mode, variant = _MODES.get(run.value("mode") or "", (None, None))
+    columns = {"suite": SUITE, "model": run.value("model"), "mode": mode, "unit": UNIT}
+    row: dict[str, Any] = columns | _data(run) | _sizes(run) | _device(run)
+    is_apart = mode == "inference" or run.value("variable_update") == "independent"
+    row |= {"framework": "tensorflow", "scaling": mode and ("independent" if is_apart else "weak")}
+    figure = total if total is not None else _running_mean(run)
+    status, message = _outcome(run, row, figure)
+    if status != "ok" and figure is not None:
+        message = f"{message}; it printed {figure:.2f} images/sec"
+    row |= {"status": status, "message": message}
+    if status == "ok":
+        row |= {"throughput": figure, "steps": _whole(run, "batches")}
+        if mode == "training" and run.steps and run.steps[-1][2] and len(_totals(run)) == 1:
+            row["loss"] = float(run.steps[-1][2])
+        if run.accuracy:
+            row["top_1_accuracy"], row["top_5_accuracy"] = run.accuracy
+    options: dict[str, Any] = {key: run.value(key) for key in _OPTIONS if run.value(key) != "None"}
+    if (dataset := (run.value("dataset") or "imagenet").split()[0]) != "imagenet":
+        options["dataset"] = dataset  # which sets the size of synthetic images too
+    if variant:
+        options[variant] = True
+    header = {key: run.value(key) for key in run.header}
+    # Without figures, only the time of day tells two runs of one command apart.
+    clock = None if run.steps or run.totals else run.seen.clock
+    return Reading(
+        TOOL,
+        run.line,
+        [[header, run.steps, total, clock]],
+        [Measurement(row, options, _notes(run, row, total) if status == "ok" else [])],
+        version=run.value("version"),
+        printed={"images_per_second": figure},
+    )
+
+
+def _whole(run: Run, key: str) -> int | None:
+    return int(run.value(key) or 0) or None
+
+
+def _data(run: Run) -> dict[str, Any]:
+    name, _, label = (run.value("dataset") or "").partition(" ")
+    if SYNTHETIC in (name, label.strip("()")):
+        return {"data": SYNTHETIC, "data_kind": SYNTHETIC}
+    if label == "(generated)":
+        return {"data": f"{name}-generated", "data_kind": "generated"}
+    return {"data": name, "data_kind": "real"} if name and not label else {}
+
+
+def _listed(run: Run) -> list[tuple[str, str]]:
+    return re.findall(r"(gpu|cpu):(\d{1,4})\b", (run.value("devices") or "").lower())
+
+
+def _sizes(run: Run) -> dict[str, Any]:
+    """No device count unless the batch sizes and the list of devices agree on it."""
+    whole, each, listed = _whole(run, "global_batch"), _whole(run, "batch"), len(_listed(run))
+    sizes = {"global_batch_size": whole, "batch_size": each}
+    if not (whole and each and listed) or whole % each:
+        return sizes
+    devices = whole // each
+    if devices == listed or (run.is_horovod and devices > listed):
+        return sizes | {"devices": devices, "nodes": 1}
+    if _is_distributed(run) and devices % listed == 0:  # a worker lists only its own
+        return sizes | {"devices": devices, "nodes": devices // listed}
+    return sizes
+
+
+def _device(run: Run) -> dict[str, Any]:
+    listed, gpus = _listed(run), run.seen.gpus
+    if {kind for kind, _ in listed} == {"cpu"} or (run.seen.no_gpu and not gpus):
+        return {"device_kind": "cpu"}
+    used = gpus if run.is_horovod or not listed else [int(index) for _, index in listed]
+    names = sorted({name for index in used for name in gpus.get(index, ())})
+    return {"device_kind": "gpu", "device_name": " + ".join(names)} if names else {}
+
+
+def _running_mean(run: Run) -> float | None:
+    """Training with evaluation prints no total, so its last running mean stands in."""
+    if run.value("mode") != _TRAIN_AND_EVAL or not run.steps or run.errors:
+        return None
+    number, rate, _ = run.steps[-1]
+    batches = _whole(run, "batches")
+    if not batches or run.accuracy_after < len(run.steps) or number < batches - _LAST_STEPS:
+        return None
+    return rate * _processes(run)
+
+
+def _processes(run: Run) -> int:
+    """That share the total, while each prints its own steps."""
+    count: int = _sizes(run).get("devices" if run.is_horovod else "nodes", 1)
+    return count
+
+
+def _outcome(run: Run, row: dict[str, Any], figure: float | None) -> tuple[str, str | None]:
+    if mixed := [key for key in run.header if len(set(run.header[key])) > 1]:
+        return "failed", f"the output of runs with different {mixed[0]} is mixed"
+    asked = [int(index) for kind, index in _listed(run) if kind == "gpu"]
+    if asked and row.get("device_kind") == "cpu":
+        return "wrong_device", "the header lists GPUs, but TensorFlow registered none"
+    if asked and run.seen.gpus and not run.is_horovod and max(asked) > max(run.seen.gpus):
+        return "wrong_device", "the header lists more GPUs than TensorFlow registered"
+    if figure is None and run.errors:
+        return crashes.ending(run.errors)
+    if row["mode"] != "inference" and any(own[2].endswith(("nan", "inf")) for own in run.steps):
+        return "diverged", "the loss was not finite"
+    if figure is None:
+        return crashes.ending([])
+    if lacking := [key for key in ("model", "mode", "devices") if not row.get(key)]:
+        return "incomplete", f"the header is missing or damaged: no {', '.join(lacking)}"
+    if figure == 0:
+        return "failed", "its rate is zero"
+    if run.steps and len(_totals(run)) == 1:
+        rate, processes = run.steps[-1][1], _processes(run)
+        is_one_ranks = run.is_horovod and processes > 1 and abs(figure - rate) < 0.05 * rate
+        # With few steps shown, the last running mean says little about the whole.
+        is_late = 2 * run.steps[-1][0] > (_whole(run, "batches") or 0)
+        if is_one_ranks or (is_late and figure > _LARGEST_EXCESS * (rate + 0.05) * processes):
+            return "failed", f"the total does not fit the steps' {rate} images/sec"
+    return "ok", None
+
+
+def _notes(run: Run, row: dict[str, Any], total: float | None) -> list[str]:
+    is_alone = len(_totals(run)) == 1
+    of_steps = run.steps[-1][1] * _processes(run) if run.steps and is_alone else 0
+    return [
+        note
+        for applies, note in (
+            (total is None, "this mode prints no total, so this is the last running mean"),
+            (not row.get("device_kind"), "the log does not confirm that a GPU was used"),
+            (run.is_horovod, "a Horovod log does not say how many nodes it spans"),
+            (not is_alone, "one of several processes in one job, which exchanged nothing"),
+            (
+                row["throughput"] < _NOTABLE_SHORTFALL * of_steps,
+                "the total is over 10% below the steps' rate",
+            ),
+            (
+                any("Exhausted" in line or "Traceback" in line for line in run.errors),
+                "the log also holds an error",
+            ),
+        )
+        if applies
+    ]
