@@ -35,7 +35,7 @@ def report(run, *options):
 
 
 def test_throughput_speedup_and_efficiency(store, tmp_path):
-    store(*repeats([99, 100, 101]), *repeats([297, 300, 303], devices=4))
+    store(*repeats([99, 100, 101], host="n1"), *repeats([297, 300, 303], devices=4, host="n1"))
     report(tmp_path, "--tables-only")
     assert list(table(tmp_path, "measurements")[0])[:26] == PROMISED_COLUMNS.split()
     one, four = table(tmp_path, "summary")

@@ -35,3 +35,57 @@ def test_intervals_hold_the_true_rate_95_times_in_100(repeats):
     seconds = np.random.default_rng(0).normal(1, 0.05, (3000, repeats))
     found = [stats.rate(list(1 / own)) for own in seconds]
     assert np.mean([one.low < 1 < one.high for one in found]) == pytest.approx(0.95, abs=0.012)
+
+
+TRIALS = 20_000
+
+
+def coverage(estimates, truth):
+    return np.mean([own.low < truth < own.high for own in estimates])
+
+
+def draws(seed, repeats, noise):
+    return np.random.default_rng(seed).lognormal(0, noise, (TRIALS, repeats))
+
+
+@pytest.mark.parametrize("repeats", [3, 5])
+def test_intervals_over_jobs_cover_93_to_97_in_100(repeats):
+    """Speedup and efficiency are this same ratio, times a constant."""
+    fast, slow = (2 * draws(1, repeats, 0.03)).tolist(), draws(2, repeats, 0.01).tolist()
+    alike = (2 * draws(3, repeats, 0.01)).tolist()
+    assert 0.93 <= coverage(map(stats.rate, fast), 2) <= 0.97
+    assert 0.93 <= coverage(map(stats.ratio, fast, slow), 2) <= 0.97
+    assert 0.93 <= coverage(map(stats.ratio, alike, slow), 2) <= 0.97
+
+
+@pytest.mark.parametrize("nodes", [3, 5])
+def test_intervals_over_nodes_cover_the_partitions_true_figures(nodes):
+    """Nodes differ by 3%, and each runs two jobs with 1% noise."""
+
+    def samples(node_seed, seed):
+        rates = np.tile(draws(node_seed, nodes, 0.03), 2) * draws(seed, 2 * nodes, 0.01)
+        return [
+            stats.Sample.of(own, [(node_seed, n) for n in range(nodes)] * 2)
+            for own in rates.tolist()
+        ]
+
+    here, there, same_nodes = samples(1, 2), samples(3, 4), samples(1, 5)
+    assert 0.93 <= coverage(map(stats.rate, here), 1) <= 0.97
+    assert 0.93 <= coverage(map(stats.ratio, here, there), 1) <= 0.97
+    assert 0.93 <= coverage(map(stats.ratio, here, same_nodes), 1) <= 0.97
+    assert coverage((stats.rate(own.jobs) for own in here), 1) < 0.9, "over jobs it is too narrow"
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "verdict", "mirrored"),
+    [
+        (1.06, 1.2, "faster", "slower"),
+        (0.97, 1.04, "equivalent", "equivalent"),
+        (1.01, 1.04, "equivalent", "equivalent"),
+        (1.03, 1.09, "inconclusive", "inconclusive"),
+        (math.nan, math.nan, None, None),
+    ],
+)
+def test_a_verdict_needs_the_whole_interval(low, high, verdict, mirrored):
+    assert stats.verdict(stats.Estimate(1, low, high), 0.05) == verdict
+    assert stats.verdict(stats.Estimate(1, 1 / high, 1 / low), 0.05) == mirrored

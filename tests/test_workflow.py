@@ -54,6 +54,9 @@ def test_from_generated_tars_to_tables_and_plots(first_run):
     for name in ("throughput", "scaling"):
         Image.open(results / f"figures/{name}.png").verify()
         assert "<svg" in (results / f"figures/{name}.svg").read_text()
+    assert all(
+        "lenet training" in (results / name).read_text() for name in ("report.html", "summary.md")
+    )
     assert rows[1]["case"] in printed
     assert "Results are in results/test/" in printed
 
@@ -79,6 +82,15 @@ def test_a_second_invocation_does_nothing(first_run):
         snapshot(folder / "results"),
         (folder / "results/test/tables").stat().st_mtime_ns,
     ) == before
+
+
+def test_snakemakes_own_report_holds_the_page_and_changes_no_record(finished):
+    folder, results = finished, finished / "results/test"
+    before = snapshot(results / "records")
+    run(folder, "snakemake", "--report", "snakemake.html")
+    page = (folder / "snakemake.html").read_text()
+    assert all(name in page for name in ("report.html", "throughput.png", "summary.csv"))
+    assert snapshot(results / "records") == before
 
 
 def test_forceall_and_delete_all_output_destroy_nothing(finished):

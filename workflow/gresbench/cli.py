@@ -5,9 +5,10 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from gresbench import __version__
-from gresbench.errors import GresbenchError, exit_code_of, tell
+from gresbench.errors import GresbenchError, InputError, exit_code_of, tell
 from gresbench.slurm.cluster import COMMAND as SINFO_COMMAND
 
 _PLAN_HELP = """\
@@ -79,8 +80,60 @@ def _tf_cnn(flags: list[str]) -> None:
 def _report(arguments: argparse.Namespace) -> None:
     from gresbench import report
 
-    output = arguments.output or arguments.run
-    report.rebuild(arguments.run, output, with_figures=not arguments.tables_only)
+    runs = list({run.resolve(): run for run in arguments.runs}.values())
+    joined = runs[0].resolve().with_name("+".join(run.resolve().name for run in runs)[:200])
+    output = arguments.output or (runs[0] if len(runs) == 1 else joined)
+    if arguments.public:
+        from gresbench.report import public
+
+        output = arguments.output or output / "public"
+        runs = public.copy(runs, output)
+    elif len(runs) > 1 and (output / "records").exists():
+        raise InputError(
+            f"--output: {output} is a run, whose own report would be lost; name another"
+        )
+    report.rebuild(
+        runs,
+        output,
+        with_figures=not arguments.tables_only,
+        reference=arguments.reference,
+        margin=arguments.margin,
+    )
+
+
+def _import(arguments: argparse.Namespace) -> int:
+    from gresbench.importers import command
+
+    return command.main(
+        arguments.paths,
+        arguments.into,
+        target=arguments.target,
+        precision=arguments.precision,
+        path_pattern=arguments.path_pattern,
+    )
+
+
+def _compare(arguments: argparse.Namespace) -> int:
+    from gresbench.gates import compare
+
+    return compare.main(
+        arguments.baseline,
+        arguments.run,
+        renames=arguments.map,
+        margin=arguments.margin,
+        json_file=arguments.json,
+    )
+
+
+def _accept(arguments: argparse.Namespace) -> int:
+    from gresbench.gates import accept
+
+    return accept.main(
+        arguments.run,
+        baseline=arguments.baseline,
+        margin=arguments.margin,
+        json_file=arguments.json,
+    )
 
 
 # These pass their arguments on to another parser.
@@ -95,6 +148,47 @@ def _positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"'{text}' is not a whole number above 0")
     return int(text)
+
+
+def _fraction(text: str) -> float:
+    try:
+        value = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        value = 0
+    if not 0 < value < 1:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a margin, such as 0.05 or 5%")
+    return value
+
+
+def _add_answers(commands: Any) -> None:
+    imports = commands.add_parser("import", help="read other tools' logs, or a table, into a run")
+    imports.add_argument("paths", type=Path, nargs="+", metavar="FILE|DIR")
+    imports.add_argument("--into", type=Path, required=True, metavar="RUN", help="a run's folder")
+    imports.add_argument("--target", metavar="T", help="the target's name (default: the device's)")
+    imports.add_argument("--precision", metavar="P", help="for logs that do not state it")
+    imports.add_argument(
+        "--path-pattern",
+        metavar="REGEX",
+        help="named groups, such as precision, found in each path",
+    )
+    imports.set_defaults(command=_import)
+
+    compare = commands.add_parser("compare", help="did a change hurt? exits 1 if so, 3 if unsure")
+    compare.add_argument("baseline", type=Path, metavar="BASELINE", help="the earlier run's folder")
+    compare.add_argument("run", type=Path, metavar="RUN", help="the later run's folder")
+    compare.add_argument(
+        "--map", action="append", default=[], metavar="OLD=NEW", help="targets whose names differ"
+    )
+    compare.set_defaults(command=_compare)
+
+    accept = commands.add_parser("accept", help="is a node or GPU slow? exits 1 if so, 3 if unsure")
+    accept.add_argument("run", type=Path, metavar="RUN", help="a run's folder")
+    accept.add_argument("--baseline", type=Path, metavar="B", help="a run of known good nodes")
+    accept.set_defaults(command=_accept)
+
+    for gate in (compare, accept):
+        gate.add_argument("--margin", type=_fraction, help="default: the run's `margin`, or 0.05")
+        gate.add_argument("--json", type=Path, metavar="FILE", help="default: a file in RUN")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -141,11 +235,17 @@ def _parser() -> argparse.ArgumentParser:
 
     commands.add_parser("tf-cnn", help="one benchmark, with tf_cnn_benchmarks' flags and log")
 
-    report = commands.add_parser("report", help="rebuild a run's tables and figures")
-    report.add_argument("run", type=Path, metavar="RUN", help="a folder such as results/NAME")
-    report.add_argument("--tables-only", action="store_true", help="draw no figures")
+    report = commands.add_parser("report", help="rebuild a run's report, or join several runs")
+    report.add_argument("runs", type=Path, nargs="+", metavar="RUN", help="such as results/NAME")
+    report.add_argument("--tables-only", action="store_true", help="no figures, and no page")
     report.add_argument("--output", type=Path, metavar="DIR", help="write here, not into RUN")
+    report.add_argument(
+        "--public", action="store_true", help="without users, accounts, paths or hosts"
+    )
+    report.add_argument("--reference", metavar="TARGET", help="take ratios against this target")
+    report.add_argument("--margin", type=_fraction, help="default: the run's `margin`, or 0.05")
     report.set_defaults(command=_report)
+    _add_answers(commands)
     return parser
 
 

@@ -4,6 +4,7 @@ An attempt leaves a `.started.json` file as it begins, with the status `incomple
 file as it ends. The first speaks for it only if the second never came.
 """
 
+import functools
 import secrets
 from collections import defaultdict
 from collections.abc import Iterable
@@ -95,6 +96,12 @@ def write_file(record: Record, path: Path) -> None:
     files.write_json(path, {"format_version": FORMAT_VERSION, **asdict(record)}, overwrite=False)
 
 
+@functools.lru_cache(maxsize=16)
+def _shared(packages: tuple[tuple[str, str], ...]) -> dict[str, str]:
+    """A run's records list the same packages, which would take most of a report's memory."""
+    return dict(packages)
+
+
 def read_file(path: Path) -> Record:
     stored = files.read_stored(path, FORMAT_VERSION)
     try:
@@ -102,6 +109,8 @@ def read_file(path: Path) -> Record:
             "target": Target(**stored["target"]),
             "case": Case.from_stored(stored["case"]),
         }
+        if software := stored.get("software"):
+            software["packages"] = _shared(tuple(software["packages"].items()))
         return Record(**stored | parts)
     except (KeyError, TypeError) as error:
         raise files.damaged(path, error) from None

@@ -47,8 +47,14 @@ def plot(run: str) -> None:
     figures.write(tables.build(Path(run)), Path(run))
 
 
+def publish(run: str) -> None:
+    from gresbench.report import page, tables
+
+    page.write(tables.build(Path(run)), Path(run))
+
+
 STEPS: dict[str, Callable[..., None]] = {
-    step.__name__: step for step in (fetch, convert, tabulate, plot)
+    step.__name__: step for step in (fetch, convert, tabulate, plot, publish)
 }
 
 if __name__ == "__main__":

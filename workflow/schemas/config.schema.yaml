@@ -1547,6 +1547,21 @@ properties:
     default: null
     description: Keep only these targets.
     title: Only Targets
+  reference_target:
+    anyOf:
+    - type: string
+    - type: 'null'
+    default: null
+    description: 'Ratios are against this target. Omitted: the first that has a figure.'
+    title: Reference Target
+  margin:
+    anyOf:
+    - type: string
+    - type: number
+    - type: 'null'
+    default: null
+    description: 'A smaller difference, as a fraction, is equivalent. Omitted: 0.05.'
+    title: Margin
   same_hosts_as:
     anyOf:
     - minLength: 1

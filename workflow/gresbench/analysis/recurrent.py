@@ -2,12 +2,13 @@
 
 import itertools
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
 
 from gresbench.analysis import stats
-from gresbench.analysis.summary import SETTING, groups, job_rates
+from gresbench.analysis.summary import SETTING, Cell
 
 DESCRIPTION = [
     *("model", "mode", "precision", "data", "batch_size", "sequence_length", "input_size"),
@@ -18,6 +19,7 @@ COLUMNS = [
     *("ratio", "ci_low", "ci_high", "throughput", "reference_throughput", "unit"),
     *("run", "series", "device_kind", "device_name", "environment_id", "reference_environment_id"),
     "data_fingerprint",
+    "tool",
 ]
 
 
@@ -26,13 +28,12 @@ def twin(series: str) -> str:
     return series.replace("fused=false,", "")  # `shape` always follows
 
 
-def ratios(measurements: pd.DataFrame) -> pd.DataFrame:
+def ratios(cells: Iterable[Cell]) -> pd.DataFrame:
     """Ratios of throughput, so above 1 the first named is the faster."""
     alike = defaultdict(list)
-    data = measurements["data_fingerprint"].astype(object).fillna("")  # NaN never equals itself
-    for repeats in groups(measurements.assign(data_fingerprint=data), "case_id"):
-        first: dict[Any, Any] = repeats.iloc[0].to_dict() | {"rates": job_rates(repeats)}
-        alike[twin(first["series"]), first["data_fingerprint"]].append(first)
+    for cell in cells:
+        own = cell.row | {"rates": cell.sample}
+        alike[twin(cell.row["series"]), own["data_fingerprint"]].append(own)
     rows = [
         _compared(row, reference) | {"comparison": comparison, "series": series}
         for (series, _), own in alike.items()
@@ -59,6 +60,5 @@ def _compared(row: dict[Any, Any], reference: dict[Any, Any]) -> dict[Any, Any]:
         "ratio": ratio.value,
         "ci_low": ratio.low,
         "ci_high": ratio.high,
-        "throughput": stats.rate(row["rates"]).value,
-        "reference_throughput": stats.rate(reference["rates"]).value,
+        "reference_throughput": reference["throughput"],
     }

@@ -16,14 +16,24 @@ COLUMNS = [
     *("run", "target", "device_kind", "device_name", "devices", "host", "device"),
     *("inference_score", "training_score", "ai_score", "ci_low", "ci_high"),
     *("partial_inference_score", "partial_training_score", "covers"),
-    *("inference_tests", "training_tests", "repeats", "hosts", "precision", "environment_id"),
+    *(
+        "inference_tests",
+        "training_tests",
+        "repeats",
+        "hosts",
+        "precision",
+        "environment_id",
+        "tool",
+    ),
 ]
 
 
 def scores(tests: pd.DataFrame) -> pd.DataFrame:
     """Repeats are pooled only if they cover the same tests."""
     is_singled_out = (tests["devices"] > 1) | tests[["on_node", "on_device"]].notna().any(axis=1)
-    tests = tests.assign(node=tests["host"], host=tests["host"].where(is_singled_out, ""))
+    tests = tests.assign(
+        node=tests["host"], host=tests["host"].where(is_singled_out, "").fillna("")
+    )
     jobs = [_of_a_job(own) for _, own in tests.groupby([*_SUBJECT, "repeat"], sort=False)]
     alike = pd.DataFrame(jobs).groupby([*_SUBJECT, "covers"], sort=False) if jobs else ()
     table = pd.DataFrame([_pooled(own) for _, own in alike], columns=COLUMNS)
@@ -37,7 +47,7 @@ def _of_a_job(tests: pd.DataFrame) -> dict[Any, Any]:
     )
     chosen = ranked.drop_duplicates("test")
     altered = dict(zip(chosen["test"], chosen["altered"], strict=True))
-    row = tests.iloc[0].to_dict() | dict.fromkeys(_SCORES) | {"nodes": set(chosen["node"])}
+    row = tests.iloc[0].to_dict() | dict.fromkeys(_SCORES) | {"nodes": set(chosen["node"].dropna())}
     for mode in MODES:
         own = chosen[chosen["mode"] == mode]
         row[f"{mode}_tests"] = len(own)
@@ -58,7 +68,7 @@ def _pooled(jobs: pd.DataFrame) -> dict[Any, Any]:
         _, low, high = rate(jobs["inference_score"] + jobs["training_score"])
         if pd.notna(low):
             row |= {"ci_low": round(low), "ci_high": round(high)}
-    return row | {"repeats": len(jobs), "hosts": len(set().union(*jobs["nodes"]))}
+    return row | {"repeats": len(jobs), "hosts": len(set().union(*jobs["nodes"])) or None}
 
 
 def whose(row: Any) -> str:

@@ -1,12 +1,17 @@
 """Pools repeats into a throughput, and device counts into a scaling curve."""
 
-from collections.abc import Iterator
-from typing import Any
+import math
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from operator import itemgetter
+from typing import Any, TypeVar
 
 import pandas as pd
 
 from gresbench.analysis import stats
 
+T = TypeVar("T")
 # Measurements are pooled or compared only where all of these agree.
 SETTING = ["target", "environment_id", "data_fingerprint"]
 
@@ -21,12 +26,20 @@ _DETAIL = [
 ]
 PERCENTILES = {"latency_p50_ms": 50, "latency_p95_ms": 95, "latency_p99_ms": 99}
 # Besides throughput, these differ between repeats. Each is empty unless every repeat has it.
-AVERAGED = ["latency_ms", *PERCENTILES, "wall_seconds", "epoch_seconds", "test_accuracy"]
+AVERAGED = [
+    "latency_ms",
+    *PERCENTILES,
+    "wall_seconds",
+    "epoch_seconds",
+    "test_accuracy",
+    "joules_per_sample",
+]
 SUMMARY_COLUMNS = [
     *_DESCRIPTION,
     *("throughput", "ci_low", "ci_high", "unit", "repeats", "hosts", "latency_ms"),
     *_DETAIL,
     *PERCENTILES,
+    *("cost_per_million", "cost_unit", "joules_per_sample"),
 ]
 SCALING_COLUMNS = [
     *_DESCRIPTION,
@@ -37,61 +50,99 @@ SCALING_COLUMNS = [
 ]
 
 
-def groups(measurements: pd.DataFrame, key: str) -> Iterator[pd.DataFrame]:
-    """The measured rows that may be pooled or compared, split by one more column."""
-    ok = measurements[measurements["status"] == "ok"]
-    return (group for _, group in ok.groupby([*SETTING, key], dropna=False, sort=False))
+Row = dict[Any, Any]  # in which what is not known is None
 
 
-def job_rates(repeats: pd.DataFrame) -> list[float]:
-    """One for each job. With `each_device` a job has several rows, which are not independent."""
-    if repeats["on_device"].isna().all():
-        return list(repeats["throughput"])
-    jobs = repeats.groupby(["repeat", "on_node"], dropna=False, sort=False)["throughput"]
-    return [stats.rate(list(rates)).value for _, rates in jobs]
+@dataclass(frozen=True)
+class Cell:
+    """The repeats of one case that may be pooled."""
+
+    row: Row  # as summary.csv has it, with every other column of its first repeat
+    sample: stats.Sample
+    repeats: list[Row]
+
+    def key(self, *columns: str) -> tuple[Any, ...]:
+        return tuple(self.row[column] for column in columns)
+
+    @property
+    def setting(self) -> tuple[Any, ...]:
+        return self.key(*SETTING)
 
 
-def _pooled(repeats: pd.DataFrame) -> dict[Any, Any]:
-    rates = job_rates(repeats)
-    estimate = stats.rate(rates)
-    hosts = list(dict.fromkeys(name for names in repeats["host_list"] for name in names.split(",")))
-    notes = list(dict.fromkeys(n for own in repeats["notes"].dropna() for n in own.split("; ")))
-    if len(hosts) > 1 and len(hosts) == repeats["nodes"].iloc[0]:
-        notes.append(f"describes the nodes {', '.join(hosts)} only")
-    elif len(hosts) == 1:
-        notes.append(f"describes the node {hosts[0]} only")
-    return repeats.iloc[0].to_dict() | {
+def rows_of(table: pd.DataFrame) -> list[Row]:
+    """Plain rows, which are a hundred times quicker to group in threes than a data frame."""
+    values = table.astype(object).where(table.notna(), None).to_numpy().tolist()
+    columns = list(table.columns)
+    return [dict(zip(columns, row, strict=True)) for row in values]
+
+
+def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+    """In the order in which they first come."""
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return list(groups.values())
+
+
+def cells(measurements: pd.DataFrame) -> list[Cell]:
+    ok = rows_of(measurements[measurements["status"] == "ok"])
+    return list(map(_pooled, grouped(ok, itemgetter(*SETTING, "case_id"))))
+
+
+def _pooled(repeats: list[Row]) -> Cell:
+    # With `each_device` a job has several rows, which are not independent.
+    jobs = grouped(repeats, itemgetter("repeat", "on_node"))
+    rates = [stats.harmonic_mean([row["throughput"] for row in job]) for job in jobs]
+    sample = stats.Sample.of(rates, [job[0]["host_list"] for job in jobs])
+    first, estimate = repeats[0], stats.rate(sample)
+    hosts, notes = _parts(repeats, "host_list", ","), _parts(repeats, "notes", "; ")
+    if len(hosts) == first["nodes"] and all(row["host_list"] for row in repeats):
+        notes.append(f"describes the node{'s' * (len(hosts) > 1)} {', '.join(hosts)} only")
+    pooled = {
         "throughput": estimate.value,
         "ci_low": estimate.low,
         "ci_high": estimate.high,
         "repeats": len(rates),
-        "hosts": len(hosts),
-        **repeats[AVERAGED].mean(skipna=False).to_dict(),
+        "hosts": len(hosts) or None,
+        **{column: _mean([row[column] for row in repeats]) for column in AVERAGED},
         "notes": "; ".join(notes),
     }
+    if (price := first["cost_per_device_hour"]) is not None:
+        pooled["cost_per_million"] = 1e6 * price * first["devices"] / (3600 * estimate.value)
+    return Cell(first | {"cost_per_million": None} | pooled, sample, repeats)
 
 
-def summarise(measurements: pd.DataFrame, columns: list[str] = SUMMARY_COLUMNS) -> pd.DataFrame:
-    return pd.DataFrame(map(_pooled, groups(measurements, "case_id")), columns=columns)
+def _parts(rows: list[Row], column: str, separator: str) -> list[str]:
+    texts = (row[column] for row in rows if row[column])
+    return list(dict.fromkeys(part for text in texts for part in text.split(separator)))
 
 
-def scaling(measurements: pd.DataFrame) -> pd.DataFrame:
-    """Each curve against its fewest devices. A lone device count is no curve."""
-    rows = []
-    for curve in groups(measurements, "series"):
-        points = [repeats for _, repeats in curve.groupby(["devices", "nodes"])]
+def _mean(values: list[Any]) -> float:
+    return math.nan if None in values else sum(values) / len(values)
+
+
+def summarise(pooled: Iterable[Cell], columns: list[str] = SUMMARY_COLUMNS) -> pd.DataFrame:
+    return pd.DataFrame([cell.row for cell in pooled], columns=columns)
+
+
+def curves(pooled: Iterable[Cell]) -> list[list[Row]]:
+    """Each against its fewest devices. A lone device count is no curve."""
+    found = []
+    for points in grouped(pooled, lambda cell: cell.key(*SETTING, "series")):
         if len(points) > 1:
-            rows += [_scaled(repeats, points[0]) for repeats in points]
-    return pd.DataFrame(rows, columns=SCALING_COLUMNS)
+            points.sort(key=lambda cell: cell.key("devices", "nodes"))
+            found.append([_scaled(point, points[0]) for point in points])
+    return found
 
 
-def _scaled(repeats: pd.DataFrame, baseline: pd.DataFrame) -> dict[Any, Any]:
-    row = _pooled(repeats)
-    row["baseline_devices"] = baseline["devices"].iloc[0]
-    if repeats is baseline:
-        speedup = stats.Estimate(1.0)  # by definition, so with no interval
-    else:
-        speedup = stats.ratio(job_rates(repeats), job_rates(baseline))
+def scaling(every_curve: Iterable[list[Row]]) -> pd.DataFrame:
+    return pd.DataFrame([row for curve in every_curve for row in curve], columns=SCALING_COLUMNS)
+
+
+def _scaled(point: Cell, baseline: Cell) -> Row:
+    row = point.row | {"baseline_devices": baseline.row["devices"]}
+    is_baseline = point is baseline  # whose speedup is 1 by definition, so with no interval
+    speedup = stats.Estimate(1.0) if is_baseline else stats.ratio(point.sample, baseline.sample)
     ideal = row["devices"] / row["baseline_devices"]
     for suffix, value in zip(("", "_ci_low", "_ci_high"), speedup, strict=True):
         row[f"speedup{suffix}"], row[f"efficiency{suffix}"] = value, value / ideal

@@ -162,6 +162,10 @@ class Config(Section):
     """Keys for every target that has a partition, such as `account`."""
     only_targets: Many[Name] | None = None
     """Keep only these targets."""
+    reference_target: Name | None = None
+    """Ratios are against this target. Omitted: the first that has a figure."""
+    margin: values.Margin | None = None
+    """A smaller difference, as a fraction, is equivalent. Omitted: 0.05."""
     same_hosts_as: values.PathText | None = None
     """An earlier run's folder. Each job runs on the nodes that its twin there ran on."""
     rerun_of: values.PathText | None = None

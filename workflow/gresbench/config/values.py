@@ -126,6 +126,11 @@ def _shape(value: Any) -> str:
     return "x".join(str(int(size)) for size in sizes)
 
 
+def _fraction(value: Any) -> Any:
+    found = re.fullmatch(r"(\d+(?:\.\d+)?) ?%", str(value))
+    return float(found[1]) / 100 if found else _not_a_switch(value)
+
+
 def _hosts(value: Any) -> list[str]:
     parts = value if isinstance(value, list) else [value]
     if not all(isinstance(part, str) for part in parts):
@@ -153,6 +158,9 @@ CountOrZero = Annotated[int, Field(ge=0, lt=2**31), BeforeValidator(_not_a_switc
 Amount = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_not_a_switch)]
 AmountOrZero = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_not_a_switch)]
 Probability = Annotated[float, Field(ge=0, lt=1), BeforeValidator(_not_a_switch)]
+Margin = Annotated[
+    float, Field(gt=0, lt=1), BeforeValidator(_fraction, json_schema_input_type=str | float)
+]
 Shape = Annotated[str, BeforeValidator(_shape)]
 Definition = Annotated[str, AfterValidator(_definition)]
 Distribution = Annotated[

@@ -145,6 +145,8 @@ def _resolved(loaded: Loaded, targets: dict[str, Target]) -> dict[str, Any]:
     """A config that gives the same plan without presets, profiles or a look at the hardware."""
     config, site = loaded.config, loaded.site
     resolved = config.model_dump(exclude_none=True, exclude={"target_defaults", "only_targets"})
+    if config.reference_target not in targets:  # `only_targets` has left it out
+        resolved.pop("reference_target", None)
     if conversion := given_keys(site and site.conversion) | given_keys(config.conversion):
         resolved["conversion"] = conversion
     if site and site.cost_unit:

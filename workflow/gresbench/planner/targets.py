@@ -60,6 +60,9 @@ def _chosen(loaded: Loaded, discovered: Settings) -> dict[str, Settings]:
     for name in config.only_targets or ():
         if name not in targets:
             raise InputError(f"only_targets: no target '{name}'; {suggestion(name, targets)}")
+    if config.reference_target and config.reference_target not in targets:
+        hint = suggestion(config.reference_target, targets)
+        raise InputError(f"reference_target: no target '{config.reference_target}'; {hint}")
     ours = given_keys(config.target_defaults)
     theirs = given_keys(site.target_defaults if site else None)
     if ours and not any(target.partition for target in targets.values()):

@@ -1,17 +1,28 @@
-"""Tables and figures, rebuilt from a run's records/ and nothing else."""
+"""Tables, figures and the page, rebuilt from runs' records/ and nothing else."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 
-def rebuild(run: Path, output: Path, *, with_figures: bool) -> None:
+def rebuild(
+    run: Path | Sequence[Path],
+    output: Path,
+    *,
+    with_figures: bool,
+    reference: str | None = None,
+    margin: float | None = None,
+) -> None:
+    """`with_figures` also writes the page and the Markdown summary."""
     from gresbench.report import tables, terminal
 
-    built = tables.build(run)
+    runs = [run] if isinstance(run, Path) else run
+    built = tables.build(*runs, reference=reference, margin=margin)
     try:
         tables.write(built, output)
         if with_figures:
-            from gresbench.report import figures  # matplotlib takes a second to load
+            from gresbench.report import figures, page  # matplotlib takes a second to load
 
+            page.write(built, output)
             figures.write(built, output)
     finally:  # a full disk must not hide what was measured, and what was not
-        terminal.show(built, run, output)
+        terminal.show(built, runs[0] if len(runs) == 1 else None, output)

@@ -38,6 +38,7 @@ _TEST_COLUMNS = [
         "altered",
         "on_node",
         "on_device",
+        "tool",
     ),
 ]
 
@@ -98,7 +99,9 @@ def perplexities(records: Iterable[Record]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=_PERPLEXITY_COLUMNS)
 
 
-def ai_benchmark_tests(records: Iterable[Record]) -> pd.DataFrame:
+def ai_benchmark_tests(
+    records: Iterable[Record], imported: Iterable[dict[str, Any]] = ()
+) -> pd.DataFrame:
     """ai_benchmark.csv: a row for each device of each test's repeat."""
     rows = []
     for record in records:
@@ -108,6 +111,7 @@ def ai_benchmark_tests(records: Iterable[Record]) -> pd.DataFrame:
         for device, seconds in enumerate(record.result["device_step_seconds"]):
             mean_ms = 1000 * statistics.fmean(seconds)
             own = {
+                "tool": "gresbench",
                 "devices": case.devices,
                 "device": device + (record.on_device or 0),
                 "test": test.id,
@@ -120,4 +124,4 @@ def ai_benchmark_tests(records: Iterable[Record]) -> pd.DataFrame:
                 "altered": ", ".join(aibenchmark.alterations(case)),
             }
             rows.append(_place(record) | own)
-    return pd.DataFrame(rows, columns=_TEST_COLUMNS)
+    return pd.DataFrame([*rows, *imported], columns=_TEST_COLUMNS)

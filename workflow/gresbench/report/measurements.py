@@ -1,5 +1,6 @@
 """measurements.csv: a row for each target, case and repeat, whether or not it was measured."""
 
+import statistics
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from gresbench.analysis.summary import AVERAGED
 from gresbench.case import AI_BENCHMARK, SYNTHETIC, Case
 from gresbench.endings import Ending
 from gresbench.errors import InputError
+from gresbench.importers import stored
 from gresbench.plan import Job, Key, Plan
 from gresbench.records import Record
 from gresbench.report import details, provenance
@@ -26,8 +28,20 @@ COLUMNS = [
     *details.COLUMNS,
     *("on_node", "on_device"),
     *provenance.COLUMNS,
+    *("steady", "drift", "joules_per_sample", "cost_per_device_hour", "cost_unit", "import_id"),
 ]
-_WHOLE = ("steps", "data_images", "on_device", *details.WHOLE_NUMBERS, *provenance.WHOLE_NUMBERS)
+_FEWEST_STEPS_FOR_DRIFT = 15
+_WHOLE = (
+    "batch_size",
+    "global_batch_size",
+    "devices",
+    "nodes",
+    "steps",
+    "data_images",
+    "on_device",
+    *details.WHOLE_NUMBERS,
+    *provenance.WHOLE_NUMBERS,
+)
 
 
 def read_measurements(run: Path) -> tuple[pd.DataFrame, list[Record]]:
@@ -36,7 +50,8 @@ def read_measurements(run: Path) -> tuple[pd.DataFrame, list[Record]]:
     With the table come the records behind its `ok` rows.
     """
     latest, attempts = plan.latest(run), records.read_run(run)
-    if latest is None and not attempts:
+    imported = stored.measurement_rows(run)
+    if latest is None and not attempts and not imported:
         raise InputError(f"{run} has no records/; name a run's folder, such as results/NAME")
     ended = endings.read_run(run)
     causes = {(own.plan, own.job): own for own in ended}
@@ -52,6 +67,11 @@ def read_measurements(run: Path) -> tuple[pd.DataFrame, list[Record]]:
     by_slurm_id = {(own.slurm_job_id, own.job): own for own in ended if own.slurm_job_id}
     for key, record in counted.items():
         rows[key] = _attempted(record) | key._asdict() | {"attempts": len(attempts[key])}
+        # A price may be given, or corrected, after the measuring.
+        priced = latest.targets.get(key.target, record.target) if latest else record.target
+        rows[key]["cost_per_device_hour"] = priced.cost_per_device_hour
+        if latest and priced.cost_per_device_hour is not None:
+            rows[key]["cost_unit"] = latest.config.get("cost_unit")
         if record.ended is None:  # a later invocation may have taken its job over
             job_id = f"{record.target.name}/{record.job}"
             own = causes.get((record.plan, job_id)) or by_slurm_id.get(
@@ -59,9 +79,12 @@ def read_measurements(run: Path) -> tuple[pd.DataFrame, list[Record]]:
             )
             rows[key]["message"] = own and own.cause
 
-    table = pd.DataFrame(list(rows.values()), columns=COLUMNS)
+    name = next(row["run"] for row in (*rows.values(), *imported))
+    every = [*rows.values(), *(row | {"run": name} for row in imported)]
+    table = pd.DataFrame(every, columns=COLUMNS)
     table = table.astype(
-        dict.fromkeys(_WHOLE, "Int64") | dict.fromkeys((*AVERAGED, *provenance.FRACTIONS), float)
+        dict.fromkeys(_WHOLE, "Int64")
+        | dict.fromkeys((*AVERAGED, *provenance.FRACTIONS, "drift"), float)
     )
     # Targets and series stay in the order of the config.
     rank = {column: pd.factorize(table[column])[0] for column in ("target", "series")}
@@ -129,7 +152,18 @@ def _attempted(record: Record) -> dict[str, Any]:
         row["steps"] = result.get("steps", len(result["step_seconds"]))
         row["warmup_seconds"] = sum(result["warmup_seconds"])
         row["loss"] = result["last_loss"]
+        row["steady"], row["drift"] = result["steady"], _drift(result["step_seconds"])
+        if row["energy_joules"] is not None:
+            row["joules_per_sample"] = row["energy_joules"] / result["samples"]
     return row
+
+
+def _drift(seconds: list[float]) -> float | None:
+    """How much longer the last third's median step took than the first third's."""
+    if len(seconds) < _FEWEST_STEPS_FOR_DRIFT:
+        return None
+    third = len(seconds) // 3
+    return statistics.median(seconds[-third:]) / statistics.median(seconds[:third]) - 1
 
 
 def _notes(record: Record) -> list[str]:

@@ -6,13 +6,19 @@ from typing import Any
 
 import pandas as pd
 
+from gresbench.analysis.summary import grouped
 from gresbench.records import Record
+from gresbench.slurm import hostlist
 
 WHOLE_NUMBERS = ("queue_wait_seconds", "peak_memory_bytes")
 FRACTIONS = ("utilisation", "energy_joules")
 COLUMNS = [
     *("host_list", "slurm_job_id", "queue_wait_seconds", "shared_node", "transport", "driver"),
     *("gpu_uuids", "utilisation", "peak_memory_bytes", "energy_joules", "throttle_reasons"),
+]
+_HARDWARE_COLUMNS = [
+    *("run", "target", "environment_id", "partition", "device_kind", "device_name", "memory_bytes"),
+    *("power_limit_watts", "driver", "cpu_model", "libraries", "hosts"),
 ]
 _GPU_COLUMNS = [
     *("run", "target", "case", "case_id", "repeat", "host", "name", "uuid", "mig", "memory_bytes"),
@@ -65,3 +71,36 @@ def gpus(records: Iterable[Record]) -> pd.DataFrame:
             rows.append(which | card | seen | said)
     table = pd.DataFrame(rows, columns=_GPU_COLUMNS)
     return table.astype(dict.fromkeys(("memory_bytes", "peak_memory_bytes"), "Int64"))
+
+
+def hardware(records: Iterable[Record]) -> pd.DataFrame:
+    """hardware.csv: a row for each target and environment."""
+    rows = []
+    for own in grouped(records, lambda record: (record.target.name, record.environment_id)):
+        first, environment = own[0], own[0].environment or {}
+        nodes = [node for record in own for node in record.hardware or ()]
+        cards = [gpu for node in nodes for gpu in node["gpus"]]
+        libraries = environment.get("libraries", {}) | (first.software or {}).get("libraries", {})
+        rows.append(
+            environment
+            | {
+                "run": first.run,
+                "target": first.target.name,
+                "environment_id": first.environment_id,
+                "partition": first.target.partition,
+                "memory_bytes": min(
+                    filter(None, (gpu.get("memory_bytes") for gpu in cards)), default=None
+                ),
+                "power_limit_watts": _distinct(
+                    f"{w:g}" for gpu in cards if (w := gpu.get("power_limit_watts"))
+                ),
+                "cpu_model": _distinct(node.get("cpu_model") for node in nodes),
+                "libraries": ", ".join(f"{name} {version}" for name, version in libraries.items()),
+                "hosts": hostlist.compress(name for record in own for name in record.nodes),
+            }
+        )
+    return pd.DataFrame(rows, columns=_HARDWARE_COLUMNS).astype({"memory_bytes": "Int64"})
+
+
+def _distinct(values: Iterable[str | None]) -> str | None:
+    return " or ".join(sorted(set(filter(None, values)))) or None

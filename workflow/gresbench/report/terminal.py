@@ -10,18 +10,20 @@ from rich.console import Console
 from rich.table import Table
 
 from gresbench.analysis.scores import whose
-from gresbench.analysis.summary import PERCENTILES, SETTING
+from gresbench.analysis.summary import PERCENTILES, SETTING, rows_of
 from gresbench.case import AI_BENCHMARK
+from gresbench.report import answers
 from gresbench.report.tables import Tables, three_figures
 from gresbench.slurm import hostlist
 
-_ROWS_SHOWN, _CAUSES_SHOWN, _CASES_SHOWN = 48, 12, 6
+_ROWS_SHOWN, _CAUSES_SHOWN, _CASES_SHOWN, _FINDINGS_SHOWN = 48, 12, 6, 6
 
 Row = dict[Any, Any]
 Cells = dict[str, str]  # by heading
 
 
-def show(tables: Tables, run: Path, output: Path) -> None:
+def show(tables: Tables, run: Path | None, output: Path) -> None:
+    """`run` is None if several are joined."""
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = 200  # a log has no right margin
@@ -36,7 +38,16 @@ def show(tables: Tables, run: Path, output: Path) -> None:
     _print(console, "Keras examples", tables.keras, _keras, "keras")
     _print(console, "RNN ratios", tables.rnn_ratios, _ratios, "rnn_ratios")
     _print(console, "AI-Benchmark scores", tables.scores, _scores, "scores")
-    lines = [*tables.caveats(), *_problems(tables.unmeasured, run)]
+    ranking = answers.headline(tables) if len(tables.overall) else []
+    findings = [
+        f"{row['target']}: {row['finding']}" + (f" [{row['case']}]" if row["case"] else "")
+        for row in rows_of(tables.findings[tables.findings["kind"] != "one_node"])
+    ]
+    if len(findings) > _FINDINGS_SHOWN:
+        findings[_FINDINGS_SHOWN:] = [
+            f"and {len(findings) - _FINDINGS_SHOWN} more in tables/findings.csv"
+        ]
+    lines = [*ranking, *findings, *tables.caveats(), *_problems(tables.unmeasured, run)]
     console.print("", *lines, f"Results are in {output}/", sep="\n", soft_wrap=True)
 
 
@@ -125,7 +136,7 @@ def _efficiency(fraction: float, baseline: float) -> str:
     return f"{fraction:.0%}" + (f" (vs {baseline:g})" if baseline > 1 else "")
 
 
-def _problems(unmeasured: pd.DataFrame, run: Path) -> list[str]:
+def _problems(unmeasured: pd.DataFrame, run: Path | None) -> list[str]:
     """Each case, under the cause that it shares with others."""
     rows = unmeasured.fillna({"message": "no cause is on record: still queued, or killed unseen"})
     causes = [own for _, own in rows.groupby(["status", "message"], sort=False)]
@@ -142,7 +153,9 @@ def _problems(unmeasured: pd.DataFrame, run: Path) -> list[str]:
             repeats = ", ".join(map(str, own["repeat"].unique()))
             lines.append(f"    {first['case']} on {place}, repeat {repeats}")
             if pd.notna(first["log"]):
-                lines.append(f"      log: {run / first['log']}")
+                lines.append(f"      log: {(run or Path(first['run'])) / first['log']}")
+            elif pd.notna(first["imported_from"]):
+                lines.append(f"      imported from: {first['imported_from']}")
     if hidden:
         lines.append(
             f"  and {hidden} more; tables/measurements.csv has each, with its cause and log"

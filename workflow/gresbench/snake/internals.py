@@ -43,6 +43,7 @@ class Request:
     profiles: list[Path]  # their files
     on_slurm: bool
     deployment: Deployment
+    only_reports: bool  # --report, which runs no job
 
 
 def parse_arguments(arguments: list[str]) -> Any:
@@ -77,6 +78,8 @@ def read_request(command_line: list[str]) -> Request:
         profiles=[Path(snakemake.cli.get_profile_dir(name)[1]) for name in arguments.profile or ()],
         on_slurm=arguments.executor == "slurm",
         deployment=Deployment(conda, apptainer, arguments.apptainer_args or ""),
+        only_reports=bool(arguments.report or arguments.reporter)
+        and not arguments.report_after_run,
     )
 
 

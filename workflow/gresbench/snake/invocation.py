@@ -119,7 +119,13 @@ def config_of(request: internals.Request) -> Loaded:
 
 
 def _plan(invocation: Invocation, request: internals.Request) -> None:
-    wanted = make_plan(config_of(request), on_slurm=request.on_slurm, deployment=request.deployment)
+    loaded = config_of(request)
+    if request.only_reports:  # of the run as it stands, finished or not, and with or without SLURM
+        invocation.plan = plan.latest(RESULTS / loaded.config.name)
+        if invocation.plan is None:
+            raise InputError(f"there is no run '{loaded.config.name}' to report on yet")
+        return
+    wanted = make_plan(loaded, on_slurm=request.on_slurm, deployment=request.deployment)
     folder = RESULTS / wanted.run
     invocation.pending = pending_jobs(wanted, records.read_run(folder))
     previous = plan.latest(folder)

@@ -19,6 +19,7 @@ from gresbench.report.figures.page import (
 from gresbench.report.tables import Tables, three_figures
 
 _BAR, _PANEL_MARGIN = 0.27, 0.95
+_MOST_BARS = 300  # more make a picture that nobody can read
 
 
 def throughput(tables: Tables) -> Figure:
@@ -27,6 +28,9 @@ def throughput(tables: Tables) -> Figure:
     swept = [case for sweep in recurrent.find_sweeps(tables.rnn) for case in sweep.rows["case_id"]]
     elsewhere = (every["suite"] == AI_BENCHMARK) | every["case_id"].isin(swept)
     rows = with_looks(every[~elsewhere], tables)
+    cases = _by_case(rows)["case_id"]
+    shown = cases.iloc[: _MOST_BARS + 1].unique()[: None if len(cases) <= _MOST_BARS else -1]
+    rows = rows[rows["case_id"].isin(shown)]
     panels = [own for _, own in rows.groupby(["suite", "model", "mode", "unit"], sort=False)]
     heights = [_PANEL_MARGIN + _BAR * _bar_positions(own)[-1] + _BAR for own in panels]
     if elsewhere.any():
@@ -34,6 +38,8 @@ def throughput(tables: Tables) -> Figure:
         remarks = ["RNN sweeps and AI-Benchmark's tests have figures of their own."]
     else:
         nothing, remarks = "Nothing has been measured.", []
+    if len(shown) < cases.nunique():
+        remarks.append(f"The first {len(shown)} of {cases.nunique()} cases. report.html has all.")
     figure = new_page(tables, "Throughput", rows, sum(heights), nothing, remarks=remarks)
     if panels:
         grid = figure.subplots(len(panels), squeeze=False, height_ratios=heights)

@@ -20,18 +20,21 @@ from gresbench.report.figures.page import (
 from gresbench.report.tables import Tables
 
 _CURVE = 3.1
+_MOST_PANELS = 16
 
 
 def scaling(tables: Tables) -> Figure:
     """A panel for each series of cases, with a curve for each target."""
     rows = with_looks(tables.scaling[tables.scaling["suite"] != AI_BENCHMARK], tables)
     panels = [own for _, own in rows.groupby(["series", "baseline_devices"], sort=False)]
+    remarks = [f"The first {_MOST_PANELS} of {len(panels)} workloads. report.html has all."]
+    remarks, panels = remarks * (len(panels) > _MOST_PANELS), panels[:_MOST_PANELS]
     columns = 2 if len(panels) > 1 else 1
     lines = math.ceil(len(panels) / columns)
     nothing = "No case has figures for two device counts on one target, environment and data."
     if rows.empty and not tables.scaling.empty:
         nothing = "AI-Benchmark's scores with all devices loaded are in the figure of scores."
-    figure = new_page(tables, "Scaling", rows, _CURVE * lines, nothing)
+    figure = new_page(tables, "Scaling", rows, _CURVE * lines, nothing, remarks=remarks)
     for number, own in enumerate(panels, start=1):
         _draw_curves(figure.add_subplot(lines, columns, number), own, title_width=96 // columns)
     return figure

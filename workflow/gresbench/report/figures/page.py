@@ -1,44 +1,30 @@
 """What every figure shares: its frame, the targets' looks, and the wording of labels."""
 
 import textwrap
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from gresbench.analysis.summary import SETTING
+from gresbench.report.looks import Look, variant
 from gresbench.report.tables import Tables
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart. Markers differ as well.
-_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#555555")
-_MARKERS = "osD^vPX*<>hp"
-_HATCHES = ("", "//", "..")
 INK, GREY = "#222222", "#777777"
 _WIDTH, _LINE = 9.0, 0.19  # inches, as are all heights
 
 
-@dataclass(frozen=True)
-class Look:
-    label: str
-    colour: str
-    marker: str
-    hatch: str
-
-
 def with_looks(rows: pd.DataFrame, tables: Tables) -> pd.DataFrame:
-    """A target keeps its look in every figure. One measured in two environments gets two."""
-    labels = dict.fromkeys(map(tables.label, tables.summary.to_dict("records")))
-    looks = {
-        label: Look(
-            label,
-            _COLOURS[index % len(_COLOURS)],
-            _MARKERS[index % len(_MARKERS)],
-            _HATCHES[index // len(_COLOURS) % len(_HATCHES)],
-        )
-        for index, label in enumerate(labels)
-    }
+    """A target keeps its look in every figure. Its further environments vary it."""
+    looks: dict[str, Look] = {}
+    seen: Counter[str] = Counter()
+    for row in tables.summary.drop_duplicates([*SETTING, "data"]).to_dict("records"):
+        if (label := tables.label(row)) not in looks:
+            looks[label] = variant(tables.looks[row["target"]], label, seen[row["target"]])
+            seen[row["target"]] += 1
     own = [looks[tables.label(row)] for row in rows.to_dict("records")]
     rows = rows.assign(look=pd.Series(own, rows.index, dtype=object))
     if "series" not in rows:
@@ -76,8 +62,9 @@ def new_page(
     figure.set_layout_engine(
         "constrained", rect=(0.01, bottom / total, 0.98, (height or 1) / total)
     )
-    run = tables.measurements["run"].iloc[0]
-    figure.text(0.015, 1 - 0.12 / total, f"{title}: {run}", size=13, weight="bold", va="top")
+    figure.text(
+        0.015, 1 - 0.12 / total, f"{title}: {tables.runs}", size=13, weight="bold", va="top"
+    )
     figure.text(0.015, 0.1 / total, "\n".join(notes), size=8, color="#555555", linespacing=1.4)
     if handles:
         corner = (0.01, 1 - 0.34 / total)
@@ -90,7 +77,7 @@ def new_page(
 def _notes(tables: Tables, rows: pd.DataFrame) -> list[str]:
     notes = tables.caveats()
     if rows.filter(like="ci_low").notna().to_numpy().any():
-        notes.insert(0, "Harmonic means over jobs; whiskers are 95% intervals.")
+        notes.insert(0, "Harmonic means over jobs or nodes; whiskers are 95% intervals.")
     for target, own in tables.unmeasured.groupby("target", sort=False):
         counts = ", ".join(f"{n} {status}" for status, n in own["status"].value_counts().items())
         notes.append(f"Not shown, on {target}: {counts}. See measurements.csv.")
@@ -105,11 +92,10 @@ def listed(phrases: list[str], width: int) -> str:
 
 def settings_label(row: Any) -> list[str]:
     """A series' name after its model and mode, in words."""
-    batch = f"batch {row['batch_size']}"
-    if row["series"].split("/")[5].startswith("gb"):
-        batch = f"global batch {row['global_batch_size']}"
-    data = row["data"] + (" (generated)" if row["data_kind"] == "generated" else "")
-    return [row["precision"], data, batch]
+    precision, data, batch = row["series"].split("/")[3:6]
+    batch = f"global batch {batch[2:]}" if batch.startswith("gb") else f"batch {batch[1:]}"
+    precision = "precision unknown" if precision == "unknown" else precision
+    return [precision, data + (" (generated)" if row["data_kind"] == "generated" else ""), batch]
 
 
 def options_label(rows: pd.DataFrame) -> tuple[list[str], list[list[str]]]:
@@ -121,5 +107,9 @@ def options_label(rows: pd.DataFrame) -> tuple[list[str], list[list[str]]]:
 
 
 def counted(devices: int, kinds: pd.Series) -> str:
-    noun = {"gpu": "GPU", "cpu": "CPU device"}[kinds.iloc[0]] if kinds.nunique() == 1 else "device"
+    noun = (
+        {"gpu": "GPU", "cpu": "CPU device"}.get(kinds.iloc[0], "device")
+        if kinds.nunique() == 1
+        else "device"
+    )
     return f"{devices} {noun}{'s' if devices > 1 else ''}"

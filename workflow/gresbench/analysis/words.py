@@ -1,0 +1,30 @@
+"""Numbers as they stand in a sentence."""
+
+import math
+
+from gresbench.analysis.stats import Estimate
+
+
+def three_figures(value: float) -> str:
+    """A number as a reader wants it: 0.612, 27.4, 1,840."""
+    return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
+
+
+def times(ratio: float) -> str:
+    return f"{ratio:.2f}x" if 0.1 <= ratio < 10 else f"{three_figures(ratio)}x"
+
+
+def percent(fraction: float) -> str:
+    return f"{fraction:.0%}" if fraction >= 0.1 else f"{fraction:.1%}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def evidence(estimate: Estimate, repeats: int, *, as_percent: bool = False) -> str:
+    """How far a figure can be trusted, for brackets after it."""
+    if math.isnan(estimate.low):
+        return f"from {counted(repeats, 'repeat')}, so with no interval"
+    form = percent if as_percent else times
+    return f"95% interval {form(estimate.low)} to {form(estimate.high)}"

@@ -1,0 +1,123 @@
+"""The page's tables that have a line for each case and a column for each target."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from gresbench.analysis.summary import Row, grouped, rows_of
+from gresbench.analysis.words import percent, three_figures, times
+from gresbench.report.page.grid import Entry, Grid, Heading, Line, interval, workload
+from gresbench.report.tables import Tables
+
+SIGNS = {"faster": "▲", "slower": "▼", "equivalent": "=", "inconclusive": "?"}
+
+
+def comparison(tables: Tables) -> list[Grid]:
+    def entry(row: Row, line: list[Row]) -> Entry:
+        rate = row["throughput"]
+        share = rate / max(own["throughput"] for own in line)
+        shown = Entry(three_figures(rate), order=rate, bar=share)
+        if row["reference_environment_id"] is None:  # it is the reference, or has none
+            return replace(shown, detail=interval(row, three_figures, "throughput_"))
+        ratio = _ratio(row)
+        return replace(
+            shown, detail=f"{ratio.text}\n{ratio.detail}".strip(), kind=row["verdict"] or ""
+        )
+
+    remark = "Each rate, with its 95% interval if it has one."
+    if tables.comparison["reference_environment_id"].notna().any():
+        signs = ", ".join(f"{sign} {word}" for word, sign in SIGNS.items())
+        remark = (
+            f"Each rate, its ratio to {tables.reference_name}, and that ratio's 95% interval. "
+            "A rate with no ratio has its own interval. "
+            f"Against a margin of {100 * tables.margin:g}%: {signs}."
+        )
+    failures = [row for row in rows_of(tables.unmeasured) if row["model"]]
+    first = Grid([], title="Every case", remark=remark)
+    return _matrices(tables, rows_of(tables.comparison), entry, first, failures)
+
+
+def scaling(tables: Tables) -> list[Grid]:
+    def entry(row: Row, _line: list[Row]) -> Entry:
+        against = f" over {row['baseline_devices']}" if row["baseline_devices"] > 1 else ""
+        lines = (interval(row, percent, "efficiency_"), times(row["speedup"]) + against)
+        return Entry(percent(row["efficiency"]), "\n".join(filter(None, lines)), row["efficiency"])
+
+    rows = [row for row in rows_of(tables.scaling) if row["devices"] > row["baseline_devices"]]
+    remark = "Efficiency, its 95% interval if it has one, and the speedup."
+    return _matrices(tables, rows, entry, Grid([], remark=remark))
+
+
+def precision(tables: Tables) -> list[Grid]:
+    def entry(row: Row, _line: list[Row]) -> Entry:
+        ratio = _ratio(row)
+        return replace(ratio, detail=f"{ratio.detail}\nover {row['reference_precision']}".strip())
+
+    first = Grid([], remark="The rate over that of the same case in a wider precision.")
+    return _matrices(tables, rows_of(tables.precision), entry, first)
+
+
+def _ratio(row: Row) -> Entry:
+    words = f"{SIGNS.get(row['verdict'], '')} {times(row['ratio'])}".strip()
+    ends = interval(row, lambda end: times(end).removesuffix("x"))
+    return Entry(words, ends, row["ratio"])
+
+
+def _matrices(
+    tables: Tables,
+    rows: list[Row],
+    entry: Callable[[Row, list[Row]], Entry],
+    first: Grid,
+    failures: Sequence[Row] = (),
+) -> list[Grid]:
+    """Targets with no case in common get tables of their own, as one would be mostly empty."""
+    family = {row["target"]: row["target"] for row in (*rows, *failures)}
+    for alike in grouped((*rows, *failures), lambda row: row["case_id"]):
+        if len(kin := {family[row["target"]] for row in alike}) > 1:
+            family = {name: min(kin) if own in kin else own for name, own in family.items()}
+    grids = [
+        _matrix(
+            tables,
+            own,
+            entry,
+            [row for row in failures if family[row["target"]] == family[own[0]["target"]]],
+        )
+        for own in grouped(rows, lambda row: family[row["target"]])
+    ]
+    return [replace(own, title=first.title, remark=first.remark) for own in grids[:1]] + grids[1:]
+
+
+def _matrix(
+    tables: Tables,
+    rows: list[Row],
+    entry: Callable[[Row, list[Row]], Entry],
+    failures: Sequence[Row],
+) -> Grid:
+    """The reference comes first. A failure's status takes the place of its figure."""
+    places = {tables.name(row): row for row in rows}
+    measured_targets = {row["target"] for row in rows}
+    places |= {tables.name(row): row for row in failures if row["target"] not in measured_targets}
+    order = {name: index for index, name in enumerate(tables.looks)} | {tables.reference: -1}
+    names = sorted(places, key=lambda name: order[places[name]["target"]])
+    lost = {(row["case_id"], row["target"]): row["status"] for row in failures}
+    by_case = {own[0]["case_id"]: own for own in grouped(rows, lambda row: row["case_id"])}
+    lines = []
+    for case_id, row in {own["case_id"]: own for own in (*rows, *failures)}.items():
+        line, first = by_case.get(case_id, []), workload(row["case"])
+        measured = {tables.name(own): entry(own, line) for own in line}
+        entries = [
+            measured.get(name)
+            or Entry(lost.get((case_id, places[name]["target"]), ""), kind="lost")
+            for name in names
+        ]
+        if line and "reference" in line[0]:  # its figures are rates
+            first = replace(first, detail=f"{first.detail}, {row['unit']}")
+        lines.append(Line([first, *entries], row["suite"]))
+    headings = (
+        Heading(name, _device(places[name]), True, places[name]["target"]) for name in names
+    )
+    return Grid([Heading("Case"), *headings], lines)
+
+
+def _device(row: Row) -> str:
+    device = row["device_name"] or ""
+    return f"CPU: {device or 'unknown'}" if row["device_kind"] == "cpu" else device
