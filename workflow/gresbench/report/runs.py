@@ -26,13 +26,9 @@ class Frames:
     ai_benchmark: pd.DataFrame
 
 
-@dataclass(frozen=True)
-class Settings:
-    reference: str | None = None
-    margin: float | None = None
-
-
-def read(runs: Sequence[Path], asked: Settings) -> tuple[Frames, str | None, float]:
+def read(
+    runs: Sequence[Path], chosen: str | None, margin: float | None
+) -> tuple[Frames, str | None, float]:
     """The frames, the reference target and the margin. The first run's config has the defaults."""
     each = list(map(_of_run, runs))
     latest = plan.latest(runs[0])
@@ -47,13 +43,11 @@ def read(runs: Sequence[Path], asked: Settings) -> tuple[Frames, str | None, flo
     frames = Frames(**{name: _stacked([vars(own)[name] for own in each]) for name in vars(each[0])})
     rows = frames.measurements
     measured = list(rows.loc[rows["status"] == "ok", "target"].unique())
-    if asked.reference and asked.reference not in measured:
-        hint = suggestion(asked.reference, measured)
-        raise InputError(f"--reference: no target '{asked.reference}' has a figure; {hint}")
-    reference = asked.reference or (
-        reference if reference in measured else next(iter(measured), None)
-    )
-    return frames, reference, asked.margin or config.get("margin", DEFAULT_MARGIN)
+    if chosen and chosen not in measured:
+        hint = suggestion(chosen, measured)
+        raise InputError(f"--reference: no target '{chosen}' has a figure; {hint}")
+    reference = chosen or (reference if reference in measured else next(iter(measured), None))
+    return frames, reference, margin or config.get("margin", DEFAULT_MARGIN)
 
 
 def _of_run(run: Path) -> Frames:

@@ -175,7 +175,7 @@ class Tables:
 
 def build(*folders: Path, reference: str | None = None, margin: float | None = None) -> Tables:
     """Of one run, or of several joined. The two settings override the first run's config."""
-    read, reference, margin = runs.read(folders, runs.Settings(reference, margin))
+    read, reference, margin = runs.read(folders, reference, margin)
     cells = summary.cells(read.measurements)
     curves = summary.curves(cells)
     keras, rnn = ([cell for cell in cells if cell.row["suite"] == own] for own in ("keras", "rnn"))
