@@ -9,7 +9,7 @@ import sys
 
 from turns import PLAYERS, Player, describe_ratios, machine
 
-from gresbench.workloads.aibenchmark.catalog import TESTS
+from gresbench.suites.aibenchmark.catalog import TESTS
 
 
 def race(peer_python, test, turns):

@@ -11,7 +11,7 @@ import yaml
 from turns import Outcome
 
 from gresbench import bundle
-from gresbench.workloads.cnn.catalog import MODELS
+from gresbench.suites.cnn.catalog import MODELS
 
 JOBS = 5000
 CONFIG = {

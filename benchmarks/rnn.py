@@ -11,7 +11,7 @@ import sys
 
 from turns import PLAYERS, Outcome, Player
 
-from gresbench.workloads.rnn.catalog import GRIDS
+from gresbench.suites.rnn.catalog import GRIDS
 
 CELLS = ("lstm", "gru", "rnn_tanh")
 GROUPS = (

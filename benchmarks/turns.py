@@ -11,7 +11,7 @@ from pathlib import Path
 
 from scipy import stats
 
-from gresbench.hardware import cpus
+from gresbench.machine import cpus
 
 PLAYERS = Path(__file__).with_name("players")
 

@@ -4,12 +4,13 @@ from dataclasses import replace
 import pytest
 
 import clusters
-from gresbench import bundle, records
+from gresbench import bundle
 from gresbench.data import convert, sample
-from gresbench.engine import load_tensorflow
-from gresbench.hardware import cpus
+from gresbench.frameworks.tensorflow import load_tensorflow
+from gresbench.machine import cpus
 from gresbench.measure import runners
 from gresbench.report import tables
+from gresbench.results import records
 
 
 def pytest_addoption(parser):
@@ -57,7 +58,7 @@ def isolated_from_the_site(tmp_path_factory):
 def two_devices():
     """TensorFlow, in this process, with two logical CPU devices."""
     load_tensorflow()
-    from gresbench.engine import devices
+    from gresbench.frameworks.tensorflow import devices
 
     cores = cpus.usable_cores()
     return devices.open_cpus(cpus.deal(cores, 2, 1) or cores * 2)

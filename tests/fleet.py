@@ -4,9 +4,10 @@ import itertools
 import random
 from dataclasses import replace
 
-from gresbench import plan, records
-from gresbench.case import Options, make_case
-from gresbench.plan import Plan, Target
+from gresbench.core.case import Options, make_case
+from gresbench.core.jobs import Target
+from gresbench.results import plan, records
+from gresbench.results.plan import Plan
 from helpers import a_record
 
 MODELS = ("resnet50", "vgg16", "inception3", "alexnet", "resnet152", "googlenet", "resnet101")

@@ -15,13 +15,14 @@ import numpy as np
 import yaml
 from PIL import Image
 
-from gresbench import records
-from gresbench.case import Options, make_case, short_hash
 from gresbench.config.load import validate
+from gresbench.core.case import make_case, short_hash
+from gresbench.core.jobs import Target
+from gresbench.core.record import Record, new_attempt, timestamp
 from gresbench.data.sample import write_tar
 from gresbench.data.walk import TRAIN_TAR, VALIDATION_TAR
-from gresbench.plan import Target
-from gresbench.planner import make_plan
+from gresbench.planning import make_plan
+from gresbench.suites.cnn.options import CnnOptions
 
 ROOT = Path(__file__).parent.parent
 TENCH, GOLDFISH, SEA_SNAKE, TOILET_TISSUE = "n01440764", "n01443537", "n01751748", "n15075141"
@@ -90,7 +91,7 @@ def a_case(
         data=data,
         batch_size=batch,
         devices=devices,
-        options=Options(**more),
+        options=CnnOptions(**more),
     )
 
 
@@ -145,11 +146,11 @@ def a_record(
         "target": Target(target, kind, [1]) if isinstance(target, str) else target,
         "case": case,
         "repeat": repeat,
-        "attempt": records.new_attempt(),
+        "attempt": new_attempt(),
         "host": f"node{repeat}",
         "gresbench_version": "0",
-        "started": records.now(),
-        "ended": None if status == "incomplete" else records.now(),
+        "started": timestamp(),
+        "ended": None if status == "incomplete" else timestamp(),
         "status": status,
         "environment": environment,
         "environment_id": short_hash(environment),
@@ -162,7 +163,7 @@ def a_record(
         },
         "result": result if status == "ok" else None,
     }
-    return records.Record(**settings | more)
+    return Record(**settings | more)
 
 
 def write_config(folder, **config):

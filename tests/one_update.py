@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gresbench.engine import load_tensorflow
+from gresbench.frameworks.tensorflow import load_tensorflow
 from gresbench.measure import order
 from helpers import a_case
 
@@ -17,9 +17,10 @@ def main(folder, nodes, rank):
     import keras
     import tensorflow as tf
 
-    from gresbench.engine import devices, workers
-    from gresbench.engine.replicas import Replicas
-    from gresbench.workloads.cnn import workload as cnn
+    from gresbench.frameworks.tensorflow import devices
+    from gresbench.frameworks.tensorflow import multi_worker as workers
+    from gresbench.frameworks.tensorflow.replicas import Replicas
+    from gresbench.suites.cnn.tensorflow import workload as cnn
 
     case = replace(a_case(devices=2), nodes=nodes)
     peers = workers.Peers(rank, order.meet(folder, rank, nodes)) if nodes > 1 else None

@@ -68,4 +68,6 @@ def test_a_working_folder_is_taken_up_without_measuring_again(snakefile, tmp_pat
     assert (now / "report.html").is_file()
     for path in then.glob("tables/*.csv"):
         rows = table(then, path.stem)
-        assert [{column: row[column] for column in rows[0]} for row in table(now, path.stem)] == rows
+        assert [
+            {column: row[column] for column in rows[0]} for row in table(now, path.stem)
+        ] == rows

@@ -7,17 +7,17 @@ from pathlib import Path
 import serving
 
 from gresbench.config.benchmarks import CnnBenchmark
+from gresbench.core.jobs import Target
 from gresbench.data.shards import open_split
-from gresbench.engine import load_tensorflow
-from gresbench.plan import Target
-from gresbench.planner.cases import expand
+from gresbench.frameworks.tensorflow import load_tensorflow
+from gresbench.planning.cases import expand
 
 load_tensorflow()
 import tensorflow as tf  # noqa: E402
 
-from gresbench.data.pipeline import image_batches  # noqa: E402
-from gresbench.engine.devices import open_cpus  # noqa: E402
-from gresbench.workloads.cnn.workload import images  # noqa: E402
+from gresbench.frameworks.tensorflow.devices import open_cpus  # noqa: E402
+from gresbench.frameworks.tensorflow.pipeline import image_batches  # noqa: E402
+from gresbench.suites.cnn.tensorflow.workload import images  # noqa: E402
 
 open_cpus([sorted(os.sched_getaffinity(0))])
 entry = CnnBenchmark(model="resnet50", batch_size=serving.BATCH)

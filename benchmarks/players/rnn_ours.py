@@ -5,10 +5,10 @@ import os
 import serving
 
 from gresbench.config.benchmarks import RnnBenchmark
-from gresbench.engine import load_tensorflow
+from gresbench.core.jobs import Target
+from gresbench.frameworks.tensorflow import load_tensorflow
 from gresbench.measure import runners
-from gresbench.plan import Target
-from gresbench.planner.cases import expand
+from gresbench.planning.cases import expand
 
 
 def case_of(cell, mode, shape):
@@ -17,7 +17,7 @@ def case_of(cell, mode, shape):
 
 
 load_tensorflow(case_of("lstm", "inference", "1x1x1x1"))
-from gresbench.engine.devices import open_cpus  # noqa: E402
+from gresbench.frameworks.tensorflow.devices import open_cpus  # noqa: E402
 
 DEVICES = open_cpus([sorted(os.sched_getaffinity(0))])
 

@@ -7,11 +7,11 @@ __version__ = "0.1.0"
 __all__ = ["AIBenchmark"]
 
 if TYPE_CHECKING:
-    from gresbench.aibenchmark import AIBenchmark
+    from gresbench.compat.aibenchmark import AIBenchmark
 
 
 def __getattr__(name: str) -> Any:
     """Every command imports this package, and few need what it offers."""
     if name != "AIBenchmark":
         raise AttributeError(f"module 'gresbench' has no attribute '{name}'")
-    return importlib.import_module("gresbench.aibenchmark").AIBenchmark
+    return importlib.import_module("gresbench.compat.aibenchmark").AIBenchmark

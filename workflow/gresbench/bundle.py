@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from gresbench.errors import InputError
+from gresbench.core.errors import InputError
 
 _PACKAGE = Path(__file__).parent
 ROOT = _PACKAGE / "_bundle" if (_PACKAGE / "_bundle").is_dir() else _PACKAGE.parent.parent

@@ -7,9 +7,9 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from gresbench import plan
+from gresbench.core.errors import exit_code_of
 from gresbench.data.sources import GENERATED
-from gresbench.errors import exit_code_of
+from gresbench.results import plan
 
 
 def fetch(run: str, plan_id: str, name: str) -> None:
@@ -35,6 +35,12 @@ def convert(run: str, plan_id: str, name: str, workers: str) -> None:
     print(convert.describe(manifest, dataset.shards))
 
 
+def stage(run: str, plan_id: str, name: str) -> None:
+    from gresbench.frameworks.tensorflow import decode_arrays
+
+    decode_arrays.stage(plan.load(Path(run), plan_id).datasets[name])
+
+
 def tabulate(run: str) -> None:
     from gresbench.report import tables
 
@@ -54,7 +60,7 @@ def publish(run: str) -> None:
 
 
 STEPS: dict[str, Callable[..., None]] = {
-    step.__name__: step for step in (fetch, convert, tabulate, plot, publish)
+    step.__name__: step for step in (fetch, convert, stage, tabulate, plot, publish)
 }
 
 if __name__ == "__main__":

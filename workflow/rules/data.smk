@@ -87,7 +87,7 @@ rule stage:
         python=sys.executable,
     shell:
         """
-        {params.python:q} -m gresbench.data.stage \
+        {params.python:q} -m gresbench.steps stage \
             results/{wildcards.run:q} \
             {wildcards.plan:q} \
             {wildcards.dataset:q} \

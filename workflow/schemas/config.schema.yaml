@@ -44,7 +44,7 @@ $defs:
           type: integer
         - type: 'null'
         default: null
-        description: 'Untimed steps after the first, which compiles. Omitted: the suite''s own rule.'
+        description: 'Untimed steps after the first, which compiles. Omitted: the suite''s rule.'
         title: Warmup Steps
       steps:
         anyOf:
@@ -52,7 +52,7 @@ $defs:
           type: integer
         - type: 'null'
         default: null
-        description: 'Timed steps. Omitted: the suite''s own rule.'
+        description: 'Timed steps. Omitted: the suite''s rule.'
         title: Steps
       model:
         anyOf:
@@ -276,7 +276,7 @@ $defs:
           type: integer
         - type: 'null'
         default: null
-        description: 'Untimed steps after the first, which compiles. Omitted: the suite''s own rule.'
+        description: 'Untimed steps after the first, which compiles. Omitted: the suite''s rule.'
         title: Warmup Steps
       steps:
         anyOf:
@@ -284,7 +284,7 @@ $defs:
           type: integer
         - type: 'null'
         default: null
-        description: 'Timed steps. Omitted: the suite''s own rule.'
+        description: 'Timed steps. Omitted: the suite''s rule.'
         title: Steps
       batch_size:
         anyOf:
@@ -301,8 +301,7 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'For each device (weak scaling), or max: the largest that fits. Omitted: the model''s
-          own.'
+        description: 'For each device (weak scaling), or max: the largest that fits. Omitted: the model''s.'
         title: Batch Size
       global_batch_size:
         anyOf:
@@ -663,7 +662,7 @@ $defs:
           type: integer
         - type: 'null'
         default: null
-        description: 'Untimed steps after the first, which compiles. Omitted: the suite''s own rule.'
+        description: 'Untimed steps after the first, which compiles. Omitted: the suite''s rule.'
         title: Warmup Steps
       steps:
         anyOf:
@@ -671,7 +670,7 @@ $defs:
           type: integer
         - type: 'null'
         default: null
-        description: 'Timed steps. Omitted: the suite''s own rule.'
+        description: 'Timed steps. Omitted: the suite''s rule.'
         title: Steps
       batch_size:
         anyOf:
@@ -688,8 +687,7 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'For each device (weak scaling), or max: the largest that fits. Omitted: the model''s
-          own.'
+        description: 'For each device (weak scaling), or max: the largest that fits. Omitted: the model''s.'
         title: Batch Size
       global_batch_size:
         anyOf:
@@ -811,7 +809,7 @@ $defs:
           type: integer
         - type: 'null'
         default: null
-        description: 'Untimed steps after the first, which compiles. Omitted: the suite''s own rule.'
+        description: 'Untimed steps after the first, which compiles. Omitted: the suite''s rule.'
         title: Warmup Steps
       steps:
         anyOf:
@@ -819,7 +817,7 @@ $defs:
           type: integer
         - type: 'null'
         default: null
-        description: 'Timed steps. Omitted: the suite''s own rule.'
+        description: 'Timed steps. Omitted: the suite''s rule.'
         title: Steps
       model:
         anyOf:
@@ -921,7 +919,7 @@ $defs:
           type: integer
         - type: 'null'
         default: null
-        description: 'Untimed steps after the first, which compiles. Omitted: the suite''s own rule.'
+        description: 'Untimed steps after the first, which compiles. Omitted: the suite''s rule.'
         title: Warmup Steps
       steps:
         anyOf:
@@ -929,7 +927,7 @@ $defs:
           type: integer
         - type: 'null'
         default: null
-        description: 'Timed steps. Omitted: the suite''s own rule.'
+        description: 'Timed steps. Omitted: the suite''s rule.'
         title: Steps
       batch_size:
         anyOf:
@@ -1112,7 +1110,7 @@ $defs:
           type: integer
         - type: 'null'
         default: null
-        description: 'Untimed steps after the first, which compiles. Omitted: the suite''s own rule.'
+        description: 'Untimed steps after the first, which compiles. Omitted: the suite''s rule.'
         title: Warmup Steps
       steps:
         anyOf:
@@ -1120,7 +1118,7 @@ $defs:
           type: integer
         - type: 'null'
         default: null
-        description: 'Timed steps. Omitted: the suite''s own rule.'
+        description: 'Timed steps. Omitted: the suite''s rule.'
         title: Steps
       model:
         anyOf:
@@ -1661,7 +1659,7 @@ $defs:
           type: integer
         - type: 'null'
         default: null
-        description: 'Untimed steps after the first, which compiles. Omitted: the suite''s own rule.'
+        description: 'Untimed steps after the first, which compiles. Omitted: the suite''s rule.'
         title: Warmup Steps
       steps:
         anyOf:
@@ -1669,7 +1667,7 @@ $defs:
           type: integer
         - type: 'null'
         default: null
-        description: 'Timed steps. Omitted: the suite''s own rule.'
+        description: 'Timed steps. Omitted: the suite''s rule.'
         title: Steps
       batch_size:
         anyOf:
@@ -1686,8 +1684,7 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'For each device (weak scaling), or max: the largest that fits. Omitted: the model''s
-          own.'
+        description: 'For each device (weak scaling), or max: the largest that fits. Omitted: the model''s.'
         title: Batch Size
       global_batch_size:
         anyOf:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from gresbench.analysis import stats
 from gresbench.analysis.summary import Cell, Row, grouped
-from gresbench.case import HARDWARE
+from gresbench.suites.hardware.catalog import SUITE as HARDWARE
 
 _CASE = ["run", "target", "case", "case_id", "suite", "model", "mode", "precision", "data"]
 _RATIO = ["ratio", "ci_low", "ci_high", "verdict", "throughput", "reference_throughput", "unit"]

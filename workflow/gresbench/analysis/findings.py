@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from gresbench.analysis import acceptance, ceilings, comparison, stats
+from gresbench.analysis import acceptance, comparison, stats
 from gresbench.analysis.advice import WORTHWHILE_EFFICIENCY
-from gresbench.analysis.ceilings import Ceilings
 from gresbench.analysis.stats import Estimate
 from gresbench.analysis.summary import Cell, Row, grouped, rows_of
-from gresbench.analysis.words import counted, evidence, percent, three_figures, times
-from gresbench.case import HARDWARE
+from gresbench.analysis.wording import counted, evidence, percent, three_figures, times
+from gresbench.suites.hardware import ceilings
+from gresbench.suites.hardware.catalog import SUITE as HARDWARE
+from gresbench.suites.hardware.ceilings import Ceilings
 
 COLUMNS = ["kind", "target", "case", "finding", "try", "suite", "tool"]
 TITLES = {  # the gravest first

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from gresbench.analysis import stats
-from gresbench.case import HARDWARE
+from gresbench.suites.hardware.catalog import SUITE as HARDWARE
 
 T = TypeVar("T")
 # Measurements are pooled or compared only where all of these agree.

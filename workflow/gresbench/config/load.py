@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from gresbench.config.models import Config, Site
 from gresbench.config.presets import PRESETS, SMOKE_TEST
-from gresbench.errors import InputError, suggestion
+from gresbench.core.errors import InputError, suggestion
 
 _NO_BREAK_SPACE = re.compile(rb"(?m)^[ -]*(\w+: *)?\xc2\xa0")  # where YAML needs a space
 

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from gresbench.config import values
 from gresbench.config.benchmarks import AnyBenchmark
 from gresbench.config.presets import PRESETS
-from gresbench.config.section import Many, Section
-from gresbench.config.values import Count, Name, SlurmName
+from gresbench.keys import values
+from gresbench.keys.section import Many, Section
+from gresbench.keys.values import Count, Name, SlurmName
 
 if TYPE_CHECKING:
     PresetName = str

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gresbench import files
-from gresbench.case import short_hash
-from gresbench.errors import InputError
+from gresbench.core import files
+from gresbench.core.case import short_hash
+from gresbench.core.errors import InputError
 
 FORMAT_VERSION = 1
 MANIFEST, _ARRAYS = "arrays.json", "arrays.npz"

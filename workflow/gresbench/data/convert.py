@@ -17,7 +17,8 @@ from pathlib import Path
 
 from rich.filesize import decimal
 
-from gresbench import files, processes
+from gresbench.core import files, processes
+from gresbench.core.errors import GresbenchError, InputError
 from gresbench.data import images, layouts, tfrecord, walk
 from gresbench.data.index import Entry, Index, build_index
 from gresbench.data.progress import Progress
@@ -30,7 +31,6 @@ from gresbench.data.shards import (
     read_manifest,
     shard_name,
 )
-from gresbench.errors import GresbenchError, InputError
 
 # These give the whole of ImageNet its customary 1024 and 128 shards.
 _IMAGES_PER_SHARD = {"train": 1252, "validation": 391}

@@ -14,10 +14,10 @@ import requests
 import urllib3
 from rich.filesize import decimal
 
-from gresbench import files
+from gresbench.core import files
+from gresbench.core.errors import GresbenchError, InputError
 from gresbench.data.progress import Progress
 from gresbench.data.sources import PUBLISHED, Dataset
-from gresbench.errors import GresbenchError, InputError
 
 USER, PASSWORD, TOKEN = (f"GRESBENCH_DOWNLOAD_{part}" for part in ("USER", "PASSWORD", "TOKEN"))
 RETRY_SECONDS = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0)  # starts over whenever a try gets further

@@ -8,10 +8,10 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from gresbench.case import short_hash
+from gresbench.core.case import short_hash
+from gresbench.core.errors import InputError
 from gresbench.data import peek
 from gresbench.data.walk import Listing, listing, split_folder
-from gresbench.errors import InputError
 
 TFDS_INFO, TFDS_FEATURES = "dataset_info.json", "features.json"
 _SHARD = re.compile(

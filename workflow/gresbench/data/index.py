@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from gresbench.case import short_hash
+from gresbench.core.case import short_hash
+from gresbench.core.errors import InputError
 from gresbench.data.labels import imagenet_labels, validation_synsets
 from gresbench.data.walk import SYNSET, TRAIN_TAR, Found, split_named, walk
-from gresbench.errors import InputError
 
 CLASSES = 1000
 _SHUFFLE_SEED = 12345

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from gresbench.core.errors import InputError
 from gresbench.data import foreign, walk
 from gresbench.data.walk import Listing
-from gresbench.errors import InputError
 
 _TFDS_NAME = "imagenet2012"
 _VERSION = re.compile(r"\d+\.\d+\.\d+")

@@ -13,10 +13,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
 
-from gresbench import files
+from gresbench.core import files
+from gresbench.core.errors import GresbenchError
 from gresbench.data.foreign import TFDS_FEATURES, TFDS_INFO
 from gresbench.data.shards import MANIFEST, Split
-from gresbench.errors import GresbenchError
 
 _PREFIX = "gresbench-staged-"
 _LOCK, _HOST, _DATA = "lock", "host", "data"  # what a copy's folder holds

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from gresbench.errors import InputError
+from gresbench.core.errors import InputError
 
 FRAME_BYTES = 16  # around each record: its length, and two checksums
 _HEADER_BYTES = 12

@@ -14,7 +14,7 @@ from typing import IO
 import numpy as np
 from PIL import Image
 
-from gresbench import files
+from gresbench.core import files
 from gresbench.data.labels import imagenet_labels, validation_synsets
 from gresbench.data.walk import TRAIN_TAR, VALIDATION_TAR
 

@@ -5,11 +5,11 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from gresbench import files
+from gresbench.core import files
+from gresbench.core.errors import InputError
 from gresbench.data import foreign, layouts
 from gresbench.data.peek import FRAME_BYTES
 from gresbench.data.walk import unreadable
-from gresbench.errors import InputError
 
 FORMAT_VERSION = 1
 MANIFEST = "conversion.json"

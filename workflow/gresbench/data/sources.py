@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from gresbench.case import short_hash
+from gresbench.core.case import short_hash
 from gresbench.data import arrays, layouts
 from gresbench.data.shards import MANIFEST, read_manifest
 from gresbench.data.walk import TRAIN_TAR, VALIDATION_TAR

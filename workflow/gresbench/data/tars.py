@@ -5,7 +5,7 @@ import re
 import tarfile
 from typing import IO, NamedTuple
 
-from gresbench.errors import InputError
+from gresbench.core.errors import InputError
 
 _BLOCK = tarfile.BLOCKSIZE
 _LONGEST_PADDING = 4 * 2**20

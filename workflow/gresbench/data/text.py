@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from gresbench import files
-from gresbench.case import short_hash
-from gresbench.errors import InputError
+from gresbench.core import files
+from gresbench.core.case import short_hash
+from gresbench.core.errors import InputError
 
 END_OF_LINE = "<eos>"
 HELD_OUT = 0.1  # the end of a language model's text, which it never trains on

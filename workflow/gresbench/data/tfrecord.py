@@ -10,7 +10,7 @@ from typing import IO, Any
 
 import google_crc32c
 
-from gresbench import files
+from gresbench.core import files
 from gresbench.data.images import Checked
 from gresbench.data.index import CLASSES, Entry
 

@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from gresbench.core.errors import InputError
 from gresbench.data import tars
-from gresbench.errors import InputError
 
 TRAIN_TAR, VALIDATION_TAR = "ILSVRC2012_img_train.tar", "ILSVRC2012_img_val.tar"
 COMPRESSED = (".tgz", ".tar.gz")

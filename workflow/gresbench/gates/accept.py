@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from gresbench.analysis import acceptance
-from gresbench.errors import InputError
+from gresbench.core.errors import InputError
 from gresbench.gates import output, runs, units
 from gresbench.gates.output import section
 from gresbench.gates.runs import Row, Run, grouped, ok

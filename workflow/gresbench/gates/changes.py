@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
+from gresbench.core.record import Record
 from gresbench.gates.runs import Row, grouped, ok
-from gresbench.records import Record
 
 _COLUMNS = {
     "tool": "tool",

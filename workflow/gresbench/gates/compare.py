@@ -4,7 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 from gresbench.analysis.regression import ASSUMED_NODE_SPREAD, FEWEST_REPEATS
-from gresbench.errors import InputError, suggestion
+from gresbench.core.errors import InputError, suggestion
 from gresbench.gates import cases, changes, output, runs
 from gresbench.gates.output import section
 from gresbench.gates.runs import Row

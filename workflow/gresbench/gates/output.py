@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from gresbench import files
-from gresbench.errors import tell
+from gresbench.core import files
+from gresbench.core.errors import tell
 
 FORMAT_VERSION = 1
 _EXIT_CODES = {"pass": 0, "fail": 1, "undecided": 3}

@@ -9,12 +9,12 @@ from typing import Any
 
 import pandas as pd
 
-from gresbench import plan
 from gresbench.analysis.stats import DEFAULT_MARGIN
 from gresbench.analysis.summary import rows_of
-from gresbench.errors import InputError
-from gresbench.plan import Key
+from gresbench.core.errors import InputError
+from gresbench.core.jobs import Key
 from gresbench.report.measurements import read_measurements
+from gresbench.results import plan
 
 UNFINISHED = frozenset({"missing", "incomplete"})  # these say nothing about the hardware
 

@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from gresbench.case import AI_BENCHMARK
 from gresbench.importers import crashes
 from gresbench.importers.reading import Measurement, Reading, safe_name
-from gresbench.workloads.aibenchmark import catalog
+from gresbench.suites.aibenchmark import catalog
+from gresbench.suites.aibenchmark.catalog import SUITE as AI_BENCHMARK
 
 TOOL = "ai-benchmark"
 _ORIGINAL = "0.1.2"

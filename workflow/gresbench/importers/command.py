@@ -6,12 +6,13 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from gresbench import files
-from gresbench.errors import InputError, suggestion, tell
-from gresbench.importers import detect, naming, stored, text
+from gresbench.core import files
+from gresbench.core.errors import InputError, suggestion, tell
+from gresbench.importers import detect, naming, text
 from gresbench.importers.naming import Labels
 from gresbench.importers.reading import PRECISIONS, NotUnderstood
-from gresbench.importers.stored import Entry
+from gresbench.results import imports as stored
+from gresbench.results.imports import Entry
 
 _GROUPS = ("precision", "target", "host")
 _TARGET = re.compile(r"[A-Za-z0-9][\w.-]{0,99}")

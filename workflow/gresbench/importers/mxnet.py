@@ -4,9 +4,9 @@ import re
 import statistics
 from dataclasses import dataclass, field
 
-from gresbench.case import SYNTHETIC
+from gresbench.core.case import SYNTHETIC
 from gresbench.importers.reading import Measurement, NotUnderstood, Reading
-from gresbench.workloads.rnn.catalog import Shape
+from gresbench.suites.rnn.catalog import Shape
 
 TOOL = "mxnet"
 _HEADING = re.compile(r"\b(\w{1,20}) (inference|training|train) benchmark\.\s*$")

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from gresbench.case import short_hash, size_name
+from gresbench.core.case import short_hash, size_name
 from gresbench.importers.reading import Measurement, Reading, safe_name
 
 UNKNOWN = "unknown"

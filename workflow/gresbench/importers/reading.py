@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from gresbench.case import short_hash
-from gresbench.errors import InputError
+from gresbench.core.case import short_hash
+from gresbench.core.errors import InputError
 
 PRECISIONS = ("fp32", "tf32", "fp16", "bf16")
 

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Collection
 from typing import Any, NoReturn
 
-from gresbench.case import SYNTHETIC, short_hash
-from gresbench.errors import suggestion
+from gresbench.core.case import SYNTHETIC, short_hash
+from gresbench.core.errors import suggestion
 from gresbench.importers import numbers, table_layout
 from gresbench.importers.reading import PRECISIONS, Measurement, NotUnderstood, Reading, safe_name
 from gresbench.importers.table_layout import Row
-from gresbench.workloads.cnn import catalog as cnn
+from gresbench.suites.cnn import catalog as cnn
 
 TOOL = "table"
 _COUNTS = ("devices", "nodes", "batch_size", "global_batch_size")

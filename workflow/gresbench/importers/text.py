@@ -7,7 +7,7 @@ import unicodedata
 import zlib
 from pathlib import Path
 
-from gresbench import files
+from gresbench.core import files
 from gresbench.importers.reading import NotUnderstood
 
 LIMIT_MIB = 64

@@ -4,11 +4,11 @@ import re
 import statistics
 from typing import Any
 
-from gresbench.case import SYNTHETIC
+from gresbench.core.case import SYNTHETIC
 from gresbench.importers import crashes, tfcnn_runs
 from gresbench.importers.reading import Measurement, Reading
 from gresbench.importers.tfcnn_runs import Run
-from gresbench.workloads.cnn.catalog import SUITE, UNIT
+from gresbench.suites.cnn.catalog import SUITE, UNIT
 
 TOOL = "tf_cnn_benchmarks"
 _TRAIN_AND_EVAL = "BenchmarkMode.TRAIN_AND_EVAL"

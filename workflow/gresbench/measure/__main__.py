@@ -3,9 +3,9 @@
 import sys
 from pathlib import Path
 
-from gresbench import plan
-from gresbench.errors import exit_code_of
+from gresbench.core.errors import exit_code_of
 from gresbench.measure.job import run_job
+from gresbench.results import plan
 
 
 def main(run: str, plan_id: str, target: str, name: str) -> int:

@@ -9,20 +9,21 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gresbench import files
-from gresbench.case import AI_BENCHMARK, short_hash
+from gresbench.core import files
+from gresbench.core.case import short_hash
+from gresbench.core.errors import CaseError, GresbenchError, gist
+from gresbench.core.record import Record
 from gresbench.data import local
 from gresbench.data.sources import Dataset
-from gresbench.engine import load_tensorflow
-from gresbench.errors import CaseError, GresbenchError, gist
-from gresbench.hardware import cpus, host, monitor, network, software
+from gresbench.frameworks.tensorflow import load_tensorflow
+from gresbench.machine import cpus, host, monitor, network, software
 from gresbench.measure import caches, order, runners
 from gresbench.measure.lockstep import Agree, in_lockstep
 from gresbench.measure.order import Hands
-from gresbench.records import Record
+from gresbench.suites.aibenchmark.catalog import SUITE as AI_BENCHMARK
 
 if TYPE_CHECKING:
-    from gresbench.engine.devices import Devices
+    from gresbench.frameworks.tensorflow.devices import Devices
 
 Facts = dict[str, Any]  # what is known by the time an attempt ends, however it ends
 
@@ -128,7 +129,7 @@ def _measure(record: Record, dataset: Dataset | None, seat: Seat, facts: Facts) 
             facts["environment"]["modules"] = os.environ.get("LOADEDMODULES")
         facts["environment_id"] = short_hash(facts["environment"])
 
-        from gresbench.engine.outcomes import outcomes
+        from gresbench.frameworks.tensorflow.outcomes import outcomes
 
         with outcomes():
             runner = runners.build(case, devices, data, seat.agree)
@@ -153,7 +154,8 @@ def _open_devices(record: Record, seat: Seat) -> "Devices":
         os.sched_setaffinity(0, [cpu for hand in hands for cpu in hand])
 
     load_tensorflow(case)
-    from gresbench.engine import devices, workers
+    from gresbench.frameworks.tensorflow import devices
+    from gresbench.frameworks.tensorflow import multi_worker as workers
 
     peers = None
     if case.nodes > 1:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from gresbench.case import Case, short_hash
+from gresbench.core.case import Case, short_hash
 
 _XLA = "--tf_xla_persistent_cache_directory"
 _CUDA_BYTES = 2**32  # the most that the driver takes

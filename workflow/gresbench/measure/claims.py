@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from gresbench import files
-from gresbench.hardware import cpus
-from gresbench.plan import Target
+from gresbench.core import files
+from gresbench.core.jobs import Target
+from gresbench.machine import cpus
 
 # Not $TMPDIR, which is often private to a job or shared between machines.
 LOCK_FOLDER = Path("/tmp")

@@ -13,16 +13,19 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from gresbench import __version__, endings, files, records
-from gresbench.endings import Ending
-from gresbench.errors import CaseError, tell
+from gresbench import __version__, suites
+from gresbench.core import files
+from gresbench.core.errors import CaseError, tell
+from gresbench.core.jobs import Job, Key, log_of
+from gresbench.core.record import FINAL, Record, new_attempt, timestamp
 from gresbench.measure import caches, launch
 from gresbench.measure.claims import claim
 from gresbench.measure.order import Hands, Order
 from gresbench.measure.search import Search
 from gresbench.measure.supervise import Fault, Stop, supervise
-from gresbench.plan import Job, Key, Plan, log_of
-from gresbench.records import Record
+from gresbench.results import endings, records
+from gresbench.results.endings import Ending
+from gresbench.results.plan import Plan
 from gresbench.slurm import allocation
 from gresbench.slurm.allocation import Allocation
 
@@ -65,7 +68,7 @@ def run_job(run: Path, plan: Plan, job: Job) -> bool:
             print(f"{ended.status}: {rate or ended.message}", flush=True)
             if fault and ended.status == "ok":
                 tell(f"after {ended.case.name} was recorded, {fault.message}")
-            settled &= ended.status in records.FINAL and fault is None
+            settled &= ended.status in FINAL and fault is None
             if fault and fault.ends_the_job:
                 log = log_of(plan.id, job.target, job.name)
                 endings.write(Ending(plan.id, job.id, fault.message, log, ended.slurm_job_id), run)
@@ -89,11 +92,12 @@ def _start(plan: Plan, job: Job, key: Key, granted: Allocation | None) -> Record
         job=job.name,
         target=plan.targets[job.target],
         case=plan.cases[key.case_id],
+        method=suites.get(plan.cases[key.case_id].suite).method,
         repeat=job.repeat,
-        attempt=records.new_attempt(),
+        attempt=new_attempt(),
         host=socket.gethostname(),
         gresbench_version=__version__,
-        started=records.now(),
+        started=timestamp(),
         slurm_job_id=allocation.job_id(),
         on_node=key.on_node,
         on_device=key.on_device,
@@ -159,7 +163,7 @@ def _in_workers(
         heard(ended)
 
     # A folder is never used twice, as NFS may remember what it held.
-    folder = run / ".work" / plan.id / "attempts" / records.new_attempt()
+    folder = run / ".work" / plan.id / "attempts" / new_attempt()
     # TensorFlow fails if it cannot use its cache, so a case that has failed goes without.
     has_failed = any(own.status == "failed" for own in records.attempts_at(run, started.key))
     kept = None if has_failed else str(caches.folder_of(run))

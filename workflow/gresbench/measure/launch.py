@@ -10,11 +10,11 @@ import shlex
 import sys
 from pathlib import Path
 
-from gresbench.case import Case
-from gresbench.errors import CaseError
+from gresbench.core.case import Case
+from gresbench.core.errors import CaseError
+from gresbench.core.jobs import RESULTS, Target
 from gresbench.measure import caches
-from gresbench.plan import RESULTS, Plan, Target
-from gresbench.workloads.custom.definition import Definition
+from gresbench.results.plan import Plan
 
 _BOOT = Path(__file__).with_name("boot.py")
 # Its arguments are the modules, --, and the command. None of them is read as code.
@@ -78,7 +78,7 @@ def _apptainer(plan: Plan, target: Target, case: Case, folder: Path) -> list[str
         *(Path.cwd(), _BOOT.resolve().parent.parent, folder.resolve(), case.train_dir),
         caches.folder_of(RESULTS / plan.run).parent,
         *((dataset.folder, dataset.source) if dataset else ()),
-        case.definition and Definition.parse(case.definition).path.parent,
+        case.definition_file and Path(case.definition_file).parent,
         target.stage_to and os.path.expandvars(target.stage_to),
     ]
     # A link out of the working folder, as to scratch, must lead somewhere inside too.

@@ -7,8 +7,8 @@ from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
 
-from gresbench import processes
-from gresbench.errors import CaseError
+from gresbench.core import processes
+from gresbench.core.errors import CaseError
 
 T = TypeVar("T")
 # Waits until every process has called it, and returns whether all of them said yes.

@@ -6,10 +6,11 @@ import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from gresbench import files, records
+from gresbench.core import files
+from gresbench.core.errors import CaseError
+from gresbench.core.record import Record
 from gresbench.data.sources import Dataset
-from gresbench.errors import CaseError
-from gresbench.records import Record
+from gresbench.results import records
 
 Hands = list[list[int]] | None  # each device's CPUs
 # An event is the removal of a file, which works on a full disk.

@@ -3,7 +3,7 @@
 import statistics
 from dataclasses import replace
 
-from gresbench.records import Record
+from gresbench.core.record import Record
 
 _MEANS = ("first_loss", "last_loss", "top_1_accuracy", "top_5_accuracy")
 

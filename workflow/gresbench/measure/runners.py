@@ -2,15 +2,17 @@
 
 from typing import TYPE_CHECKING, Any, Protocol
 
-from gresbench.case import AI_BENCHMARK, HARDWARE, Case
+from gresbench.core.case import Case
 from gresbench.data import arrays, text
 from gresbench.data.shards import open_split
 from gresbench.data.sources import Dataset
 from gresbench.measure.lockstep import Agree
-from gresbench.workloads.rnn.catalog import LANGUAGE_MODELS
+from gresbench.suites.aibenchmark.catalog import SUITE as AI_BENCHMARK
+from gresbench.suites.hardware.catalog import SUITE as HARDWARE
+from gresbench.suites.rnn.catalog import LANGUAGE_MODELS
 
 if TYPE_CHECKING:
-    from gresbench.engine.devices import Devices
+    from gresbench.frameworks.tensorflow.devices import Devices
 
 
 class Runner(Protocol):
@@ -37,29 +39,29 @@ def open_data(dataset: Dataset) -> tuple[Any, dict[str, Any]]:
 def build(case: Case, devices: "Devices", data: Any, agree: Agree) -> Runner:
     """`data` is None for synthetic input. The imports wait until TensorFlow has been set up."""
     if case.suite == AI_BENCHMARK:
-        from gresbench.engine.graphs import GraphTest
+        from gresbench.suites.aibenchmark.tensorflow import GraphTest
 
         return GraphTest(case, devices, agree)
     if case.suite == HARDWARE:
-        from gresbench.engine.ceilings import CeilingRun
+        from gresbench.suites.hardware.tensorflow import CeilingRun
 
         return CeilingRun(case, devices, data)
     if case.suite == "keras":
-        from gresbench.engine.fit import Fit
+        from gresbench.suites.keras.tensorflow.fit import Fit
 
         return Fit(case, devices, data)
     if case.suite == "custom":
-        from gresbench.engine.custom import CustomRun
+        from gresbench.suites.custom.tensorflow.benchmark import CustomRun
 
         return CustomRun(case, devices)
     if case.suite == "rnn" and case.model in LANGUAGE_MODELS:
-        from gresbench.engine.rnn.language import LanguageModel
+        from gresbench.suites.rnn.tensorflow.language import LanguageModel
 
         return LanguageModel(case, devices, data)
     if case.suite == "rnn":
-        from gresbench.engine.rnn.sweep import LayerRun
+        from gresbench.suites.rnn.tensorflow.sweep import LayerRun
 
         return LayerRun(case, devices)
-    from gresbench.engine.run import Run
+    from gresbench.frameworks.tensorflow.tuned_step import Run
 
     return Run(case, devices, data)

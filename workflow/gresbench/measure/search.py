@@ -8,9 +8,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from gresbench.case import SYNTHETIC
+from gresbench.core.case import SYNTHETIC
+from gresbench.core.record import Record
 from gresbench.measure.supervise import Fault
-from gresbench.records import Record
 
 _IN_AN_OCTAVE = 8
 # 1 to 16, then 18, 20 ... 32, then 36, 40 ...: each is at most an eighth above the last.
@@ -61,7 +61,7 @@ class Search:
         def fits(batch_size: int) -> bool:
             nonlocal last
             case = self.at(batch_size).case
-            options = replace(case.options, warmup_steps=0, steps=1, epochs=None)
+            options = {**case.without("epochs").options, "warmup_steps": 0, "steps": 1}
             brief = replace(case, data=SYNTHETIC, train_dir=None, options=options)
             ended, fault = last = run(replace(self._started, case=brief))
             self._note(ended)

@@ -10,11 +10,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from gresbench import processes
-from gresbench.errors import CaseError
+from gresbench.core import processes
+from gresbench.core.errors import CaseError
+from gresbench.core.record import Record
 from gresbench.measure import order, ranks
 from gresbench.measure.order import Order
-from gresbench.records import Record
 
 _NOTED = (signal.SIGTERM, signal.SIGINT, signal.SIGCONT)
 _SECONDS_FOR_SRUN = 10  # to end the ranks on other nodes

@@ -8,13 +8,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from gresbench import processes
-from gresbench.errors import exit_code_of
-from gresbench.hardware import memory
+from gresbench.core import processes
+from gresbench.core.errors import exit_code_of
+from gresbench.core.record import Record
+from gresbench.machine import memory
 from gresbench.measure import order
 from gresbench.measure.attempt import Seat, attempt, train_dir
 from gresbench.measure.search import ON_THE_HOST
-from gresbench.records import Record
 
 
 def main(folder: str) -> NoReturn:
@@ -43,7 +43,7 @@ def _work(folder: Path) -> None:
         return
     order.wait_for(order.RECORDED, folder)  # a checkpoint that fills the disk must not cost that
     if runner and case.train_dir:
-        from gresbench.engine import checkpoints
+        from gresbench.frameworks.tensorflow import checkpoints
 
         print(f"saved {checkpoints.save(runner.replicas, case, train_dir(ended))}")
     order.announce(order.SAVED, folder)

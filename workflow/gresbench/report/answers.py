@@ -4,9 +4,9 @@ from collections import Counter
 
 from gresbench.analysis.findings import TITLES
 from gresbench.analysis.summary import Row, grouped, rows_of
-from gresbench.analysis.words import counted, percent, three_figures, times
-from gresbench.case import HARDWARE
+from gresbench.analysis.wording import counted, percent, three_figures, times
 from gresbench.report.tables import Tables
+from gresbench.suites.hardware.catalog import SUITE as HARDWARE
 
 
 def headline(tables: Tables) -> list[str]:

@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from gresbench.analysis.summary import PERCENTILES
-from gresbench.case import AI_BENCHMARK, Case
-from gresbench.records import Record
-from gresbench.workloads.aibenchmark import catalog as aibenchmark
-from gresbench.workloads.rnn.catalog import Shape
+from gresbench.core.case import Case
+from gresbench.core.record import Record
+from gresbench.suites.aibenchmark import catalog as aibenchmark
+from gresbench.suites.aibenchmark.catalog import SUITE as AI_BENCHMARK
+from gresbench.suites.rnn.catalog import Shape
+from gresbench.suites.rnn.options import RnnOptions
 
 COLUMNS = [
     *PERCENTILES,
@@ -45,11 +47,11 @@ _TEST_COLUMNS = [
 
 def requested(case: Case) -> dict[str, Any]:
     if case.suite != "rnn":
-        return {"test": case.options.test}
-    shape = Shape.parse(case.options.shape)
+        return {"test": case.options.get("test")}
+    shape = Shape.of(case)
     sizes = {"sequence_length": shape.steps, "input_size": shape.input, "hidden_size": shape.hidden}
     keys = ("layers", "bidirectional", "dropout", "fused")
-    return sizes | {key: getattr(case.options, key) for key in keys}
+    return sizes | {key: getattr(RnnOptions.of(case), key) for key in keys}
 
 
 def measured(case: Case, result: dict[str, Any]) -> dict[str, Any]:
@@ -90,7 +92,7 @@ def perplexities(records: Iterable[Record]) -> pd.DataFrame:
         shared = _place(record) | {
             "series": record.case.series,
             "data_fingerprint": record.dataset and record.dataset["fingerprint"],
-            "fused": record.case.options.fused,
+            "fused": RnnOptions.of(record.case).fused,
             "kernel": record.observed["kernel"],
         }
         curves = {key: record.result[key] for key in _CURVES}

@@ -6,17 +6,20 @@ from typing import Any
 
 import pandas as pd
 
-from gresbench import endings, plan, records
 from gresbench.analysis.summary import AVERAGED
-from gresbench.case import AI_BENCHMARK, HARDWARE, SYNTHETIC, Case
-from gresbench.endings import Ending
-from gresbench.errors import InputError
-from gresbench.importers import stored
-from gresbench.plan import Job, Key, Plan
-from gresbench.records import Record
+from gresbench.core.case import SYNTHETIC, Case
+from gresbench.core.errors import InputError
+from gresbench.core.jobs import Job, Key, log_of
+from gresbench.core.record import Record
 from gresbench.report import details, provenance
-from gresbench.workloads.cnn.catalog import IMAGENET_TRAINING_IMAGES
-from gresbench.workloads.hardware import catalog as hardware
+from gresbench.results import endings, plan, records
+from gresbench.results import imports as stored
+from gresbench.results.endings import Ending
+from gresbench.results.plan import Plan
+from gresbench.suites.aibenchmark.catalog import SUITE as AI_BENCHMARK
+from gresbench.suites.cnn.catalog import IMAGENET_TRAINING_IMAGES
+from gresbench.suites.hardware import catalog as hardware
+from gresbench.suites.hardware.catalog import SUITE as HARDWARE
 
 COLUMNS = [
     *("run", "target", "case", "case_id", "environment_id", "suite", "model", "mode", "framework"),
@@ -103,7 +106,7 @@ def read_measurements(run: Path) -> tuple[pd.DataFrame, list[Record]]:
 
 
 def _missing(run: Path, latest: Plan, job: Job, ending: Ending | None) -> dict[str, Any]:
-    log = plan.log_of(latest.id, job.target, job.name)
+    log = log_of(latest.id, job.target, job.name)
     has_log = ending or ((run / log).exists() and (run / log).stat().st_size)
     return {
         "run": latest.run,
@@ -121,7 +124,8 @@ def _requested(case: Case) -> dict[str, Any]:
     more = ("devices", "nodes", "unit", "series", "scaling", "largest_batch")
     return {key: getattr(case, key) for key in same_name + more} | {
         **dict.fromkeys(_BATCH if case.largest_batch else ()),  # not known until it is measured
-        "size_bytes": case.options.size and hardware.size_in_bytes(case.options.size),
+        "size_bytes": case.options.get("size")
+        and hardware.size_in_bytes(str(case.options["size"])),
         "case": case.name,
         "case_id": case.id,
         "tool": "gresbench",
@@ -141,7 +145,7 @@ def _attempted(record: Record) -> dict[str, Any]:
         "started": record.started,
         "notes": "; ".join(_notes(record)) or None,
         "message": record.message,
-        "log": plan.log_of(record.plan, record.target.name, record.job),
+        "log": log_of(record.plan, record.target.name, record.job),
         "job_seconds": record.job_seconds,
         "measuring_share": record.measuring_share,
         **provenance.columns(record),
@@ -182,13 +186,16 @@ def _notes(record: Record) -> list[str]:
     """Where what ran differs from what the case's name would make a reader think."""
     if record.observed is None or record.result is None:
         return []
-    asked = {"precision": record.case.precision, "data_format": record.case.options.data_format}
+    asked = {
+        "precision": record.case.precision,
+        "data_format": record.case.options.get("data_format", "NHWC"),
+    }
     notes = [
         f"computed in {record.observed[key]}"
         for key in asked
         if record.observed.get(key, asked[key]) != asked[key]
     ]
-    if record.case.options.xla and record.observed.get("xla") is False:
+    if record.case.options.get("xla") and record.observed.get("xla") is False:
         notes.append("Keras turned XLA off")
     if record.observed.get("layout_optimizer") and record.observed["data_format"] == "NCHW":
         notes.append("TensorFlow was free to change NCHW to another layout")

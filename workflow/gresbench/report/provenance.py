@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from gresbench.analysis.summary import grouped
-from gresbench.records import Record
+from gresbench.core.record import Record
 from gresbench.slurm import hostlist
 
 WHOLE_NUMBERS = ("queue_wait_seconds", "peak_memory_bytes")

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from gresbench import files
+from gresbench.core import files
 
 
 def key_file() -> Path:

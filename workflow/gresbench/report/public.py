@@ -12,14 +12,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from gresbench import files, plan, records
-from gresbench.case import Case
+from gresbench.core import files
+from gresbench.core.case import Case
+from gresbench.core.errors import InputError
+from gresbench.core.jobs import Job, Target
+from gresbench.core.record import Record
 from gresbench.data.sources import GENERATED
-from gresbench.errors import InputError
-from gresbench.importers import stored
-from gresbench.plan import Job, Plan, Target
-from gresbench.records import Record
 from gresbench.report.pseudonyms import Pseudonyms
+from gresbench.results import imports as stored
+from gresbench.results import plan, records
+from gresbench.results.plan import Plan
 
 WITHHELD = "withheld"
 _MARKER = "PUBLIC"

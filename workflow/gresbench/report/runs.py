@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from gresbench import plan
 from gresbench.analysis.stats import DEFAULT_MARGIN
-from gresbench.errors import InputError, suggestion
-from gresbench.importers import stored
+from gresbench.core.errors import InputError, suggestion
 from gresbench.report import details, provenance
 from gresbench.report.measurements import read_measurements
+from gresbench.results import imports as stored
+from gresbench.results import plan
 
 
 @dataclass(frozen=True)

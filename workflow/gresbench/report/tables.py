@@ -8,22 +8,17 @@ from typing import Any
 
 import pandas as pd
 
-from gresbench import files
-from gresbench.analysis import (
-    advice,
-    batches,
-    ceilings,
-    comparison,
-    findings,
-    recurrent,
-    scores,
-    summary,
-)
+from gresbench.analysis import advice, batches, comparison, findings, summary
 from gresbench.analysis.stats import FEWEST_FOR_AN_INTERVAL
-from gresbench.analysis.words import three_figures as three_figures
-from gresbench.case import HARDWARE
+from gresbench.analysis.wording import three_figures as three_figures
 from gresbench.config.presets import SMOKE_TEST
-from gresbench.report import looks, runs
+from gresbench.core import files
+from gresbench.report import runs
+from gresbench.suites.aibenchmark import scores
+from gresbench.suites.hardware import ceilings
+from gresbench.suites.hardware.catalog import SUITE as HARDWARE
+from gresbench.suites.rnn import ratios as recurrent
+from gresbench.views import theme as looks
 
 _ALWAYS_WRITTEN = ("measurements", "summary", "scaling", "comparison")
 _PLACE = ("target", "device_kind", "device_name")

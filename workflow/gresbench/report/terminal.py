@@ -9,13 +9,13 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from gresbench.analysis.scores import whose
 from gresbench.analysis.summary import PERCENTILES, SETTING, rows_of
-from gresbench.analysis.words import percent
-from gresbench.case import AI_BENCHMARK
+from gresbench.analysis.wording import percent
 from gresbench.report import answers
 from gresbench.report.tables import Tables, three_figures
 from gresbench.slurm import hostlist
+from gresbench.suites.aibenchmark.catalog import SUITE as AI_BENCHMARK
+from gresbench.suites.aibenchmark.scores import whose
 
 _ROWS_SHOWN, _CAUSES_SHOWN, _CASES_SHOWN, _FINDINGS_SHOWN = 48, 12, 6, 6
 

@@ -4,8 +4,8 @@ import os
 import time
 from dataclasses import dataclass
 
-from gresbench.errors import CaseError
-from gresbench.plan import Job, Target
+from gresbench.core.errors import CaseError
+from gresbench.core.jobs import Job, Target
 from gresbench.slurm import commands, hostlist
 from gresbench.slurm.commands import SlurmError
 

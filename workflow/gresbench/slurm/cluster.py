@@ -6,8 +6,8 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from gresbench import files
-from gresbench.errors import InputError
+from gresbench.core import files
+from gresbench.core.errors import InputError
 from gresbench.slurm import commands, hostlist
 
 # Not --json, whose keys change between releases. These letters have been stable since 20.02.

@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 
-from gresbench.errors import GresbenchError
+from gresbench.core.errors import GresbenchError
 
 SECONDS = 120
 _DISPLAY_SETTINGS = ("SINFO_", "SQUEUE_", "SCANCEL_", "SCONTROL_")

@@ -11,9 +11,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from gresbench import records
-from gresbench.errors import tell
-from gresbench.plan import Job, Plan
+from gresbench.core.errors import tell
+from gresbench.core.jobs import Job
+from gresbench.results import records
+from gresbench.results.plan import Plan
 from gresbench.slurm import cluster, commands, orphans, placement, pools, queue, resources
 from gresbench.slurm.commands import SlurmError
 from gresbench.slurm.placement import Holding, Want

@@ -3,9 +3,9 @@
 import functools
 from pathlib import Path
 
-from gresbench import plan
-from gresbench.errors import InputError, tell
-from gresbench.plan import Plan
+from gresbench.core.errors import InputError, tell
+from gresbench.results import plan
+from gresbench.results.plan import Plan
 from gresbench.slurm import queue, resources
 from gresbench.slurm.queue import Queued
 

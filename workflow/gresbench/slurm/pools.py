@@ -4,8 +4,8 @@ import functools
 import re
 from collections.abc import Callable, Iterable
 
-from gresbench.errors import GresbenchError, suggestion
-from gresbench.plan import Job, Target
+from gresbench.core.errors import GresbenchError, suggestion
+from gresbench.core.jobs import Job, Target
 from gresbench.slurm import commands, hostlist
 from gresbench.slurm.cluster import Node
 

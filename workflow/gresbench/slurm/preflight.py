@@ -4,7 +4,8 @@ import functools
 from collections import Counter
 from dataclasses import replace
 
-from gresbench.plan import Job, Plan
+from gresbench.core.jobs import Job
+from gresbench.results.plan import Plan
 from gresbench.slurm import commands, pools, resources
 from gresbench.slurm.cluster import Node
 from gresbench.slurm.commands import SlurmError

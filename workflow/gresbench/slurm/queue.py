@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from gresbench.case import short_hash
+from gresbench.core.case import short_hash
 from gresbench.slurm import commands, hostlist
 from gresbench.slurm.commands import SlurmError
 

@@ -3,8 +3,9 @@
 import shlex
 from dataclasses import dataclass
 
+from gresbench.core.jobs import Job
 from gresbench.data.sources import SAMPLE, Dataset
-from gresbench.plan import Job, Plan
+from gresbench.results.plan import Plan
 from gresbench.slurm import hostlist
 
 _CONVERSION_CPUS, _CONVERSION_MEGABYTES, _CONVERSION_MINUTES = 4, 4000, 240

@@ -4,8 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from gresbench import records
-from gresbench.plan import Job, Plan
+from gresbench.core.jobs import Job
+from gresbench.results import records
+from gresbench.results.plan import Plan
 from gresbench.slurm import pools
 from gresbench.slurm.cluster import Node
 from gresbench.slurm.placement import Want

@@ -4,9 +4,11 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from gresbench import endings, files, records
-from gresbench.endings import Ending
-from gresbench.plan import Job, Plan, log_of
+from gresbench.core import files
+from gresbench.core.jobs import Job, log_of
+from gresbench.results import endings, records
+from gresbench.results.endings import Ending
+from gresbench.results.plan import Plan
 from gresbench.slurm import resources
 from gresbench.slurm.dispatch import Outcome
 

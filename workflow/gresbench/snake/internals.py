@@ -22,8 +22,8 @@ import snakemake_executor_plugin_slurm as slurm_plugin
 import snakemake_executor_plugin_slurm_jobstep as jobstep_plugin
 import snakemake_interface_executor_plugins.utils as plugin_utils
 
-from gresbench.errors import InputError, tell
-from gresbench.planner import Deployment
+from gresbench.core.errors import InputError, tell
+from gresbench.planning import Deployment
 from gresbench.slurm import commands, hostlist, resources
 from gresbench.slurm.commands import SlurmError
 from gresbench.slurm.dispatch import Dispatcher, Outcome

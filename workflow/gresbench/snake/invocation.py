@@ -10,13 +10,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Any
 
-from gresbench import files, plan, records
 from gresbench.config.load import Loaded, as_yaml, load
-from gresbench.errors import InputError, exit_code_of, tell
-from gresbench.hardware.software import installed_versions
-from gresbench.plan import RESULTS, Job, Plan
-from gresbench.planner import make_plan, pending_jobs, rerun
-from gresbench.planner.space import lack_of_space
+from gresbench.core import files
+from gresbench.core.errors import InputError, exit_code_of, tell
+from gresbench.core.jobs import RESULTS, Job
+from gresbench.machine.software import installed_versions
+from gresbench.planning import make_plan, pending_jobs, rerun
+from gresbench.planning.space import lack_of_space
+from gresbench.results import plan, records
+from gresbench.results.plan import Plan
 from gresbench.slurm import cluster, preflight
 from gresbench.slurm.dispatch import Dispatcher
 from gresbench.snake import internals

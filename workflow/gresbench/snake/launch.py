@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from gresbench.config.load import read_file
-from gresbench.errors import InputError
+from gresbench.core.errors import InputError
 from gresbench.snake import internals
 
 

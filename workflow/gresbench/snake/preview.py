@@ -12,12 +12,13 @@ from rich.console import Console
 from rich.filesize import decimal
 from rich.table import Table
 
-from gresbench import records
 from gresbench.config.load import read_file
+from gresbench.core.jobs import RESULTS, Job, Target
 from gresbench.data.space import bytes_needed
-from gresbench.plan import RESULTS, Job, Plan, Target
-from gresbench.planner import make_plan, pending_jobs
-from gresbench.planner.space import lack_of_space
+from gresbench.planning import make_plan, pending_jobs
+from gresbench.planning.space import lack_of_space
+from gresbench.results import records
+from gresbench.results.plan import Plan
 from gresbench.slurm import cluster, preflight, resources
 from gresbench.slurm.cluster import Node
 from gresbench.snake import internals

@@ -6,8 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from gresbench import bundle, plan
-from gresbench.plan import RESULTS, Job, Plan
+from gresbench import bundle
+from gresbench.core.jobs import RESULTS, Job
+from gresbench.results import plan
+from gresbench.results.plan import Plan
 from gresbench.slurm import resources
 from gresbench.snake.invocation import Invocation
 

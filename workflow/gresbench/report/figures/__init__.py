@@ -7,12 +7,13 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
-from gresbench import files
-from gresbench.report.figures import aibenchmark, recurrent
+from gresbench.core import files
 from gresbench.report.figures.bars import throughput
 from gresbench.report.figures.curves import scaling
 from gresbench.report.tables import Tables
-from gresbench.workloads.rnn.catalog import GATES
+from gresbench.suites.aibenchmark import figures as aibenchmark
+from gresbench.suites.rnn import figures as recurrent
+from gresbench.suites.rnn.catalog import GATES
 
 _MOST_PIXELS = 30_000
 _STYLE: dict[Any, Any] = {

@@ -4,10 +4,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gresbench.analysis.recurrent import twin
-from gresbench.case import AI_BENCHMARK, HARDWARE, LARGEST
-from gresbench.report.figures import recurrent
-from gresbench.report.figures.page import (
+from gresbench.core.case import LARGEST
+from gresbench.report.tables import Tables, three_figures
+from gresbench.suites.aibenchmark.catalog import SUITE as AI_BENCHMARK
+from gresbench.suites.hardware.catalog import CEILINGS
+from gresbench.suites.hardware.catalog import SUITE as HARDWARE
+from gresbench.suites.rnn import figures as recurrent
+from gresbench.suites.rnn.ratios import twin
+from gresbench.views.figure import (
     INK,
     counted,
     listed,
@@ -16,8 +20,6 @@ from gresbench.report.figures.page import (
     settings_label,
     with_looks,
 )
-from gresbench.report.tables import Tables, three_figures
-from gresbench.workloads.hardware.catalog import CEILINGS
 
 _BAR, _PANEL_MARGIN = 0.27, 0.95
 _MOST_BARS = 300  # more make a picture that nobody can read

@@ -7,8 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gresbench.analysis.summary import SETTING
-from gresbench.case import AI_BENCHMARK
-from gresbench.report.figures.page import (
+from gresbench.report.tables import Tables
+from gresbench.suites.aibenchmark.catalog import SUITE as AI_BENCHMARK
+from gresbench.views.figure import (
     GREY,
     counted,
     listed,
@@ -17,7 +18,6 @@ from gresbench.report.figures.page import (
     settings_label,
     with_looks,
 )
-from gresbench.report.tables import Tables
 
 _CURVE = 3.1
 _MOST_PANELS = 16

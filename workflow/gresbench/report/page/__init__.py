@@ -7,7 +7,8 @@ from pathlib import Path
 
 import jinja2
 
-from gresbench import __version__, files
+from gresbench import __version__
+from gresbench.core import files
 from gresbench.report import answers
 from gresbench.report.page import charts, markdown, matrices, sections
 from gresbench.report.tables import Tables, as_csv, written

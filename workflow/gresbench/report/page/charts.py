@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from gresbench.analysis.advice import WORTHWHILE_EFFICIENCY
 from gresbench.analysis.summary import SETTING, Row, grouped, rows_of
-from gresbench.analysis.words import percent
-from gresbench.report.page.grid import Entry, interval, workload
+from gresbench.analysis.wording import percent
 from gresbench.report.tables import Tables
+from gresbench.views.grid import Entry, interval, workload
 
 LEFT, RIGHT, TOP, BOTTOM = 40, 285, 10, 150  # the plot, within a view of 300 by 185
 

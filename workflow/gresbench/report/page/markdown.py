@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from gresbench.report import answers
 from gresbench.report.page import matrices, sections
-from gresbench.report.page.grid import Entry, Grid, Heading
 from gresbench.report.tables import Tables
+from gresbench.views.grid import Entry, Grid, Heading
 
 _MOST_LINES, _MOST_FINDINGS = 40, 5
 

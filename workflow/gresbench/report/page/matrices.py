@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from gresbench.analysis.summary import Row, grouped, rows_of
-from gresbench.analysis.words import percent, three_figures, times
-from gresbench.case import HARDWARE, LARGEST
-from gresbench.report.page.grid import Entry, Grid, Heading, Line, interval, workload
+from gresbench.analysis.wording import percent, three_figures, times
+from gresbench.core.case import LARGEST
 from gresbench.report.tables import Tables
+from gresbench.suites.hardware.catalog import SUITE as HARDWARE
+from gresbench.views.grid import Entry, Grid, Heading, Line, interval, workload
 
 SIGNS = {"faster": "▲", "slower": "▼", "equivalent": "=", "inconclusive": "?"}
 

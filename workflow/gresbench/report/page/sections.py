@@ -1,13 +1,13 @@
 """The tables of the page's sections."""
 
 from gresbench.analysis.findings import TITLES
-from gresbench.analysis.scores import whose
 from gresbench.analysis.summary import PERCENTILES, Row, grouped, rows_of
-from gresbench.analysis.words import counted, three_figures, times
-from gresbench.report.page import grid as g
-from gresbench.report.page.grid import Column, Entry, Grid, Heading
+from gresbench.analysis.wording import counted, three_figures, times
 from gresbench.report.page.matrices import SIGNS
 from gresbench.report.tables import Tables
+from gresbench.suites.aibenchmark.scores import whose
+from gresbench.views import grid as g
+from gresbench.views.grid import Column, Entry, Grid, Heading
 
 _CASE: Column = Heading("Case"), lambda row: g.workload(row["case"]) if row["case"] else Entry()
 _SERIES: Column = Heading("Workload"), lambda row: g.workload(row["series"])

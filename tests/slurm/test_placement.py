@@ -1,0 +1,190 @@
+"""Which jobs a target's keys give, and which nodes those get."""
+
+import random
+from collections import Counter
+from pathlib import Path
+
+import pytest
+import yaml
+
+from gresbench.config.load import load, validate
+from gresbench.core.errors import InputError
+from gresbench.core.jobs import Target
+from gresbench.planning import make_plan, pending_jobs
+from gresbench.report import tables
+from gresbench.results import records
+from gresbench.slurm import cluster, placement, resources
+from gresbench.slurm.placement import Holding, Want
+from helpers import ROOT, a_case, a_record, plan_of
+
+NODES = cluster.parse(
+    "n[1-3]|gpu|gpu:a100:4|32|256000|ib|idle|infinite|up\n"
+    "n4|gpu|gpu:a100:2|32|256000|ib|mixed|infinite|up",
+    "",
+)
+GPU = {"partition": "gpu", "gpu_type": "a100"}
+LENET = {"model": "lenet", "batch_size": 4}
+
+
+def planned(target, benchmark=LENET, **config):
+    given = {"targets": {"t": GPU | target}, "benchmarks": [benchmark], "repeats": 1, **config}
+    return make_plan(validate(given, "config.yaml"), on_slurm=True, survey=lambda: NODES)
+
+
+def test_several_nodes_use_the_largest_count_and_join_the_same_series():
+    cases = planned({"devices_per_node": [1, 4], "nodes": [1, 2, 3]}).cases.values()
+    assert [(case.devices, case.nodes) for case in cases] == [(1, 1), (4, 1), (8, 2), (12, 3)]
+    assert len({case.series for case in cases}) == 1
+    (in_one,) = planned({"devices_per_node": 8}).cases
+    assert in_one not in {case.id for case in cases}, "8 GPUs in one node are another case"
+
+
+def test_a_job_across_nodes_asks_for_each_nodes_share():
+    plan = planned({"devices_per_node": 4, "nodes": 2, "mem_per_device": "1G"})
+    assert resources.for_measuring(plan, *plan.jobs.values()).options() == [
+        *("--partition=gpu", "--time=20", "--nodes=2", "--ntasks=2", "--gres=gpu:a100:4"),
+        *("--cpus-per-task=16", "--mem=4096", "--ntasks-per-node=1"),
+    ]
+
+
+def test_what_cannot_span_nodes_is_skipped_and_the_plan_says_so():
+    plan = planned({"nodes": [1, 2]}, LENET | {"mode": "inference"})
+    assert [case.nodes for case in plan.cases.values()] == [1]
+    assert "skips 2 nodes, since `mode: inference` uses one node" in plan.notes[0]
+
+
+def test_each_device_holds_a_whole_node_and_takes_its_gpus_in_turn():
+    plan = planned({"each_device": True, "nodelist": "n[3-4]"})
+    assert [(job.hosts, job.devices, len(job.keys)) for job in plan.jobs.values()] == [
+        (["n3"], 4, 4),
+        (["n4"], 2, 2),
+    ]
+    assert [plan.time_limit(job) for job in plan.jobs.values()] == [50, 30]
+
+
+def test_repeats_are_interleaved():
+    plan = planned({"devices_per_node": [1, 2]}, repeats=2)
+    assert [(job.repeat, job.devices) for job in plan.jobs.values()] == [
+        (1, 1),
+        (1, 2),
+        (2, 1),
+        (2, 2),
+    ]
+
+
+def test_same_hosts_as_pairs_repeats_and_sends_further_ones_round(tmp_path):
+    old = Target("t", "gpu", [1], partition="gpu")
+    for repeat, node in ((1, "n3"), (2, "n1")):
+        record = a_record(a_case(precision="tf32"), target=old, repeat=repeat, host=f"{node}.site")
+        records.write(record, tmp_path)
+    plan = planned({}, repeats=3, same_hosts_as=str(tmp_path))
+    assert [job.hosts for job in plan.jobs.values()] == [["n3"], ["n1"], ["n3"]]
+    with pytest.raises(InputError, match="has no measurement on SLURM"):
+        planned({}, same_hosts_as=str(tmp_path / "absent"))
+
+
+def test_a_resolved_config_gives_the_same_jobs():
+    target = {
+        "nodelist": ["n[1-2]", "n4"],
+        "nodes": [1, 2],
+        "modules": "cuda/12",
+        "each_node": True,
+    }
+    plan = planned(target, target_defaults={"account": "a", "cost_per_device_hour": 0})
+    again = make_plan(validate(plan.config, ""), on_slurm=True, survey=lambda: NODES)
+    assert (again.targets, again.jobs) == (plan.targets, plan.jobs)
+    assert plan.targets["t"].cost_per_device_hour == 0
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ({"targets": {"t": {"nodes": 2}}}, "several `nodes` need SLURM"),
+        ({"targets": {"t": {"each_node": True}}}, "needs a `partition`"),
+        ({"targets": {"t": GPU | {"nodelist": "a;b"}}}, "is not a list of nodes"),
+        ({"targets": {"t": {"modules": "--force"}}}, "one module's name"),
+        ({"targets": {"t": {"container": "absent.sif"}}}, "apptainer build"),
+        ({"target_defaults": {"account": "a"}}, "there is none"),
+        ({"target_defaults": {"partition": "a"}}, "unknown key 'partition'"),
+        ({"only_targets": "locl"}, "did you mean 'local'"),
+    ],
+)
+def test_bad_keys_are_refused(config, message):
+    with pytest.raises(InputError, match=message):
+        plan_of(**config)
+
+
+def test_the_users_defaults_beat_a_sites_targets_and_their_own_targets_beat_both():
+    def targets(**config):
+        loaded = load([], config, [ROOT / "profiles/bunya/config.yaml"])
+        return make_plan(loaded, on_slurm=True).targets
+
+    defaults = {"account": "a_x", "devices_per_node": 1}
+    site = targets(target_defaults=defaults)["h100-sxm"]
+    assert (site.account, site.qos, site.devices_per_node) == ("a_x", "gpu", [1])
+    (own,) = targets(
+        target_defaults=defaults, targets={"t": GPU | {"devices_per_node": 2}}
+    ).values()
+    assert (own.account, own.qos, own.devices_per_node) == ("a_x", "gpu", [2])
+
+
+@pytest.mark.parametrize("site", ["m3", "wiener", "bunya"])
+def test_a_site_is_one_file_that_copies_nothing_from_the_slurm_profile(site):
+    (file,) = Path(ROOT, "profiles", site).iterdir()
+    own, base = (yaml.safe_load(path.read_text()) for path in (file, ROOT / "slurm/config.yaml"))
+    assert all(own[key] != base[key] for key in own.keys() & base.keys())
+    assert own["config"]["site"]["unconfirmed"]
+
+
+def test_queued_jobs_split_the_nodes_and_a_lone_one_gets_them_all():
+    assert placement.deal([Want("a", 1, NODES)], []) == {"a": {"n1", "n2", "n3", "n4"}}
+    both = placement.deal([Want("a", 1, NODES), Want("b", 1, NODES)], [])
+    assert both == {"a": {"n1", "n2"}, "b": {"n3", "n4"}}
+
+
+def test_a_repeat_waits_for_a_node_that_its_twins_have_not_used():
+    want = Want("a", 1, NODES, Counter(n1=1, n2=1, n3=1))
+    assert placement.deal([want], []) == {"a": {"n4"}}
+    assert placement.deal([want], [Holding(frozenset({"n4"}))]) == {}
+
+
+def test_small_jobs_do_not_starve_one_of_several_nodes():
+    wants = [Want("large", 4, NODES), Want("small", 1, NODES)]
+    assert placement.deal(wants, [Holding(frozenset({"n1"}))]) == {}
+
+
+def test_no_two_jobs_are_dealt_one_node_unless_both_share():
+    chance = random.Random(0)
+    for _ in range(300):
+        pools = [chance.sample(NODES, chance.randint(1, 4)) for _ in range(4)]
+        wants = {
+            str(n): Want(str(n), chance.randint(1, len(pool)), pool, shares=chance.random() < 0.3)
+            for n, pool in enumerate(pools)
+        }
+        dealt = placement.deal(list(wants.values()), [])
+        assert "0" in dealt
+        for job, nodes in dealt.items():
+            assert len(nodes) >= wants[job].count
+            assert nodes <= {node.name for node in wants[job].pool}
+            for other in dealt.keys() - {job}:
+                assert not nodes & dealt[other] or (wants[job].shares and wants[other].shares)
+
+
+def test_a_nodelist_cannot_leave_out_a_node_that_was_measured():
+    plan = planned({"nodelist": "n[1-2]"})
+    record = a_record(target=plan.targets["t"], host="n3")
+    with pytest.raises(InputError, match="on n3, which its `nodelist` now leaves out"):
+        pending_jobs(plan, {record.key: [record]})
+
+
+def test_four_gpus_in_one_node_and_in_two_are_two_points_of_a_curve(tmp_path):
+    sizes = ({"devices_per_node": [1, 4]}, {"devices_per_node": 2, "nodes": 2})
+    cases = [case for size in sizes for case in planned(size).cases.values()]
+    for case, rate in zip(cases, (100, 400, 200), strict=True):
+        records.write(a_record(case, rate=rate), tmp_path)
+    curve = tables.build(tmp_path).scaling
+    assert curve[["devices", "nodes", "speedup"]].to_numpy().round(6).tolist() == [
+        [1, 1, 1],
+        [4, 1, 4],
+        [4, 2, 2],
+    ]

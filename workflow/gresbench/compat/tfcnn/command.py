@@ -1,0 +1,89 @@
+"""Runs one tf_cnn_benchmarks command line in this process."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gresbench.compat.tfcnn import flags, log
+from gresbench.core import files
+from gresbench.core.errors import CaseError, InputError
+from gresbench.data.shards import Split, open_split
+from gresbench.frameworks.tensorflow import load_tensorflow
+from gresbench.machine import cpus
+from gresbench.suites.cnn.options import CnnOptions
+
+if TYPE_CHECKING:
+    from gresbench.frameworks.tensorflow.devices import Devices
+
+
+def main(arguments: list[str]) -> None:
+    if {"-h", "-help", "--help", "--helpfull", "--helpshort"} & set(arguments):
+        print(f"usage: gresbench tf-cnn FLAGS\n\n{flags.help_text()}")
+        return
+    request = flags.parse(arguments)
+    for name in request.ignored:
+        _note(f"--{name} is ignored; it cannot change the result")
+    split = None
+    if request.data_dir:
+        split = open_split(request.data_dir, "validation" if request.evaluate else "train")
+    if request.case.training and request.case.train_dir:
+        files.make_writable_folder(Path(request.case.train_dir), "--train_dir")
+    benchmark(request, _open_devices(request), split)
+
+
+def _note(text: str) -> None:
+    print(f"gresbench: {text}", file=sys.stderr)
+
+
+def _open_devices(request: flags.Request) -> "Devices":
+    load_tensorflow(request.case)  # it takes seconds, so checks that can do without it come first
+    from gresbench.frameworks.tensorflow import devices
+
+    count = request.case.devices
+    if request.device_kind == "gpu":
+        try:
+            return devices.open_gpus(count, exactly=False)
+        except CaseError as error:
+            raise CaseError(error.status, f"{error}. To measure CPUs, pass --device=cpu") from None
+    cores = cpus.usable_cores()
+    hands = cpus.deal(cores, count, cpus.fair_share(cores, count))
+    if hands is None:
+        raise InputError(f"--num_gpus={count} with --device=cpu needs at least {count} CPUs")
+    return devices.open_cpus(hands)
+
+
+def benchmark(request: flags.Request, devices: "Devices", split: Split | None) -> None:
+    from gresbench.frameworks.tensorflow import checkpoints, precision
+    from gresbench.frameworks.tensorflow.tuned_step import Run, count_steps, epoch_size
+
+    case, options = request.case, CnnOptions.of(request.case)
+    checkpoint = checkpoints.latest(Path(case.train_dir)) if case.train_dir else None
+    if request.evaluate and checkpoint is None:
+        raise InputError(f"--eval needs a checkpoint, and {case.train_dir} holds none")
+    data_format = precision.usable_data_format(options.data_format, devices, xla=options.xla)
+    if data_format != options.data_format:
+        _note(f"computing in {data_format}: on CPUs, {options.data_format} needs --xla")
+    label = " (synthetic)" if split is None else " (generated)" if split.generated else ""
+    mode = "evaluation" if request.evaluate else "training" if case.training else "forward only"
+    header = log.header(
+        case,
+        version=devices.environment()["libraries"]["tensorflow"],
+        dataset=f"imagenet{label}",
+        mode=mode,
+        steps=count_steps(case, split) or 0,
+        epoch_size=epoch_size(split),
+        device_kind=devices.kind,
+        data_format=data_format,
+    )
+    print(header, "Generating model", sep="\n", flush=True)
+
+    run = Run(case, devices, split)
+    if checkpoint:
+        checkpoints.restore(run.replicas, case, checkpoint)
+        _note(f"restored {checkpoint}")
+    timing = run.measure(log.StepLog(case, request.display_every))
+    if request.evaluate:
+        print(log.evaluation(timing, case.global_batch_size))
+    print(log.total(timing, case.global_batch_size), flush=True)
+    if case.training and case.train_dir:
+        _note(f"saved {checkpoints.save(run.replicas, case, Path(case.train_dir))}")

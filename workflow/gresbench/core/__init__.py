@@ -1,0 +1,1 @@
+"""Cases, jobs, records, errors and the interfaces. Standard library only."""

@@ -1,0 +1,146 @@
+"""Writes that a kill cannot leave half done, and locks that a kill cannot leave behind."""
+
+import codecs
+import errno
+import fcntl
+import json
+import os
+import secrets
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+from gresbench.core.errors import InputError
+
+_BUFFER_BYTES = 2**20
+_PROBE_BYTES = 2**16
+
+
+@contextmanager
+def atomic(path: Path, *, overwrite: bool = True) -> Iterator[IO[bytes]]:
+    """A file that appears at `path` only when whole. Until then its name starts with a dot."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+    try:
+        with partial.open("wb", buffering=_BUFFER_BYTES) as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        if overwrite:
+            partial.replace(path)
+        else:
+            _publish(partial, path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _publish(partial: Path, path: Path) -> None:
+    try:
+        os.link(partial, path)  # unlike a rename, this refuses to overwrite
+    except OSError as error:
+        if path.exists():
+            raise FileExistsError(errno.EEXIST, "will not overwrite", str(path)) from error
+        partial.rename(path)  # a file system without hard links
+
+
+def remove_partial_files(folder: Path) -> None:
+    """Remove what `atomic` was writing when it was killed. Hold the folder's lock."""
+    for partial in folder.glob(".*.partial"):
+        partial.unlink()
+
+
+def write_text(path: Path, text: str, *, overwrite: bool = True) -> None:
+    with atomic(path, overwrite=overwrite) as file:
+        file.write(text.encode(errors="backslashreplace"))
+
+
+def write_json(path: Path, value: Any, *, overwrite: bool = True) -> None:
+    write_text(path, json.dumps(value, indent=1, allow_nan=False) + "\n", overwrite=overwrite)
+
+
+def make_writable_folder(folder: Path, key: str) -> None:
+    """Find out now, not after hours of training. `key` is the setting that named the folder."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{key}: {folder} cannot be made: {error.strerror}") from None
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"{key}: {folder} is not writable")
+
+
+def is_full(folder: Path) -> bool:
+    """Its disk, or a quota, which only a write shows."""
+    try:
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
+            for _ in range(2):  # the first write may only come up short
+                probe.write(os.urandom(_PROBE_BYTES))
+            os.fsync(probe.fileno())
+    except OSError as error:
+        return error.errno in (errno.ENOSPC, errno.EDQUOT)
+    return False
+
+
+def decode(data: bytes, errors: str = "strict") -> str:
+    """Text as people save it: UTF-8, with or without a mark, or UTF-16 with one."""
+    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return data.decode("utf-16" if is_wide else "utf-8-sig", errors)
+
+
+def read_stored(path: Path, newest_version: int) -> dict[str, Any]:
+    """Read one of our JSON files, and return it without its `format_version`."""
+    return read_versioned(path, newest_version)[0]
+
+
+def read_versioned(path: Path, newest_version: int) -> tuple[dict[str, Any], int]:
+    try:
+        stored: dict[str, Any] = json.loads(path.read_bytes())
+        version = stored.pop("format_version")
+        too_new = version > newest_version
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise damaged(path, error) from None
+    if too_new:
+        raise InputError(f"{path} was written by a newer gresbench; upgrade to read it")
+    return stored, version
+
+
+def damaged(path: Path, error: Exception) -> InputError:
+    return InputError(
+        f"{path} is damaged or is not a gresbench file ({type(error).__name__}: {error}); "
+        "restore it or move it away"
+    )
+
+
+def lock(path: Path, *, wait: bool) -> IO[bytes] | None:
+    """Lock `path` until the result is closed or the process ends. None if another holds it."""
+    try:
+        file = os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666), "rb")
+    except PermissionError:
+        file = path.open("rb")  # another user's lock file
+    with suppress(OSError):
+        os.fchmod(file.fileno(), 0o666)  # whatever our umask, others must be able to wait for it
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+    except BlockingIOError:
+        file.close()
+        return None
+    except OSError as error:
+        # Lustre can be mounted without locks. Working unlocked is better than not working.
+        if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
+            raise
+    return file
+
+
+@contextmanager
+def sole_writer(folder: Path) -> Iterator[None]:
+    """Create `folder`, and wait until no other process is writing to it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    held = lock(folder / ".lock", wait=False)
+    if held is None:
+        print(f"waiting for another process that is writing to {folder}", flush=True)
+        held = lock(folder / ".lock", wait=True)
+    assert held is not None
+    with held:
+        remove_partial_files(folder)
+        yield

@@ -1,0 +1,92 @@
+"""Where to measure, and the jobs that do it."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+RESULTS = Path("results")  # holds a folder for each run
+SETUP_MINUTES = MINUTES_PER_CASE = 10  # the default time limit is made of these
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    device_kind: str
+    devices_per_node: list[int]
+    partition: str | None = None  # None is this machine
+    gpu_type: str | None = None
+    cpus_per_device: int | None = None  # None, for this machine's GPUs, is all of its CPUs
+    mem_per_device: int | None = None  # MB
+    time_limit: int | None = None  # minutes
+    account: str | None = None
+    qos: str | None = None
+    constraint: str | None = None
+    reservation: str | None = None
+    nodes: list[int] = field(default_factory=lambda: [1])
+    nodelist: list[str] = field(default_factory=list)  # empty is the whole partition
+    exclusive: bool = False
+    share_nodes: bool = False
+    each_node: bool = False
+    each_device: bool = False
+    max_wait: int | None = None  # minutes
+    cost_per_device_hour: float | None = None
+    modules: list[str] = field(default_factory=list)
+    python: str | None = None
+    container: str | None = None
+    stage_to: str | None = None
+
+    def hardware(self) -> dict[str, Any]:
+        """The settings that decide what is being measured."""
+        keys = (
+            *("partition", "device_kind", "gpu_type", "constraint", "cpus_per_device"),
+            *("exclusive", "each_node", "each_device", "modules", "python", "container"),
+            "stage_to",
+        )
+        return {key: getattr(self, key) for key in keys}
+
+
+class Key(NamedTuple):
+    """One row of measurements.csv. Only `each_node` and `each_device` fill in the last two."""
+
+    target: str
+    case_id: str
+    repeat: int
+    on_node: str | None = None
+    on_device: int | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    target: str
+    name: str  # unique on its target
+    repeat: int  # from 1
+    devices: int  # that it holds, over all its nodes
+    case_ids: list[str]
+    minutes_per_case: int = MINUTES_PER_CASE
+    nodes: int = 1
+    hosts: list[str] = field(default_factory=list)  # the nodes that it must run on, if any
+    on_node: str | None = None  # it stands for this node, and others repeat it on theirs
+    each_device: bool = False  # its cases take one device, and run on each in turn
+
+    @property
+    def id(self) -> str:
+        return f"{self.target}/{self.name}"
+
+    @property
+    def devices_per_node(self) -> int:
+        return self.devices // self.nodes
+
+    @property
+    def keys(self) -> list[Key]:
+        """What it measures, in order."""
+        devices = range(self.devices) if self.each_device else [None]
+        return [
+            Key(self.target, case_id, self.repeat, self.on_node, device)
+            for case_id in self.case_ids
+            for device in devices
+        ]
+
+
+def log_of(plan_id: str, target: str, job_name: str) -> str:
+    """Where benchmark.smk keeps a job's log, within the run's folder."""
+    return f"logs/{plan_id}/{target}/{job_name}.log"

@@ -1,0 +1,1 @@
+"""What computes a case: one folder for each framework."""

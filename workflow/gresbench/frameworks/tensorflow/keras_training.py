@@ -1,0 +1,79 @@
+"""Keras' own training, on a case's devices. The keras and custom suites share it."""
+
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from gresbench.core.case import Case
+from gresbench.core.errors import CaseError
+from gresbench.frameworks.tensorflow.devices import Devices
+from gresbench.frameworks.tensorflow.parameters import FIRST_LOSS_SCALE, count_elements
+from gresbench.measure import timer
+from gresbench.suites.keras.options import KerasOptions
+
+
+def strategy_for(case: Case, devices: Devices) -> Any:
+    mirrored = len(devices) > 1 or KerasOptions.of(case).distribution == "mirrored"
+    return devices.strategy if mirrored else tf.distribute.get_strategy()
+
+
+class SharedLossScale(keras.optimizers.LossScaleOptimizer):
+    """Skips a step that overflows on any replica.
+
+    Keras asks the first replica only, so an overflow on another turns the weights to NaN.
+    """
+
+    def check_finite(self, grads: list[Any]) -> Any:
+        overflowed = tf.cast(tf.logical_not(super().check_finite(grads)), tf.float32)
+        return tf.distribute.get_replica_context().all_reduce("SUM", overflowed) == 0
+
+
+def for_precision(optimizer: Any, case: Case) -> Any:
+    """The scale starts low. From Keras' own start, a short run would mostly skip its steps."""
+    if isinstance(optimizer, keras.optimizers.LossScaleOptimizer):  # the user's code asked for fp16
+        return SharedLossScale(optimizer.inner_optimizer, FIRST_LOSS_SCALE)
+    return SharedLossScale(optimizer, FIRST_LOSS_SCALE) if case.precision == "fp16" else optimizer
+
+
+class Skips(timer.Listener):
+    """Counts the timed steps whose update Keras skipped, which it does in silence."""
+
+    def __init__(self, model: Any) -> None:
+        self._optimizer = model.optimizer
+
+    def _updates(self) -> int:
+        return int(self._optimizer.iterations.numpy()) if self._optimizer.built else 0
+
+    def measuring(self) -> None:
+        self._before = self._updates()
+
+    def of(self, steps: int) -> int:
+        if not isinstance(self._optimizer, SharedLossScale) or not self._optimizer.built:
+            return 0
+        if not self._updates() and self._optimizer.dynamic_scale.numpy() == FIRST_LOSS_SCALE:
+            return 0  # a custom step that never calls this optimizer
+        skipped = max(0, steps - (self._updates() - self._before))
+        timer.require_few_skips(skipped, steps)
+        return skipped
+
+
+def require_finite_weights(model: Any) -> None:
+    """A ReLU can turn NaN into 0, and so keep it from the loss."""
+    for weight in model.trainable_weights:
+        if not np.isfinite(weight.numpy()).all():
+            raise CaseError("diverged", f"the weights {weight.path} are not finite")
+
+
+def observed(model: Any, devices: Devices, precision: str) -> dict[str, Any]:
+    strategy = model.distribute_strategy
+    return {
+        "precision": precision,
+        "devices": len(devices),
+        "replicas_in_sync": strategy.num_replicas_in_sync,
+        "strategy": "mirrored" if isinstance(strategy, tf.distribute.MirroredStrategy) else "off",
+        "xla": bool(model.jit_compile),
+        "device_cpus": devices.cpus,
+        "parameters": count_elements(weight.value for weight in model.trainable_weights),
+    }

@@ -1,0 +1,26 @@
+"""TensorFlow's errors as a case's outcomes."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import tensorflow as tf
+
+from gresbench.core.errors import CaseError, gist
+
+
+@contextmanager
+def outcomes() -> Iterator[None]:
+    """Name the failures that trying again would not mend."""
+    try:
+        yield
+    except tf.errors.ResourceExhaustedError as error:
+        # It also stands for too many open files, or a full disk.
+        if not re.search(r"\bOOM\b|memory|allocat", error.message, re.IGNORECASE):
+            raise
+        raise CaseError("oom", f"out of memory: {gist(error)}") from error
+    except tf.errors.UnimplementedError as error:
+        # TensorFlow uses this error for a missing or broken cuDNN too, which can be mended.
+        if "DNN library" in error.message:
+            raise
+        raise CaseError("unsupported", gist(error)) from error

@@ -1,0 +1,1 @@
+"""What config sections are made of. The suites and gresbench.config both build on these."""

@@ -1,0 +1,71 @@
+"""The keys of an entry of `benchmarks` that several suites share."""
+
+from typing import ClassVar, Literal, Self
+
+from pydantic import model_validator
+
+from gresbench.core.case import SYNTHETIC
+from gresbench.core.step_options import StepOptions
+from gresbench.keys import values
+from gresbench.keys.section import Many, Section
+from gresbench.keys.values import Amount, Count, CountOrZero, Name
+
+Mode = Literal["training", "inference"]
+Optimizer = Literal["sgd", "momentum", "rmsprop", "adam"]
+
+
+class Benchmark(Section):
+    """What to measure. Where a key takes a list, every combination is a case."""
+
+    by_suite: ClassVar[dict[str, type["Benchmark"]]] = {}  # gresbench.config fills it in
+
+    suite: str
+    precision: Many[Literal["fp32", "tf32", "fp16", "bf16"]] = ["tf32"]
+    """fp32 turns TF32 off, tf32 allows it, and fp16 and bf16 are mixed precision."""
+    devices: Many[Count] | None = None
+    """Only these of each target's device counts."""
+    warmup_steps: CountOrZero | None = None
+    """Untimed steps after the first, which compiles. Omitted: the suite's rule."""
+    steps: Count | None = None
+    """Timed steps. Omitted: the suite's rule."""
+
+    @classmethod
+    def hint(cls, key: str) -> str:
+        if owners := [name for name, keys in cls.by_suite.items() if key in keys.model_fields]:
+            return f"it needs `suite: {'` or `suite: '.join(owners)}`"
+        return super().hint(key)
+
+    @model_validator(mode="after")
+    def _one_of_each_pair(self) -> Self:
+        for first, second in (("batch_size", "global_batch_size"), ("steps", "epochs")):
+            if getattr(self, first, None) and getattr(self, second, None):
+                raise ValueError(f"give `{first}` or `{second}`, not both")
+        return self
+
+
+class BatchedBenchmark(Benchmark):
+    batch_size: Many[values.BatchSize] | None = None
+    """For each device (weak scaling), or max: the largest that fits. Omitted: the model's."""
+    global_batch_size: Many[Count] | None = None
+    """Divided among the devices (strong scaling), instead of `batch_size`."""
+
+
+class TunedStepBenchmark(BatchedBenchmark):
+    mode: Many[Mode] = ["training"]
+    """Inference is the forward pass alone."""
+    data: Many[Name] = [SYNTHETIC]
+    """synthetic, sample, imagenette, imagenet, or another name under `datasets`."""
+    variable_update: Many[Literal["replicated", "parameter_server", "independent"]] = ["replicated"]
+    """Weights on every device, one master copy, or devices that exchange nothing."""
+    all_reduce: Many[Literal["nccl", "copy"]] = ["nccl"]
+    """Sum replicated gradients by NCCL (a ring on CPUs), or by copying them to one device."""
+    gradient_repacking: Many[CountOrZero] = [StepOptions.gradient_repacking]
+    """Exchange replicated gradients as this many equal pieces; 0 does not repack."""
+    local_parameter_device: Many[Literal["gpu", "cpu"]] = ["gpu"]
+    """Where master weights, or copied sums, are kept: spread over the devices, or on the host."""
+    learning_rate: Amount | None = None
+    """A constant rate. Omitted: the model's schedule."""
+    loss_scale: Amount | None = None
+    """A fixed loss scale for fp16. Omitted: dynamic, and steps that overflow are skipped."""
+    seed: CountOrZero = StepOptions.seed
+    """Seeds the weights and the order of the input."""

@@ -1,0 +1,182 @@
+"""The kinds of value that the config's keys take."""
+
+import math
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, WrapValidator
+
+from gresbench.core.case import LARGEST
+from gresbench.data.sources import is_url
+from gresbench.slurm import hostlist
+
+
+def one_or_more(item: Any) -> Any:
+    """The type of a key that takes a value or a list of them."""
+    listed = BeforeValidator(
+        lambda value: value if isinstance(value, list) else [value],
+        json_schema_input_type=item | list[item],
+    )
+    return Annotated[list[item], Field(min_length=1), listed]
+
+
+def _not_a_switch(value: Any) -> Any:
+    if isinstance(value, bool):  # to Python, True is also 1
+        raise ValueError("must be a number")
+    return value
+
+
+def _matching(pattern: str, wanted: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text, re.ASCII):
+            raise ValueError(f"'{text}' must be {wanted}")
+        return text
+
+    return AfterValidator(check)
+
+
+def _text(value: Any) -> Any:
+    if isinstance(value, int | float):
+        raise ValueError(
+            f"must be a string, but --config made it the number {value}; start it with a letter"
+        )
+    return value
+
+
+def _megabytes(value: Any) -> int:
+    found = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([MGT])(?:i?B)?)?", str(value), re.IGNORECASE)
+    if not found:
+        raise ValueError(f"'{value}' is not an amount of memory, such as 16G or 16000M")
+    megabytes = math.ceil(
+        float(found[1]) * {"M": 1, "G": 2**10, "T": 2**20}[(found[2] or "M").upper()]
+    )
+    if megabytes < 512:
+        raise ValueError(f"'{value}' is {megabytes} MB, too little for TensorFlow; write 16G, say")
+    return megabytes
+
+
+def _minutes(value: Any) -> int:
+    """The forms of sbatch --time, or a number with m, h or d."""
+    text = str(value)
+    if found := re.fullmatch(r"(\d+(?:\.\d+)?) ?([mhd])", text):
+        minutes = float(found[1]) * {"m": 1, "h": 60, "d": 1440}[found[2]]
+    elif found := re.fullmatch(r"(?:(\d+)-)?(\d+(?::\d+){0,2})", text):
+        parts = [int(part) for part in found[2].split(":")]
+        units = (60, 1, 1 / 60) if found[1] or len(parts) == 3 else (1, 1 / 60)
+        minutes = int(found[1] or 0) * 1440 + sum(p * u for p, u in zip(parts, units, strict=False))
+    else:
+        minutes = 0
+    if minutes <= 0:
+        raise ValueError(f"'{text}' is not a time limit, such as 90 (minutes), 2h or 1-12:00:00")
+    return math.ceil(minutes)
+
+
+def _regular_expression(text: str) -> str:
+    try:
+        re.compile(text)
+    except re.error as error:
+        raise ValueError(f"is not a regular expression: {error}") from None
+    return text
+
+
+def expanded_path(path: str) -> str:
+    """With ~, and each variable that is a whole part of the path, as in /scratch/$USER/data."""
+    parts = path.split("/")
+    for index, part in enumerate(parts):
+        if variable := re.fullmatch(r"\$(\w+)|\$\{(\w+)\}", part):
+            parts[index] = os.environ.get(variable[1] or variable[2], "")
+            if not parts[index]:
+                raise ValueError(f"the environment variable {part} is not set")
+    result = os.path.expanduser("/".join(parts))  # noqa: PTH111, as Path would drop a ./
+    if result.startswith("~"):
+        raise ValueError(f"there is no home folder {parts[0]}")
+    return result
+
+
+def _source(text: str) -> str:
+    """No message here quotes a URL, which may hold a secret."""
+    if not is_url(text):
+        return expanded_path(text)
+    try:
+        url = urlsplit(text)
+    except ValueError:
+        raise ValueError("is not a valid URL") from None
+    if "@" in text or url.query or url.fragment:
+        raise ValueError(
+            "must not hold credentials or a query, since it is stored with the run; use ~/.netrc, "
+            "GRESBENCH_DOWNLOAD_USER and GRESBENCH_DOWNLOAD_PASSWORD, or GRESBENCH_DOWNLOAD_TOKEN"
+        )
+    if url.scheme not in ("http", "https") or not url.hostname:
+        raise ValueError("must be a path, or a URL that starts with http:// or https://")
+    return text
+
+
+def _or_largest(value: Any, as_count: Any) -> Any:
+    if isinstance(value, str) and not value.strip().lstrip("+-")[:1].isdigit():
+        if value.strip().lower() != LARGEST:
+            raise ValueError(f"'{value}' must be a number, or {LARGEST}")
+        return LARGEST
+    return as_count(value)
+
+
+def _fraction(value: Any) -> Any:
+    found = re.fullmatch(r"(\d+(?:\.\d+)?) ?%", str(value))
+    return float(found[1]) / 100 if found else _not_a_switch(value)
+
+
+def _hosts(value: Any) -> list[str]:
+    parts = value if isinstance(value, list) else [value]
+    if not all(isinstance(part, str) for part in parts):
+        raise ValueError("must be nodes' names, such as gpu[01-04],gpu07")
+    if not (names := hostlist.expand(",".join(parts))):
+        raise ValueError("names no node")
+    return names
+
+
+def _program(text: str) -> str:
+    """A path is made absolute, with its links kept: a virtual environment's Python is one."""
+    path = expanded_path(text)
+    return str(Path(path).absolute()) if "/" in path else path
+
+
+Count = Annotated[int, Field(gt=0), BeforeValidator(_not_a_switch)]
+CountOrZero = Annotated[int, Field(ge=0, lt=2**31), BeforeValidator(_not_a_switch)]
+BatchSize = Annotated[
+    Count,
+    WrapValidator(_or_largest, json_schema_input_type=Count | Literal["max"]),
+    PlainSerializer(lambda value: value),
+]
+Amount = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_not_a_switch)]
+AmountOrZero = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_not_a_switch)]
+Probability = Annotated[float, Field(ge=0, lt=1), BeforeValidator(_not_a_switch)]
+Margin = Annotated[
+    float, Field(gt=0, lt=1), BeforeValidator(_fraction, json_schema_input_type=str | float)
+]
+Megabytes = Annotated[int, BeforeValidator(_megabytes, json_schema_input_type=str | int)]
+Minutes = Annotated[int, BeforeValidator(_minutes, json_schema_input_type=str | int)]
+Pattern = Annotated[str, AfterValidator(_regular_expression)]
+PathText = Annotated[str, Field(min_length=1), AfterValidator(expanded_path)]
+Source = Annotated[str, Field(min_length=1), AfterValidator(_source)]
+Name = Annotated[
+    str,
+    _matching(
+        r"[A-Za-z0-9][\w.-]{0,99}", "letters, digits, '.', '_' and '-', since it names a folder"
+    ),
+    BeforeValidator(_text),
+]
+# These reach an sbatch line, and the SLURM plugin does not quote all of them.
+SlurmName = Annotated[str, _matching(r"\w[\w.@+-]*", "one name, of letters, digits and ._@+-")]
+GpuType = Annotated[str, _matching(r"\w[\w.-]*", "the type alone, such as A100 in gpu:A100:4")]
+Constraint = Annotated[str, _matching(r"[\w.,:&|*()\[\]+-]+", "a SLURM feature expression")]
+Hosts = Annotated[list[str], BeforeValidator(_hosts, json_schema_input_type=str | list[str])]
+Module = Annotated[str, _matching(r"[\w./][\w./@+:=~-]*", "one module's name, such as cuda/12.2")]
+Program = Annotated[str, Field(min_length=1), AfterValidator(_program)]
+Text = Annotated[str, Field(min_length=1)]
+Checksum = Annotated[
+    str,
+    AfterValidator(lambda text: re.sub(r"^(md5|sha256):", "", text.lower())),
+    _matching(r"[0-9a-f]{32}|[0-9a-f]{64}", "an MD5 or SHA-256 sum in hexadecimal"),
+]

@@ -1,0 +1,110 @@
+"""Facts and telemetry of the GPUs that a case uses. Whatever goes wrong gives empty values."""
+
+import copy
+import multiprocessing
+import os
+import signal
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import Connection
+from typing import Any
+
+from gresbench.machine import helper, samples
+
+START_SECONDS = 30.0  # without persistence mode the driver takes seconds to wake each card
+ANSWER_SECONDS = 5.0
+_REAP_SECONDS = 1.0
+
+_FACTS = (
+    *("name", "uuid", "memory_bytes", "driver", "cuda_driver", "power_limit_watts"),
+    *("pci_bus_id", "max_pcie_generation", "max_pcie_width", "mig", "topology"),
+)
+
+
+class Monitor:
+    def __init__(self, count: int) -> None:
+        self._facts: list[dict[str, Any]] = [dict.fromkeys(_FACTS) for _ in range(count)]
+        self._rows: list[Sequence[float]] = [()] * count
+        self._helper: tuple[int, Connection] | None = None
+
+    def gpus(self) -> list[dict[str, Any]]:
+        return copy.deepcopy(self._facts)
+
+    def summary(self, windows: Sequence[tuple[float, float]]) -> list[dict[str, Any]]:
+        """What each GPU did inside `windows`, which are times of `time.perf_counter`."""
+        self._collect()
+        timed = samples.Timed(windows)
+        return [
+            {"uuid": facts["uuid"], **samples.summarise(samples.unpack(packed), timed)}
+            for facts, packed in zip(self._facts, self._rows, strict=True)
+        ]
+
+    def _start(self, ordinals: Sequence[int]) -> None:
+        parent = os.getpid()
+        try:
+            ours, theirs = multiprocessing.Pipe()
+            # Not multiprocessing.Process: a daemon may start none, and exit waits for them.
+            pid = os.fork()
+        except OSError as error:
+            _warn(str(error))
+            return
+        if pid == 0:
+            helper.run(parent, theirs, ordinals)
+        theirs.close()
+        self._helper = pid, ours
+        for facts, found in zip(self._facts, self._receive(START_SECONDS), strict=False):
+            facts.update(found)
+
+    def _collect(self) -> None:
+        if self._helper:
+            with suppress(OSError):  # it has ended, which _receive reports
+                self._helper[1].send(True)
+            self._rows = self._receive(ANSWER_SECONDS) or self._rows
+
+    def _receive(self, seconds: float) -> list[Any]:
+        assert self._helper
+        connection = self._helper[1]
+        try:
+            answer = connection.recv() if connection.poll(seconds) else "the driver does not answer"
+        except (EOFError, OSError):
+            answer = "the process that reads it has died"
+        if isinstance(answer, list):
+            return answer
+        _warn(answer)
+        self._stop()
+        return []
+
+    def _stop(self) -> None:
+        if not self._helper:
+            return
+        (pid, connection), self._helper = self._helper, None
+        connection.close()
+        deadline = time.monotonic() + _REAP_SECONDS  # one stuck in the driver cannot be reaped
+        with suppress(OSError):
+            os.kill(pid, signal.SIGKILL)
+            while os.waitpid(pid, os.WNOHANG)[0] == 0 and time.monotonic() < deadline:
+                time.sleep(0.005)
+
+
+def _warn(why: str) -> None:
+    with suppress(OSError):
+        print(f"No GPU telemetry: {why}", file=sys.stderr)
+
+
+@contextmanager
+def watching(kind: str, ordinals: Sequence[int]) -> Iterator[Monitor]:
+    """Sample the GPUs with these CUDA ordinals. The monitor still answers after the block.
+
+    Enter it before TensorFlow is imported: CUDA does not work in a child forked after its start.
+    """
+    watched = list(ordinals) if kind == "gpu" else []
+    monitor = Monitor(len(watched))
+    try:
+        if watched:
+            monitor._start(watched)
+        yield monitor
+        monitor._collect()
+    finally:
+        monitor._stop()

@@ -1,0 +1,136 @@
+"""NVIDIA GPUs through libcuda and NVML. Any call may hang or crash: only the helper imports it."""
+
+import ctypes
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+import pynvml
+
+from gresbench.machine import sysfs
+from gresbench.machine.samples import Sample
+
+# nvmlGpuTopologyLevel_t, in the words of `nvidia-smi topo -m`.
+_ANCESTORS = {0: "board", 10: "PIX", 20: "PXB", 30: "PHB", 40: "NODE", 50: "SYS"}
+
+
+@dataclass(frozen=True)
+class Gpu:
+    """NVML's handles. Each is None where NVML cannot say for certain."""
+
+    own: Any = None  # what CUDA computes on: a whole card, or a MIG slice
+    card: Any = None
+    mig: bool | None = None
+
+    @property
+    def whole(self) -> Any:
+        """The card, if all that it draws and does is this GPU's."""
+        return None if self.mig else self.card
+
+
+def find(ordinals: Sequence[int]) -> list[Gpu]:
+    cuda = ctypes.CDLL("libcuda.so.1")
+    if status := cuda.cuInit(0):
+        raise OSError(f"cuInit failed with error {status}")
+    pynvml.nvmlInit()
+    return [_by_uuid(_cuda_uuid(cuda, ordinal)) for ordinal in ordinals]
+
+
+def _cuda_uuid(cuda: ctypes.CDLL, ordinal: int) -> UUID | None:
+    device, raw = ctypes.c_int(), ctypes.create_string_buffer(16)
+    # The first version of this call gives a slice the UUID of its card.
+    if cuda.cuDeviceGet(ctypes.byref(device), ordinal) or cuda.cuDeviceGetUuid_v2(raw, device):
+        return None
+    return UUID(bytes=raw.raw)
+
+
+def _by_uuid(uuid: UUID | None) -> Gpu:
+    if uuid is None:
+        return Gpu()
+    for prefix in ("GPU", "MIG"):
+        handle = _ask("DeviceGetHandleByUUID", f"{prefix}-{uuid}")
+        found = _ask("DeviceGetUUID", handle)
+        if found == f"MIG-{uuid}":
+            return Gpu(handle, _ask("DeviceGetDeviceHandleFromMigDeviceHandle", handle), mig=True)
+        if found == f"GPU-{uuid}":
+            sliced = (_ask("DeviceGetMigMode", handle) or [0])[0] == pynvml.NVML_DEVICE_MIG_ENABLE
+            return Gpu(None if sliced else handle, handle, mig=sliced)
+    return Gpu()
+
+
+def _ask(call: str, *arguments: Any) -> Any:
+    """None if an argument is, or if the device, the driver or this pynvml lacks the call."""
+    if any(argument is None for argument in arguments):
+        return None
+    try:
+        answer = getattr(pynvml, f"nvml{call}")(*arguments)
+    except (pynvml.NVMLError, AttributeError, TypeError, UnicodeError):
+        return None
+    return answer.decode(errors="replace") if isinstance(answer, bytes) else answer
+
+
+def _memory(gpu: Gpu) -> Any:
+    # The first version counts the driver's reserve as used; nvidia-smi does not.
+    newer = _ask("DeviceGetMemoryInfo", gpu.own, getattr(pynvml, "nvmlMemory_v2", None))
+    return newer or _ask("DeviceGetMemoryInfo", gpu.own)
+
+
+def facts(gpu: Gpu, used: Sequence[Gpu]) -> dict[str, Any]:
+    cuda = _ask("SystemGetCudaDriverVersion")
+    milliwatts = _ask("DeviceGetEnforcedPowerLimit", gpu.whole)
+    bus_id = getattr(_ask("DeviceGetPciInfo", gpu.card), "busId", None)
+    bus_id = bus_id.decode() if isinstance(bus_id, bytes) else bus_id
+    links = ["self" if other is gpu else _link(gpu, other) for other in used]
+    return {
+        "name": _ask("DeviceGetName", gpu.own),
+        "uuid": _ask("DeviceGetUUID", gpu.own),
+        "memory_bytes": getattr(_memory(gpu), "total", None) or None,
+        "driver": _ask("SystemGetDriverVersion"),
+        "cuda_driver": f"{cuda // 1000}.{cuda % 1000 // 10}" if cuda else None,
+        "power_limit_watts": milliwatts / 1000 if milliwatts else None,
+        "pci_bus_id": sysfs.pci_device(bus_id).name if bus_id else None,
+        "max_pcie_generation": _ask("DeviceGetMaxPcieLinkGeneration", gpu.card) or None,
+        "max_pcie_width": _ask("DeviceGetMaxPcieLinkWidth", gpu.card) or None,
+        "mig": gpu.mig,
+        "topology": {"links": links, **sysfs.locality(bus_id)},
+    }
+
+
+def _link(one: Gpu, other: Gpu) -> str | None:
+    nvlink = _ask("DeviceGetP2PStatus", one.whole, other.whole, pynvml.NVML_P2P_CAPS_INDEX_NVLINK)
+    if nvlink == pynvml.NVML_P2P_STATUS_OK:
+        return "NVLink"
+    if nvlink in (None, pynvml.NVML_P2P_STATUS_UNKNOWN):  # a PCIe level would deny an NVLink
+        return None
+    return _ANCESTORS.get(_ask("DeviceGetTopologyCommonAncestor", one.whole, other.whole))
+
+
+def sample(gpu: Gpu) -> Sample:
+    millijoules = _ask("DeviceGetTotalEnergyConsumption", gpu.whole)
+    now = time.perf_counter()
+    percent = getattr(_ask("DeviceGetUtilizationRates", gpu.whole), "gpu", None)
+    reasons = _ask("DeviceGetCurrentClocksEventReasons", gpu.card)
+    if reasons is None:  # the call's name in older drivers
+        reasons = _ask("DeviceGetCurrentClocksThrottleReasons", gpu.card)
+    # `or NaN` where zero cannot be a reading of a working GPU.
+    return Sample(
+        time=now,
+        joules=(millijoules or math.nan) / 1000,
+        watts=(_ask("DeviceGetPowerUsage", gpu.whole) or math.nan) / 1000,
+        utilisation=math.nan if percent is None or percent > 100 else percent / 100,
+        memory_bytes=getattr(_memory(gpu), "used", None) or math.nan,
+        sm_clock_mhz=_ask("DeviceGetClockInfo", gpu.card, pynvml.NVML_CLOCK_SM) or math.nan,
+        memory_clock_mhz=_ask("DeviceGetClockInfo", gpu.card, pynvml.NVML_CLOCK_MEM) or math.nan,
+        temperature_c=_temperature(gpu) or math.nan,
+        reasons=math.nan if reasons is None else reasons,
+        pcie_generation=_ask("DeviceGetCurrPcieLinkGeneration", gpu.card) or math.nan,
+        pcie_width=_ask("DeviceGetCurrPcieLinkWidth", gpu.card) or math.nan,
+    )
+
+
+def _temperature(gpu: Gpu) -> Any:
+    sensor = (gpu.card, pynvml.NVML_TEMPERATURE_GPU)
+    return _ask("DeviceGetTemperature", *sensor) or _ask("DeviceGetTemperatureV", *sensor)

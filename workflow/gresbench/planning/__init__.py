@@ -1,0 +1,197 @@
+"""Expands a config into a plan, and finds what would go wrong before anything is submitted."""
+
+import functools
+import re
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from gresbench.config.load import Loaded
+from gresbench.config.models import Config
+from gresbench.config.presets import PRESETS
+from gresbench.core.case import Case
+from gresbench.core.errors import InputError
+from gresbench.core.jobs import RESULTS, Job, Key, Target
+from gresbench.core.record import FINAL, Record
+from gresbench.planning import jobs, rerun
+from gresbench.planning.cases import expand
+from gresbench.planning.datasets import (
+    refuse_changed_data,
+    resolve_datasets,
+    source_notes,
+    unused_datasets,
+)
+from gresbench.planning.targets import given_keys, resolve_targets, shortfalls
+from gresbench.results import plan, records
+from gresbench.results.plan import Plan
+from gresbench.slurm import cluster, discovery, hostlist
+from gresbench.suites.planning import planning_of
+
+
+@dataclass(frozen=True)
+class Deployment:
+    """What --sdm asks for."""
+
+    conda: bool = False
+    apptainer: bool = False
+    apptainer_args: str = ""
+
+
+_NO_DEPLOYMENT = Deployment()
+
+
+def make_plan(
+    loaded: Loaded,
+    *,
+    on_slurm: bool,
+    deployment: Deployment = _NO_DEPLOYMENT,
+    survey: jobs.Survey = cluster.survey,
+) -> Plan:
+    try:
+        return _plan(loaded, on_slurm, deployment, functools.cache(survey))
+    except InputError as error:
+        raise InputError(f"{loaded.origin}: {error}") from None
+
+
+def _plan(loaded: Loaded, on_slurm: bool, deployment: Deployment, survey: jobs.Survey) -> Plan:
+    config, preset = loaded.config, loaded.preset
+    discovered, notes = _discovered(loaded, survey) if on_slurm else ({}, [])
+    targets = resolve_targets(loaded, discovered, on_slurm=on_slurm, apptainer=deployment.apptainer)
+    skipped: list[str] = []
+    by_target = {name: _cases_for(target, config, skipped) for name, target in targets.items()}
+    cases = {case.id: case for own in by_target.values() for case in own}
+    if not cases:
+        reasons = [f"`only: {config.only}` may match no case's name"] if config.only else []
+        raise InputError("; ".join(["there is nothing to measure", *skipped, *reasons]))
+    datasets = resolve_datasets(cases.values(), config)
+    earlier = jobs.measurements_in(Path(config.same_hosts_as)) if config.same_hosts_as else []
+    every_job = [
+        job
+        for name, own in by_target.items()
+        for job in jobs.jobs_of(targets[name], own, config.repeats, survey, earlier)
+    ]
+    if earlier and (loose := sum(not job.hosts for job in every_job)):
+        notes.append(f"same_hosts_as: {loose} job(s) have no twin in that run, and go anywhere")
+    notes = [
+        *([PRESETS[preset].note] if preset else []),
+        *_site_notes(loaded),
+        *notes,
+        *skipped,
+        *shortfalls(targets.values()),
+        *source_notes(datasets.values()),
+        *unused_datasets(config, list(datasets)),
+    ]
+    made = Plan(
+        run=config.name,
+        preset=preset,
+        targets=targets,
+        datasets=datasets,
+        cases=cases,
+        # Every first repeat, then every second, so that a bad hour does not fall on one case.
+        jobs={job.id: job for job in sorted(every_job, key=lambda job: job.repeat)},
+        notes=notes,
+        config=_resolved(loaded, targets),
+        discovered=discovered,
+        conda=deployment.conda,
+        apptainer_args=deployment.apptainer_args,
+    )
+    if config.rerun_of:
+        origin = rerun.read(Path(config.rerun_of))
+        differences = rerun.differences(origin, made)
+        made = replace(made, notes=[*notes, *differences], preset=preset or origin.preset_of(made))
+    return made
+
+
+def _discovered(loaded: Loaded, survey: jobs.Survey) -> tuple[dict[str, Any], list[str]]:
+    """Once for a run. Otherwise a node that is down today would change what it measures."""
+    if loaded.config.targets or (loaded.site and loaded.site.targets):
+        return {}, []
+    previous = plan.latest(RESULTS / loaded.config.name)
+    if previous and previous.discovered:
+        return previous.discovered, []
+    found = discovery.discover(survey())
+    if not found.targets:
+        raise InputError("; ".join(["sinfo lists no usable GPU, so name `targets`", *found.notes]))
+    return found.targets, [f"discovered {', '.join(found.targets)}", *found.notes]
+
+
+def _site_notes(loaded: Loaded) -> list[str]:
+    if (site := loaded.site) is None:
+        return []
+    doubts = [f"unconfirmed: {doubt}" for doubt in site.unconfirmed]
+    return [f"the site's profile follows {site.source} ({site.date})", *doubts]
+
+
+def _cases_for(target: Target, config: Config, notes: list[str]) -> list[Case]:
+    cases: dict[str, Case] = {}
+    for number, benchmark in enumerate(config.benchmarks, start=1):
+        try:
+            expanded, skipped = expand(benchmark, target)
+        except InputError as error:
+            raise InputError(f"benchmarks[{number}]: {error}") from None
+        notes += [f"benchmarks[{number}] on {target.name}: {reason}" for reason in skipped]
+        cases |= {case.id: case for case in expanded if re.search(config.only or "", case.name)}
+    unbounded = any(planning_of(case.suite).minutes(case) is None for case in cases.values())
+    if target.partition and not target.time_limit and unbounded:
+        raise InputError(
+            f"targets.{target.name} needs a `time_limit`, since `epochs` can take any time "
+            "(ten ImageNet epochs at 576 images/s take over six hours)"
+        )
+    if target.each_device and not any(case.devices == 1 for case in cases.values()):
+        raise InputError(f"targets.{target.name}: `each_device` needs a case on one device")
+    return list(cases.values())
+
+
+def _resolved(loaded: Loaded, targets: dict[str, Target]) -> dict[str, Any]:
+    """A config that gives the same plan without presets, profiles or a look at the hardware."""
+    config, site = loaded.config, loaded.site
+    resolved = config.model_dump(exclude_none=True, exclude={"target_defaults", "only_targets"})
+    if config.reference_target not in targets:  # `only_targets` has left it out
+        resolved.pop("reference_target", None)
+    if conversion := given_keys(site and site.conversion) | given_keys(config.conversion):
+        resolved["conversion"] = conversion
+    if site and site.cost_unit:
+        resolved.setdefault("cost_unit", site.cost_unit)
+    return resolved | {"targets": {name: _spelled_out(own) for name, own in targets.items()}}
+
+
+def _spelled_out(target: Target) -> dict[str, Any]:
+    settings = asdict(target) | {"name": None, "nodelist": hostlist.compress(target.nodelist)}
+    if target.nodes == [1]:
+        del settings["nodes"]
+    return {key: value for key, value in settings.items() if value or isinstance(value, float)}
+
+
+def pending_jobs(plan: Plan, attempts: dict[Key, list[Record]]) -> list[Job]:
+    """The jobs with a case that has no final record yet."""
+    final = [r for own in attempts.values() for r in own if r.status in FINAL]
+    _refuse_changed_targets(plan, final)
+    for dataset in plan.datasets.values():
+        refuse_changed_data(dataset, final)
+    return [
+        job
+        for job in plan.jobs.values()
+        if not all(records.is_settled(attempts.get(key, ())) for key in job.keys)
+    ]
+
+
+def _refuse_changed_targets(plan: Plan, stored: Iterable[Record]) -> None:
+    """Or the old hardware's records would pass for the new one's, and it would not be measured."""
+    for record in stored:
+        target = plan.targets.get(record.target.name)
+        if target is None:
+            continue
+        if target.nodelist and not set(record.nodes) <= set(target.nodelist):
+            raise InputError(
+                f"run '{plan.run}' has measured the target '{target.name}' on "
+                f"{hostlist.compress(record.nodes)}, which its `nodelist` now leaves out; "
+                "give the target another name, or the run another `name`"
+            )
+        for key, before in record.target.hardware().items():
+            if (after := target.hardware()[key]) != before:
+                raise InputError(
+                    f"run '{plan.run}' has measured the target '{target.name}' with {key} "
+                    f"{before or 'unset'}, and it is now {after or 'unset'}; "
+                    "give the target another name, or the run another `name`"
+                )

@@ -1,0 +1,75 @@
+"""Multiplies one entry of `benchmarks` out into cases."""
+
+import itertools
+from collections.abc import Iterator
+
+from gresbench.core.case import LARGEST, Case
+from gresbench.core.errors import InputError
+from gresbench.core.jobs import Target
+from gresbench.keys.benchmark import Benchmark
+from gresbench.suites.planning import NotApplicable, Settings, Skipped, planning_of
+
+
+def expand(benchmark: Benchmark, target: Target) -> tuple[list[Case], list[str]]:
+    """The entry's cases on a target, and what had to be skipped."""
+    suite, per_node = planning_of(benchmark.suite), target.devices_per_node
+    usable = per_node if benchmark.devices else suite.device_counts(per_node)
+    sizes = [(count, 1) for count in usable if 1 in target.nodes]
+    sizes += [(nodes * max(per_node), nodes) for nodes in target.nodes if nodes > 1]
+    if benchmark.devices:
+        sizes = [(count, nodes) for count, nodes in sizes if count in benchmark.devices]
+        skipped = [
+            f"skips {count} devices, which is not in devices_per_node"
+            for count in benchmark.devices
+            if count not in dict(sizes)
+        ]
+    else:
+        unused = (count for count in per_node if count not in usable)
+        skipped = [f"skips {count} devices, unless `devices` asks for them" for count in unused]
+    cases = []
+    for settings in _effective_settings(benchmark):
+        reasons = []
+        for devices, nodes in sizes:
+            place = {"nodes": nodes, "device_kind": target.device_kind}
+            try:
+                if nodes > 1 and (why := suite.one_node_only(settings)):
+                    raise Skipped(f"{nodes} nodes, since {why}")
+                cases.append(suite.case(settings | place, devices))
+            except Skipped as reason:
+                reasons.append(reason)
+        telling = [own for own in reasons if not isinstance(own, NotApplicable)]
+        skipped += [f"skips {own}" for own in telling or reasons[len(sizes) - 1 :]]
+    return cases, list(dict.fromkeys(skipped))
+
+
+def _combinations(benchmark: Benchmark) -> Iterator[Settings]:
+    given = benchmark.model_dump(exclude={"devices"})
+    if given.get("batch_size") == [LARGEST]:  # targets are compared at a common batch too
+        given["batch_size"].insert(0, None)
+    lists = [value if isinstance(value, list) else [value] for value in given.values()]
+    return (dict(zip(given, chosen, strict=True)) for chosen in itertools.product(*lists))
+
+
+def _effective_settings(benchmark: Benchmark) -> list[Settings]:
+    """Every combination, with meaningless keys at their defaults so that twins fall together."""
+    suite = planning_of(benchmark.suite)
+    defaults = {
+        key: field.default[0] if isinstance(field.default, list) else field.default
+        for key, field in type(benchmark).model_fields.items()
+    }
+    effective, used = [], set()
+    wasted: dict[str, str] = {}
+    for given in _combinations(benchmark):
+        # Zero, false and omitted are all none of a thing.
+        changed = {key for key in given if (given[key] or None) != (defaults[key] or None)}
+        for settings in suite.spell_out(given):
+            needs = suite.without_effect(settings)
+            used |= changed - needs.keys()
+            wasted |= {key: needs[key] for key in needs if key in changed}
+            effective.append(settings | {key: defaults[key] for key in needs})
+    if not effective:
+        raise InputError("its keys rule each other out, and leave no case")
+    for key, need in wasted.items():
+        if key not in used:
+            raise InputError(f"`{key}` would do nothing here; it needs {need}")
+    return effective

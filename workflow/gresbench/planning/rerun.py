@@ -1,0 +1,141 @@
+"""Repeating a run elsewhere or later: `gresbench init --from`, and how a plan differs from it."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from gresbench import __version__, bundle
+from gresbench.config.load import as_yaml
+from gresbench.core import files
+from gresbench.core.errors import InputError
+from gresbench.machine.software import installed_versions
+from gresbench.planning.datasets import fingerprint
+from gresbench.results import plan, records
+from gresbench.results.plan import Plan
+from gresbench.suites.planning import planning_of
+
+FORMAT_VERSION = 1
+ORIGIN, REQUIREMENTS = "origin.json", "requirements.txt"
+_EXAMPLES = 3
+_HEADER = """\
+# Repeats the run '{run}'. `gresbench plan` says where it would differ.
+# On other hardware, replace `targets` (`gresbench discover` lists a cluster's) and keep the device
+# counts. At another site, also change `data_dir` and each data set's `source`.
+"""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a run measured, and with what."""
+
+    run: str
+    preset: str | None
+    cases: dict[str, str]  # names by id
+    packages: dict[str, str]
+    fingerprints: dict[str, str]  # by data set
+
+    def preset_of(self, rerun: Plan) -> str | None:
+        """A smoke test is still one when its benchmarks are spelled out."""
+        return self.preset if self.cases.keys() & rerun.cases.keys() else None
+
+
+def requirements(packages: dict[str, str]) -> str:
+    return "".join(f"{name}=={version}\n" for name, version in packages.items())
+
+
+def read(path: Path) -> Origin:
+    try:
+        return Origin(**files.read_stored(path, FORMAT_VERSION))
+    except OSError as error:
+        raise InputError(f"rerun_of: cannot read {path}: {error.strerror}") from None
+    except TypeError as error:
+        raise files.damaged(path, error) from None
+
+
+def set_up(folder: Path, run: Path) -> list[str]:
+    """Make a working folder from a run's records/ alone. Returns what its user must know."""
+    latest = plan.latest(run)
+    if latest is None:
+        raise InputError(f"{run} has no records/plans/; name a run's folder, such as results/NAME")
+    origin = _origin(run, latest)
+    bundle.init(folder, also=(ORIGIN, REQUIREMENTS))
+    config, notes = _config(latest, run)
+    files.write_text(folder / "config.yaml", _HEADER.format(run=latest.run) + as_yaml(config))
+    files.write_json(folder / ORIGIN, {"format_version": FORMAT_VERSION, **asdict(origin)})
+    pins = {name: version for name, version in origin.packages.items() if name != "gresbench"}
+    files.write_text(folder / REQUIREMENTS, requirements(pins))
+    return [*notes, *_other_packages(origin)]
+
+
+def _origin(run: Path, latest: Plan) -> Origin:
+    counted = map(records.counted, records.read_run(run).values())
+    measured = sorted((own for own in counted if own.result), key=lambda own: own.attempt)
+    # Those that did the measuring, if all that did had the same. Otherwise the workflow's own.
+    seen = [own.software["packages"] for own in measured if own.software]
+    packages = seen[0] if seen and all(own == seen[0] for own in seen) else latest.packages
+    version = measured[-1].gresbench_version if measured else latest.packages.get("gresbench")
+    return Origin(
+        run=latest.run,
+        preset=latest.preset,
+        cases={case_id: case.name for case_id, case in latest.cases.items()},
+        packages=packages | ({"gresbench": version} if version else {}),
+        fingerprints={
+            own.case.data: own.dataset["fingerprint"]
+            for own in measured
+            if own.dataset and own.dataset["fingerprint"]
+        },
+    )
+
+
+def _config(latest: Plan, run: Path) -> tuple[dict[str, Any], list[str]]:
+    """With paths that hold from the new folder."""
+    config: dict[str, Any] = dict(latest.config, name=f"{latest.run[:90]}-rerun", rerun_of=ORIGIN)
+    config.pop("same_hosts_as", None)
+    home = run.resolve().parent.parent  # the working folder, unless the run has been moved
+    notes = []
+    if (data := home / config["data_dir"]).is_dir():
+        config["data_dir"] = str(data)
+    for name, given in config.get("datasets", {}).items():
+        if name in latest.datasets:
+            given["source"] = latest.datasets[name].source
+    for entry in config["benchmarks"]:
+        notes += planning_of(entry["suite"]).relocate(entry, home)
+    return config, notes
+
+
+def differences(origin: Origin, rerun: Plan) -> list[str]:
+    notes = []
+    if lost := [name for case_id, name in origin.cases.items() if case_id not in rerun.cases]:
+        notes.append(f"{len(lost)} case(s) of '{origin.run}' are not planned: {_some(lost)}")
+    for name, dataset in rerun.datasets.items():
+        before, now = origin.fingerprints.get(name), fingerprint(dataset)
+        if before and now is None:
+            notes.append(
+                f"{name} is not converted yet; in '{origin.run}' its fingerprint was {before}"
+            )
+        elif before and now != before:
+            notes.append(
+                f"{name} is not the data of '{origin.run}': fingerprint {now}, not {before}"
+            )
+    if any(not (own.python or own.container or rerun.conda) for own in rerun.targets.values()):
+        notes += _other_packages(origin)
+    return notes
+
+
+def _other_packages(origin: Origin) -> list[str]:
+    here = installed_versions() | {"gresbench": __version__}
+    changed = [
+        f"{name} {here.get(name, 'absent')} (was {version})"
+        for name, version in origin.packages.items()
+        if here.get(name) != version and name != "pip"
+    ]
+    changed.sort(
+        key=lambda text: not text.startswith(("gresbench", "tensorflow ", "keras", "nvidia"))
+    )
+    mend = f"`pip install -r {REQUIREMENTS}` restores all but gresbench's own"
+    count = f"{len(changed)} package(s) differ from those of '{origin.run}'"
+    return [f"{count}: {_some(changed)}; {mend}"] if changed else []
+
+
+def _some(items: list[str]) -> str:
+    return ", ".join(items[:_EXAMPLES]) + (", ..." if len(items) > _EXAMPLES else "")

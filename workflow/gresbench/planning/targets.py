@@ -1,0 +1,131 @@
+"""Decides what the targets are, and fills in what is left unsaid about them."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from gresbench.config.load import Loaded, validate
+from gresbench.config.models import TargetConfig
+from gresbench.core.errors import InputError, suggestion
+from gresbench.core.jobs import Target
+from gresbench.keys.section import Section
+from gresbench.machine import cpus, gpus
+from gresbench.slurm.discovery import device_series
+
+DEFAULT_IMAGE = "gresbench.sif"
+_SLURM_CPUS_PER_DEVICE = {"gpu": 4, "cpu": 1}
+_SLURM_MEGABYTES_PER_DEVICE = 16000
+
+Settings = dict[str, Any]
+
+
+def given_keys(section: Section | None) -> Settings:
+    return section.model_dump(exclude_none=True) if section else {}
+
+
+def resolve_targets(
+    loaded: Loaded, discovered: Settings, *, on_slurm: bool, apptainer: bool
+) -> dict[str, Target]:
+    chosen = _chosen(loaded, discovered)
+    remote = [name for name, target in chosen.items() if "partition" in target]
+    if remote and not on_slurm:
+        raise InputError(
+            f"targets.{remote[0]} has a partition, so its jobs must go through SLURM; "
+            "add `--profile slurm`"
+        )
+    if on_slurm and not remote:
+        raise InputError(
+            "under SLURM, name at least one target with a partition, or leave `targets` out; "
+            "`gresbench discover` lists the cluster's"
+        )
+    for name in remote:
+        if loaded.site and loaded.site.needs_account and "account" not in chosen[name]:
+            raise InputError(
+                f"targets.{name}: this site charges every job to an account; "
+                "add `target_defaults: {account: YOURS}`"
+            )
+    return {name: _filled(name, given, apptainer) for name, given in chosen.items()}
+
+
+def _chosen(loaded: Loaded, discovered: Settings) -> dict[str, Settings]:
+    """The user's word beats the site's, and within each a target's own beats the defaults."""
+    config, site = loaded.config, loaded.site
+    targets = (
+        config.targets
+        or (site and site.targets)
+        or validate({"targets": discovered}, "sinfo").config.targets
+        or {"local": TargetConfig()}
+    )
+    for name in config.only_targets or ():
+        if name not in targets:
+            raise InputError(f"only_targets: no target '{name}'; {suggestion(name, targets)}")
+    if config.reference_target and config.reference_target not in targets:
+        hint = suggestion(config.reference_target, targets)
+        raise InputError(f"reference_target: no target '{config.reference_target}'; {hint}")
+    ours = given_keys(config.target_defaults)
+    theirs = given_keys(site.target_defaults if site else None)
+    if ours and not any(target.partition for target in targets.values()):
+        raise InputError("`target_defaults` is for targets with a partition, and there is none")
+
+    def settings(target: TargetConfig) -> Settings:
+        own = given_keys(target)
+        if target.partition is None:
+            return own
+        return theirs | (ours | own if config.targets else own | ours)
+
+    wanted = config.only_targets or targets
+    return {name: settings(target) for name, target in targets.items() if name in wanted}
+
+
+def _filled(name: str, given: Settings, apptainer: bool) -> Target:
+    filled = _in_partition(given) if "partition" in given else _on_this_machine(given)
+    for counts in ("devices_per_node", "nodes"):
+        filled[counts] = sorted(set(filled.get(counts, [1])))
+    if "partition" in given and given.get("each_device"):
+        filled["each_node"] = True
+    if apptainer and "python" not in given:
+        filled.setdefault("container", DEFAULT_IMAGE)
+    if image := filled.get("container"):
+        filled["container"] = str(Path(image).absolute())
+        if not os.access(image, os.R_OK):
+            raise InputError(
+                f"targets.{name}: the image {image} does not exist or cannot be read; "
+                f"build it with `apptainer build {DEFAULT_IMAGE} envs/apptainer.def`"
+            )
+    return Target(name=name, **filled)
+
+
+def _in_partition(given: Settings) -> Settings:
+    kind = given.get("device_kind", "gpu")
+    return {
+        "device_kind": kind,
+        "cpus_per_device": _SLURM_CPUS_PER_DEVICE[kind],
+        "mem_per_device": _SLURM_MEGABYTES_PER_DEVICE,
+    } | given
+
+
+def _on_this_machine(given: Settings) -> Settings:
+    present = 0 if given.get("device_kind") == "cpu" else gpus.count()
+    kind = given.get("device_kind", "gpu" if present else "cpu")
+    share, counts = given.get("cpus_per_device"), given.get("devices_per_node")
+    if kind == "gpu":
+        counts = counts or device_series(max(present, 1))
+    else:
+        cores = cpus.usable_cores()
+        counts = counts or ([1, 2] if cpus.deal(cores, 2, share or 1) else [1])
+        # The same share at every count, or two devices would be one device cut in half.
+        share = share or cpus.fair_share(cores, max(counts))
+    return given | {"device_kind": kind, "devices_per_node": counts, "cpus_per_device": share}
+
+
+def shortfalls(targets: Iterable[Target]) -> Iterator[str]:
+    """Warnings for targets that ask more of this machine than it has."""
+    for target in (target for target in targets if target.partition is None):
+        most = max(target.devices_per_node)
+        needs = {"CPUs": (most * (target.cpus_per_device or 0), sum(map(len, cpus.usable_cores())))}
+        if target.device_kind == "gpu":
+            needs["GPUs"] = (most, gpus.count())
+        for kind, (wanted, present) in needs.items():
+            if wanted > present:
+                yield f"targets.{target.name} needs {wanted} {kind}, and this machine has {present}"

@@ -1,0 +1,90 @@
+"""A plan: the targets, cases and jobs of one invocation. Jobs read it instead of the config."""
+
+import secrets
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from gresbench.core import files
+from gresbench.core.case import Case
+from gresbench.core.jobs import SETUP_MINUTES, Job, Target
+from gresbench.data.sources import Dataset
+from gresbench.results import formats
+
+FORMAT_VERSION = 5  # formats.py reads the earlier ones
+
+
+@dataclass(frozen=True)
+class Plan:
+    run: str
+    preset: str | None
+    targets: dict[str, Target]
+    datasets: dict[str, Dataset]
+    cases: dict[str, Case]
+    jobs: dict[str, Job]  # by target/name
+    notes: list[str] = field(compare=False)
+    config: dict[str, Any]  # with presets and this machine's devices spelled out
+    discovered: dict[str, Any] = field(default_factory=dict)  # `targets`, as sinfo gave them
+    conda: bool = False  # --sdm conda
+    apptainer_args: str = ""
+    # Two invocations that intend the same have equal plans.
+    id: str = field(default="", compare=False)
+    packages: dict[str, str] = field(default_factory=dict, compare=False)
+
+    def job(self, target: str, name: str) -> Job:
+        return self.jobs[f"{target}/{name}"]
+
+    def dataset_of(self, case: Case) -> Dataset | None:
+        return self.datasets[case.dataset] if case.dataset else None
+
+    def time_limit(self, job: Job) -> int | None:
+        """In minutes. A job on this machine has none unless its target sets one."""
+        target = self.targets[job.target]
+        if target.time_limit is None and target.partition is not None:
+            return SETUP_MINUTES + job.minutes_per_case * len(job.keys)
+        return target.time_limit
+
+    def datasets_to_prepare(self, job: Job) -> list[Dataset]:
+        names = {name for case_id in job.case_ids if (name := self.cases[case_id].dataset)}
+        return [own for name in sorted(names) if not (own := self.datasets[name]).is_converted]
+
+    def following(self, previous: "Plan | None") -> "Plan":
+        """This plan, with an id that sorts after the previous one's and is never used twice."""
+        number = _number(previous.id) + 1 if previous else 1
+        return replace(self, id=f"{number:03d}-{secrets.token_hex(2)}")
+
+
+def _number(plan_id: str) -> int:
+    return int(plan_id.partition("-")[0])
+
+
+def _path(run: Path, plan_id: str) -> Path:
+    return run / "records" / "plans" / f"{plan_id}.json"
+
+
+def store(plan: Plan, run: Path) -> None:
+    if not _path(run, plan.id).exists():
+        stored = {"format_version": FORMAT_VERSION, **asdict(plan)}
+        files.write_json(_path(run, plan.id), stored, overwrite=False)
+
+
+def load(run: Path, plan_id: str) -> Plan:
+    path = _path(run, plan_id)
+    stored, version = files.read_versioned(path, FORMAT_VERSION)
+    try:
+        parts: dict[str, Any] = {
+            "targets": {key: Target(**value) for key, value in stored["targets"].items()},
+            "datasets": {key: Dataset(**value) for key, value in stored["datasets"].items()},
+            "cases": {
+                key: formats.case_from(value, version) for key, value in stored["cases"].items()
+            },
+            "jobs": {key: Job(**value) for key, value in stored["jobs"].items()},
+        }
+        return Plan(**stored | parts)
+    except (KeyError, TypeError, AttributeError) as error:
+        raise files.damaged(path, error) from None
+
+
+def latest(run: Path) -> Plan | None:
+    ids = [path.stem for path in (run / "records" / "plans").glob("[0-9]*-????.json")]
+    return load(run, max(ids, key=_number)) if ids else None

@@ -1,0 +1,91 @@
+"""Records: one JSON file for each attempt at a case. They are added, and never changed.
+
+An attempt leaves a `.started.json` file as it begins, with the status `incomplete`, and a second
+file as it ends. The first speaks for it only if the second never came.
+"""
+
+import functools
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+
+from gresbench.core import files
+from gresbench.core.jobs import Job, Key
+from gresbench.core.record import FINAL, Record
+from gresbench.results import formats
+
+FORMAT_VERSION = 5  # formats.py reads the earlier ones
+
+
+def _folder(run: Path, target: str, case_id: str) -> Path:
+    return run / "records" / "targets" / target / case_id
+
+
+def _stem(key: Key) -> str:
+    place = (part for part in (key.on_node, key.on_device) if part is not None)
+    return "@".join([f"r{key.repeat}", *map(str, place)])
+
+
+def write(record: Record, run: Path) -> None:
+    ending = "json" if record.ended else "started.json"
+    name = f"{_stem(record.key)}-{record.attempt}.{ending}"
+    write_file(record, _folder(run, record.target.name, record.case.id) / name)
+
+
+def write_file(record: Record, path: Path) -> None:
+    files.write_json(path, {"format_version": FORMAT_VERSION, **asdict(record)}, overwrite=False)
+
+
+@functools.lru_cache(maxsize=16)
+def _shared(packages: tuple[tuple[str, str], ...]) -> dict[str, str]:
+    """A run's records list the same packages, which would take most of a report's memory."""
+    return dict(packages)
+
+
+def read_file(path: Path) -> Record:
+    stored, version = files.read_versioned(path, FORMAT_VERSION)
+    try:
+        if software := stored.get("software"):
+            software["packages"] = _shared(tuple(software["packages"].items()))
+        return formats.record_from(stored, version)
+    except (KeyError, TypeError, AttributeError) as error:
+        raise files.damaged(path, error) from None
+
+
+def paths(run: Path) -> list[Path]:
+    return sorted(run.glob("records/targets/*/*/r*.json"))
+
+
+def _attempts(found: Iterable[Path]) -> list[Record]:
+    every = set(found)
+    superseded = {path.with_suffix(".started.json") for path in every}
+    return sorted(map(read_file, every - superseded), key=lambda record: record.attempt)
+
+
+def attempts_at(run: Path, key: Key) -> list[Record]:
+    """One repeat's attempts, oldest first."""
+    key = Key(*key)
+    folder = _folder(run, key.target, key.case_id)
+    return [own for own in _attempts(folder.glob(f"{_stem(key)}-*.json")) if own.key == key]
+
+
+def read_run(run: Path) -> dict[Key, list[Record]]:
+    """Every repeat's attempts, oldest first."""
+    by_key = defaultdict(list)
+    for record in _attempts(paths(run)):
+        by_key[record.key].append(record)
+    return dict(by_key)
+
+
+def is_settled(attempts: Iterable[Record]) -> bool:
+    return any(record.status in FINAL for record in attempts)
+
+
+def is_finished(run: Path, job: Job) -> bool:
+    return all(is_settled(attempts_at(run, key)) for key in job.keys)
+
+
+def counted(attempts: list[Record]) -> Record:
+    """The attempt that counts: the earliest final one, so that rerunning cannot pick the best."""
+    return next((record for record in attempts if record.status in FINAL), attempts[-1])

@@ -1,0 +1,134 @@
+"""Runs one of AI-Benchmark's graphs as the original does, so that scores stay comparable.
+
+That means a TensorFlow 1 session with default placement, fed from the host on every call. None of
+the engine's tuning applies.
+"""
+
+import itertools
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from gresbench.core.case import Case
+from gresbench.frameworks.tensorflow import flops, precision
+from gresbench.frameworks.tensorflow.devices import Devices
+from gresbench.frameworks.tensorflow.parameters import count_elements
+from gresbench.measure.timer import Step, Timing
+from gresbench.suites.aibenchmark import catalog, inputs
+from gresbench.suites.aibenchmark.options import AiOptions
+
+v1 = tf.compat.v1
+
+_USUAL_SECONDS, _LONGEST_SECONDS, _FEWEST_ITERATIONS = 30, 100, 5
+_LEARNING_RATE = 1e-4
+
+
+def wants_another(done: int, seconds: float, options: AiOptions) -> bool:
+    """The original's rule, unless the case fixes its `steps`. Its clock runs between calls too."""
+    done -= options.warmup_steps or 0
+    if options.steps is not None:
+        return done <= options.steps
+    limit = _LONGEST_SECONDS if done < _FEWEST_ITERATIONS else _USUAL_SECONDS
+    return done <= 0 or (done <= catalog.STEPS and seconds < limit)
+
+
+class GraphTest:
+    """`agree` keeps it in step with the same test on the node's other devices."""
+
+    def __init__(self, case: Case, devices: Devices, agree: Callable[[bool], bool]) -> None:
+        start = time.perf_counter()
+        self._case, self._test, self._agree = case, catalog.test_of(case), agree
+        self._precision = precision.activate(case.precision, devices)
+        self._random = np.random.default_rng(AiOptions.of(case).seed)
+        with tf.Graph().as_default() as graph, _old_control_flow():
+            v1.train.import_meta_graph(_read_graph(case.model), clear_devices=True)
+            self._input = graph.get_tensor_by_name("input:0")
+            self.fetch = graph.get_tensor_by_name("output:0")
+            self.weights = v1.trainable_variables()
+            if case.training:
+                self._target = v1.placeholder(
+                    tf.float32, (case.batch_size, *self._test.target_shape)
+                )
+                squared_error = 2 * tf.nn.l2_loss(self.fetch - self._target)
+                self.fetch = v1.train.AdamOptimizer(_LEARNING_RATE).minimize(squared_error)
+            initializers = [v1.global_variables_initializer(), v1.tables_initializer()]
+        self.session = v1.Session(graph=graph)  # made in eager mode, it allows soft placement
+        self.session.run(initializers)
+        self._build_seconds = time.perf_counter() - start
+
+    def observed(self) -> dict[str, Any]:
+        parameters = count_elements(self.weights)
+        return {"precision": self._precision, "devices": 1, "parameters": parameters}
+
+    def feed(self) -> dict[Any, Any]:
+        arguments = (self._test, self._case.batch_size, self._random)
+        feed = {self._input: inputs.inputs(*arguments)}
+        return feed | ({self._target: inputs.targets(*arguments)} if self._case.training else {})
+
+    def timed(self) -> dict[str, Any]:
+        first, *others = ((seconds, time.perf_counter()) for seconds in self.iterations())
+        untimed = AiOptions.of(self._case).warmup_steps or 0
+        timing = Timing(
+            compile_seconds=first[0], warmup_seconds=[own for own, _ in others[:untimed]]
+        )
+        for seconds, end in others[untimed:] or [first]:  # as the original, when there is no other
+            timing.add(seconds, Step(None), end)
+        result = timing.result(len(timing.steps) * self._case.batch_size, self._build_seconds)
+        counted = flops.per_sample(self._flops, self._case.batch_size)
+        return result | counted | {"timed_compilation": not others[untimed:]}
+
+    def _flops(self) -> int | None:
+        """On a copy. The graph that is timed must leave its shapes open, as the original's does."""
+        stored = _read_graph(self._case.model)
+        for node in stored.graph_def.node:
+            if "_output_shapes" in node.attr:
+                del node.attr["_output_shapes"]
+            if node.name == "input":
+                shape = np.shape(self.feed()[self._input])
+                node.attr["shape"].shape.CopyFrom(tf.TensorShape(shape).as_proto())
+        with tf.Graph().as_default() as graph, _old_control_flow():
+            v1.train.import_meta_graph(stored, clear_devices=True)
+            fetches = [graph.get_tensor_by_name("output:0")]
+            if self._case.training and flops.of_fetches(fetches):
+                gradients = v1.gradients(fetches, v1.trainable_variables())
+                fetches += [tf.convert_to_tensor(own) for own in gradients if own is not None]
+            return flops.of_fetches(fetches)
+
+    def iterations(self) -> Iterator[float]:
+        """The seconds of each. Inputs are loaded afresh and untimed, as in the original."""
+        self._agree(True)  # the clock must not count the wait for another device's build
+        start = time.perf_counter()
+        for done in itertools.count():
+            if not self._agree(
+                wants_another(done, time.perf_counter() - start, AiOptions.of(self._case))
+            ):
+                return
+            feed = self.feed()
+            self._agree(True)
+            began = time.perf_counter()
+            self.session.run(self.fetch, feed)  # returns when the device has finished
+            yield time.perf_counter() - began
+
+
+@contextmanager
+def _old_control_flow() -> Iterator[None]:
+    """The graphs' loops are TensorFlow 1's, and so must their gradients be."""
+    v1.disable_control_flow_v2()
+    try:
+        yield
+    finally:
+        v1.enable_control_flow_v2()
+
+
+def _read_graph(model: str) -> Any:
+    """With the vocabulary's path made absolute; the original changes its working folder."""
+    stored = v1.MetaGraphDef.FromString(inputs.locate(f"models/{model}.meta").read_bytes())
+    for node in stored.graph_def.node:
+        if node.op == "Const" and node.name.endswith("asset_filepath"):
+            paths = node.attr["value"].tensor.string_val
+            paths[0] = bytes(inputs.locate(paths[0].decode()))
+    return stored

@@ -1,0 +1,62 @@
+"""The cnn suite's config keys, and the cases that they stand for."""
+
+from typing import TYPE_CHECKING, Literal
+
+from gresbench.core.case import Case
+from gresbench.core.jobs import MINUTES_PER_CASE
+from gresbench.keys import values
+from gresbench.keys.benchmark import (
+    Optimizer,
+    TunedStepBenchmark,
+)
+from gresbench.keys.section import Many
+from gresbench.keys.values import Amount, AmountOrZero
+from gresbench.suites.cnn import catalog
+from gresbench.suites.cnn.options import CnnOptions
+from gresbench.suites.planning import Planning, Settings, case_from
+from gresbench.suites.tuned_step import one_node_only, without_effect
+
+if TYPE_CHECKING:
+    CnnModel = str
+else:
+    CnnModel = Literal[tuple(catalog.MODELS)]
+
+
+class CnnBenchmark(TunedStepBenchmark):
+    """Image classifiers on the tuned step, as tf_cnn_benchmarks has them."""
+
+    suite: Literal["cnn"] = "cnn"
+    model: Many[CnnModel] = ["resnet50", "vgg16", "inception3"]
+    """The network."""
+    xla: Many[bool] = [CnnOptions.xla]
+    """Compile the forward and backward pass with XLA."""
+    data_format: Many[Literal["NHWC", "NCHW"]] = ["NHWC"]
+    """The layout of activations. CPUs compute NCHW only with `xla`."""
+    optimizer: Many[Optimizer] = ["momentum"]
+    """The update rule."""
+    weight_decay: Many[AmountOrZero] = [CnnOptions.weight_decay]
+    """The weight of the L2 loss."""
+    distortions: Many[bool] = [CnnOptions.distortions]
+    """Add colour jitter to the random crop and flip."""
+    accuracy: bool = CnnOptions.accuracy
+    """Compute each training batch's top-1 and top-5 accuracy."""
+    epochs: Amount | None = None
+    """Timed passes over the data, instead of `steps`."""
+    train_dir: values.PathText | None = None
+    """Save a checkpoint below this folder at the end of each training."""
+
+
+def _case(settings: Settings, devices: int) -> Case:
+    batch = catalog.MODELS[settings["model"]].batch_size
+    return case_from(
+        settings, devices, CnnOptions, version=catalog.VERSION, unit=catalog.UNIT, batch=batch
+    )
+
+
+PLANNING = Planning(
+    CnnBenchmark,
+    _case,
+    without_effect=without_effect,
+    one_node_only=one_node_only,
+    minutes=lambda case: None if CnnOptions.of(case).epochs else MINUTES_PER_CASE,
+)

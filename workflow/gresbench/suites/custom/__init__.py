@@ -1,0 +1,5 @@
+"""A site's own Keras model."""
+
+from gresbench.suites.suite import Suite
+
+SUITE = Suite(method=1)

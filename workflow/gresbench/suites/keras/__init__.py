@@ -1,0 +1,5 @@
+"""The eight models of Keras' example benchmarks."""
+
+from gresbench.suites.suite import Suite
+
+SUITE = Suite(method=1, data_kind="arrays")

@@ -1,0 +1,85 @@
+"""What the planner must know of a suite, as `PLANNING` in its folder's plan.py."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gresbench import suites
+from gresbench.core.case import LARGEST, SYNTHETIC, Case, Options, make_case
+from gresbench.core.jobs import MINUTES_PER_CASE
+from gresbench.keys.benchmark import Benchmark
+
+Settings = dict[str, Any]  # one value for each of a suite's keys, `nodes` and `device_kind`
+
+
+class Skipped(Exception):
+    """A combination that cannot be measured. The message follows the word 'skips'."""
+
+
+class NotApplicable(Skipped):
+    """A skip that the plan mentions only if no other device count can be measured either."""
+
+
+@dataclass(frozen=True)
+class Planning:
+    # The keys of its entries under `benchmarks`.
+    keys: type[Benchmark]
+    # A combination on a number of devices. May raise Skipped.
+    case: Callable[[Settings, int], Case]
+    # The combinations that one with omitted keys stands for.
+    spell_out: Callable[[Settings], Iterable[Settings]] = lambda settings: [settings]
+    # The keys that mean nothing to a combination, each with what it would need.
+    without_effect: Callable[[Settings], dict[str, str]] = lambda _settings: {}
+    # Those of a target's device counts that are measured when the config names none.
+    device_counts: Callable[[list[int]], list[int]] = lambda counts: counts
+    # Why a combination cannot run on several nodes, or None if it can.
+    one_node_only: Callable[[Settings], str | None] = lambda _settings: "this suite uses one node"
+    # Cases that agree in this, in precision and in device count share a job.
+    group: Callable[[Case], str] = lambda case: case.model
+    # A case's share of the default time limit. None if only the user can know.
+    minutes: Callable[[Case], int | None] = lambda _case: MINUTES_PER_CASE
+    # Given a data set's size and source, raises InputError if the case needs more.
+    require_data: Callable[[Case, int, str], None] = lambda _case, _size, _source: None
+    # Makes the paths in a config entry start at this folder. Returns what the user must fix.
+    relocate: Callable[[Settings, Path], list[str]] = lambda _entry, _folder: []
+
+
+def planning_of(suite: str) -> Planning:
+    planning: Planning = suites.part(suite, "plan").PLANNING
+    return planning
+
+
+def case_from(
+    settings: Settings,
+    devices: int,
+    options: type[Options],
+    *,
+    unit: str,
+    version: int = 1,
+    batch: int = 1,
+) -> Case:
+    """The case that these settings spell out. `batch` is the model's default."""
+    total, largest = settings.get("global_batch_size"), settings.get("batch_size") == LARGEST
+    if settings.get("batch_size") and not largest:
+        batch = settings["batch_size"]
+    if total and total % devices:
+        raise Skipped(f"{devices} devices, which do not divide a global batch of {total}")
+    return make_case(
+        suite=settings["suite"],
+        framework=suites.get(settings["suite"]).frameworks[0],
+        version=version,
+        unit=unit,
+        model=settings["model"],
+        mode=settings["mode"],
+        precision=settings["precision"],
+        data=settings.get("data", SYNTHETIC),
+        batch_size=total // devices if total else batch,
+        largest_batch=largest,
+        fixed_global_batch=bool(total),
+        devices=devices,
+        nodes=settings.get("nodes", 1),
+        options=options.among(settings),
+        train_dir=settings.get("train_dir"),
+        definition=settings.get("definition"),
+    )

@@ -1,0 +1,5 @@
+"""Recurrent layers, and language models made of them."""
+
+from gresbench.suites.suite import Suite
+
+SUITE = Suite(method=1, data_kind="text")

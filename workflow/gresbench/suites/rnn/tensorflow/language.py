@@ -1,0 +1,140 @@
+"""Trains a word-level language model, to show that a fused kernel learns as the plain loop does.
+
+Twins start from the same weights and see the same batches in the same order.
+"""
+
+import math
+import statistics
+import time
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from gresbench.core.case import Case
+from gresbench.core.errors import CaseError
+from gresbench.data import text
+from gresbench.frameworks.tensorflow import precision
+from gresbench.frameworks.tensorflow.devices import Devices
+from gresbench.frameworks.tensorflow.optimizers import OPTIMIZERS
+from gresbench.frameworks.tensorflow.parameters import Parameters, count_elements
+from gresbench.measure import timer
+from gresbench.suites.rnn.catalog import Shape
+from gresbench.suites.rnn.options import RnnOptions
+from gresbench.suites.rnn.tensorflow import kernels
+from gresbench.suites.rnn.tensorflow.cells import Stack
+
+_VOCABULARY = 10_000  # 0 stands for all rarer words
+_LEARNING_RATE, _LARGEST_NORM = 1e-3, 5.0
+_HOPELESS_LOSS = 100.0  # guessing gives 9.2 at most
+
+
+class LanguageModel:
+    """`words` is None for the synthetic text."""
+
+    def __init__(self, case: Case, devices: Devices, words: list[str] | None) -> None:
+        start = time.perf_counter()
+        self._case, self._stack, self._shape = case, Stack.of(case), Shape.of(case)
+        self._precision = precision.activate(case.precision, devices)
+        self._kernel = kernels.choose(
+            self._stack, devices, fused=RnnOptions.of(case).fused, training=True
+        )
+        tf.random.set_seed(RnnOptions.of(case).seed)
+        self._random = random = np.random.default_rng(RnnOptions.of(case).seed)
+
+        words = text.synthetic_words() if words is None else words
+        text.require_enough(len(words), self._shape.batch, self._shape.steps, "the text")
+        split = len(words) - int(text.HELD_OUT * len(words))
+        numbers = text.rank(words[:split], _VOCABULARY, first=1)
+        numbered = np.array([numbers.get(word, 0) for word in words], np.int32)
+        self._training, self._held_out = map(self._windows, (numbered[:split], numbered[split:]))
+
+        self._vocabulary = size = len(numbers) + 1
+        initial = [
+            random.standard_normal((size, self._stack.input), np.float32),
+            random.uniform(-0.05, 0.05, (self._stack.hidden, size)).astype(np.float32),
+            np.zeros(size, np.float32),
+            *self._kernel.arrange(self._stack.first_weights(random)),
+        ]
+        loss_scale = None if case.precision == "fp16" else 1.0
+        homes = devices.names * len(initial)
+        self._parameters = Parameters(initial, homes, OPTIMIZERS["adam"], loss_scale)
+        self._learn = tf.function(self._learning_step, autograph=False)
+        self._assess = tf.function(lambda batch: self._loss(self._read(), batch, False))
+        self._build_seconds = time.perf_counter() - start
+
+    def _windows(self, numbered: Any) -> Any:
+        """Each has one word more than the model reads: the last that it must predict."""
+        steps = self._shape.steps
+        return np.lib.stride_tricks.sliding_window_view(numbered, steps + 1)[::steps]
+
+    def _batches(self, windows: Any) -> Any:
+        """Whole batches only, each with its steps first."""
+        count, batch = len(windows) // self._shape.batch, self._shape.batch
+        return windows[: count * batch].reshape(count, batch, -1).transpose(0, 2, 1)
+
+    def _read(self) -> list[Any]:
+        return [weight.read_value() for weight in self._parameters.weights]
+
+    def _loss(self, weights: list[Any], batch: Any, training: bool) -> Any:
+        dtype = keras.config.dtype_policy().compute_dtype
+        embedded = tf.cast(tf.gather(weights[0], batch[:-1]), dtype)
+        projection, bias, *arrays = (tf.cast(weight, dtype) for weight in weights[1:])
+        outputs = self._kernel.run(self._stack, arrays, embedded, training)
+        logits = tf.cast(
+            tf.reshape(outputs, (-1, self._stack.hidden)) @ projection + bias, "float32"
+        )
+        following = tf.reshape(batch[1:], [-1])
+        return tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(following, logits))
+
+    def _learning_step(self, batch: Any) -> tuple[Any, Any]:
+        weights, scale = self._read(), self._parameters.loss_scale.read_value()
+        with tf.GradientTape() as tape:
+            tape.watch(weights)
+            loss = self._loss(weights, batch, True)
+        gradients = [tf.convert_to_tensor(own) for own in tape.gradient(loss, weights, scale)]
+        clipped, _ = tf.clip_by_global_norm(gradients, _LARGEST_NORM * scale)
+        rate = RnnOptions.of(self._case).learning_rate or _LEARNING_RATE
+        return loss, self._parameters.update(clipped, lambda _steps: rate)
+
+    def observed(self) -> dict[str, Any]:
+        return {
+            "precision": self._precision,
+            "devices": 1,
+            "kernel": self._kernel.name,
+            "parameters": count_elements(self._parameters.weights),
+            "vocabulary": self._vocabulary,
+        }
+
+    def timed(self) -> dict[str, Any]:
+        timing, training, held_out = timer.Timing(), [], []
+        for epoch in range(1, int(RnnOptions.of(self._case).epochs or 1) + 1):
+            losses = []
+            for batch in self._batches(self._random.permutation(self._training)):
+                start = time.perf_counter()
+                loss, taken = self._learn(batch)
+                losses.append(float(loss))
+                step = timer.Step(losses[-1], skipped=not taken)
+                if timing.compile_seconds:
+                    timing.add(time.perf_counter() - start, step)
+                else:
+                    timing.compile_seconds = time.perf_counter() - start
+            training.append(_perplexity(losses))
+            batches = self._batches(self._held_out)
+            held_out.append(_perplexity([float(self._assess(batch)) for batch in batches]))
+            print(
+                f"epoch {epoch}: perplexity {training[-1]:.1f}, held out {held_out[-1]:.1f}",
+                flush=True,
+            )
+        timer.require_few_skips(timing.skipped, len(timing.steps))
+        words = len(timing.steps) * self._shape.batch * self._shape.steps
+        curves = {"training_perplexity": training, "held_out_perplexity": held_out}
+        flops = self._stack.flops(training=True) + 6 * self._stack.hidden * self._vocabulary
+        return timing.result(words, self._build_seconds) | curves | {"flops_per_sample": flops}
+
+
+def _perplexity(losses: list[float]) -> float:
+    if not (loss := statistics.fmean(losses)) < _HOPELESS_LOSS:
+        raise CaseError("diverged", f"an epoch's mean loss was {loss:.3g}")
+    return math.exp(loss)

@@ -1,0 +1,87 @@
+"""Times a stack of recurrent layers alone: the forward pass, or the forward and backward pass."""
+
+import time
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from gresbench.core.case import Case
+from gresbench.frameworks.tensorflow import precision
+from gresbench.frameworks.tensorflow.devices import Devices, wait_for_devices
+from gresbench.frameworks.tensorflow.parameters import count_elements, variable_on
+from gresbench.measure import timer
+from gresbench.suites.rnn.catalog import Shape
+from gresbench.suites.rnn.options import RnnOptions
+from gresbench.suites.rnn.tensorflow import kernels
+from gresbench.suites.rnn.tensorflow.cells import Stack
+
+# There are hundreds of cases, and their steps are short. A 99th percentile needs 100 steps.
+_THROUGHPUT = timer.Lengths(longest_warmup_seconds=10, timed_seconds=5)
+_LATENCY = timer.Lengths(longest_warmup_seconds=10, timed_seconds=5, fewest_timed_steps=100)
+
+
+class LayerRun:
+    def __init__(self, case: Case, devices: Devices) -> None:
+        start = time.perf_counter()
+        self._case, self._stack, (device,) = case, Stack.of(case), devices.names
+        self._precision = precision.activate(case.precision, devices)
+        self._kernel = kernels.choose(
+            self._stack, devices, fused=RnnOptions.of(case).fused, training=case.training
+        )
+        tf.random.set_seed(RnnOptions.of(case).seed)
+        random, shape = np.random.default_rng(RnnOptions.of(case).seed), Shape.of(case)
+        arrays = self._kernel.arrange(self._stack.first_weights(random))
+        dtype = keras.config.dtype_policy().compute_dtype
+        kept = "float32" if case.training else dtype  # only training has master weights to cast
+        self._weights = [variable_on(device, tf.cast(array, kept)) for array in arrays]
+
+        def noise(width: int, scale: float) -> Any:
+            values = scale * random.standard_normal((shape.steps, shape.batch, width), np.float32)
+            return variable_on(device, tf.cast(values, dtype))
+
+        self._inputs = noise(shape.input, 1.0)
+        # It stands for the gradient from a layer above, at a scale that float16 can hold.
+        self._upstream = noise(self._stack.directions * shape.hidden, 0.01)
+        self._graph = tf.function(self._one_pass, autograph=False)
+        self._build_seconds = time.perf_counter() - start
+
+    def _one_pass(self) -> Any:
+        """A number that is ready last, and the results, returned so that all are computed."""
+        training, inputs = self._case.training, self._inputs.read_value()
+        weights = [weight.read_value() for weight in self._weights]
+        sources = [inputs, *weights]  # cuDNN computes the inputs' gradient, wanted or not
+        with tf.GradientTape() as tape:
+            if training:
+                tape.watch(sources)
+            arrays = [tf.cast(weight, inputs.dtype) for weight in weights]
+            outputs = self._kernel.run(self._stack, arrays, inputs, training)
+        gradients = tape.gradient(outputs, sources, self._upstream.read_value()) if training else []
+        with tf.control_dependencies(gradients):
+            return tf.reduce_mean(tf.cast(outputs[-1], tf.float32)), outputs, gradients
+
+    def step(self) -> timer.Step:
+        return timer.Step(float(self._graph()[0]))
+
+    def observed(self) -> dict[str, Any]:
+        return {
+            "precision": self._precision,
+            "devices": 1,
+            "kernel": self._kernel.name,
+            "parameters": count_elements(self._weights),
+        }
+
+    def timed(self) -> dict[str, Any]:
+        case = self._case
+        timing = timer.measure(
+            self.step,
+            wait_for_devices,
+            warmup_steps=RnnOptions.of(case).warmup_steps,
+            steps=RnnOptions.of(case).steps,
+            listener=timer.Listener(),
+            lengths=_LATENCY if case.batch_size == 1 and not case.training else _THROUGHPUT,
+        )
+        result = timing.result(len(timing.steps) * case.batch_size, self._build_seconds)
+        flops = Shape.of(case).steps * self._stack.flops(training=case.training)
+        return result | {"first_loss": None, "last_loss": None, "flops_per_sample": flops}

@@ -1,0 +1,1 @@
+"""The transformer suite in TensorFlow."""

@@ -1,0 +1,121 @@
+"""What every figure shares: its frame, the targets' looks, and the wording of labels."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from gresbench.analysis.summary import SETTING
+from gresbench.core.case import LARGEST, SYNTHETIC
+from gresbench.report.tables import Tables
+from gresbench.suites.hardware.catalog import ANY_PRECISION
+from gresbench.suites.hardware.catalog import SUITE as HARDWARE
+from gresbench.views.theme import Look, variant
+
+INK, GREY = "#222222", "#777777"
+_WIDTH, _LINE = 9.0, 0.19  # inches, as are all heights
+
+
+def with_looks(rows: pd.DataFrame, tables: Tables) -> pd.DataFrame:
+    """A target keeps its look in every figure. Its further environments vary it."""
+    looks: dict[str, Look] = {}
+    seen: Counter[str] = Counter()
+    for row in tables.summary.drop_duplicates([*SETTING, "data"]).to_dict("records"):
+        if (label := tables.label(row)) not in looks:
+            looks[label] = variant(tables.looks[row["target"]], label, seen[row["target"]])
+            seen[row["target"]] += 1
+    own = [looks[tables.label(row)] for row in rows.to_dict("records")]
+    rows = rows.assign(look=pd.Series(own, rows.index, dtype=object))
+    if "series" not in rows:
+        return rows
+    # In the order of the config, even where the first target has no figure for a series.
+    place = {series: n for n, series in enumerate(tables.measurements["series"].unique())}
+    return rows.sort_values("series", key=lambda series: series.map(place), kind="stable")
+
+
+def new_page(
+    tables: Tables,
+    title: str,
+    rows: pd.DataFrame,
+    height: float,
+    nothing: str = "",
+    *,
+    suites: Sequence[str] | None = None,
+    key: Sequence[Line2D] = (),
+    remarks: Sequence[str] = (),
+) -> Figure:
+    """A figure with its title, legend and notes in place, and `height` left for the panels.
+
+    `key` follows the targets in the legend. The notes are on `suites`, or on all.
+    """
+    handles = [
+        Line2D([], [], color=look.colour, marker=look.marker, label=look.label)
+        for look in dict.fromkeys(rows.sort_index()["look"])
+    ]
+    handles += key
+    said = [*remarks, *_notes(tables.of_suites(suites) if suites else tables, rows)]
+    notes = [line for note in said for line in textwrap.wrap(note, 135)]
+    top, bottom = 0.45 + (_LINE + 0.02) * len(handles), 0.15 + 0.16 * len(notes)
+    total = top + (height or 1) + bottom
+    figure = Figure(figsize=(_WIDTH, total))
+    figure.set_layout_engine(
+        "constrained", rect=(0.01, bottom / total, 0.98, (height or 1) / total)
+    )
+    figure.text(
+        0.015, 1 - 0.12 / total, f"{title}: {tables.runs}", size=13, weight="bold", va="top"
+    )
+    figure.text(0.015, 0.1 / total, "\n".join(notes), size=8, color="#555555", linespacing=1.4)
+    if handles:
+        corner = (0.01, 1 - 0.34 / total)
+        figure.legend(handles=handles, loc="upper left", bbox_to_anchor=corner, frameon=False)
+    else:
+        figure.text(0.5, (bottom + 0.5) / total, nothing, ha="center")
+    return figure
+
+
+def _notes(tables: Tables, rows: pd.DataFrame) -> list[str]:
+    notes = tables.caveats()
+    if rows.filter(like="ci_low").notna().to_numpy().any():
+        notes.insert(0, "Harmonic means over jobs or nodes; whiskers are 95% intervals.")
+    for target, own in tables.unmeasured.groupby("target", sort=False):
+        counts = ", ".join(f"{n} {status}" for status, n in own["status"].value_counts().items())
+        notes.append(f"Not shown, on {target}: {counts}. See measurements.csv.")
+    return notes
+
+
+def listed(phrases: list[str], width: int) -> str:
+    """Join with commas, and break lines only between phrases."""
+    text = ", ".join(phrase.replace(" ", "\0") for phrase in phrases if phrase)
+    return textwrap.fill(text, width, break_long_words=False).replace("\0", " ")
+
+
+def settings_label(row: Any) -> list[str]:
+    """A series' name after its model and mode, in words."""
+    precision, data, batch = row["series"].split("/")[3:6]
+    data += " (generated)" if row["data_kind"] == "generated" else ""
+    if row["suite"] == HARDWARE:
+        return [own for own in (precision, data) if own not in (ANY_PRECISION, SYNTHETIC)]
+    batch = f"global batch {batch[2:]}" if batch.startswith("gb") else f"batch {batch[1:]}"
+    precision = "precision unknown" if precision == "unknown" else precision
+    return [precision, data, batch.replace(f"batch {LARGEST}", "largest batch")]
+
+
+def options_label(rows: pd.DataFrame) -> tuple[list[str], list[list[str]]]:
+    """The options that all these rows share, and each row's others."""
+    each = ["".join(series.split("/")[6:]).split(",") for series in rows["series"]]
+    shared = [option for option in each[0] if all(option in own for own in each)]
+    own = [[option for option in options if option and option not in shared] for options in each]
+    return [option for option in shared if option], own
+
+
+def counted(devices: int, kinds: pd.Series) -> str:
+    noun = (
+        {"gpu": "GPU", "cpu": "CPU device"}.get(kinds.iloc[0], "device")
+        if kinds.nunique() == 1
+        else "device"
+    )
+    return f"{devices} {noun}{'s' if devices > 1 else ''}"

@@ -1,1 +1,0 @@
-"""What to compute: one folder for each suite."""

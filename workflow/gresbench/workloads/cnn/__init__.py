@@ -1,1 +1,0 @@
-"""The `cnn` suite: the ImageNet classifiers that tf_cnn_benchmarks measures."""

@@ -1,1 +1,0 @@
-"""A site's own Keras model."""

@@ -1,1 +1,0 @@
-"""The ceilings: what the hardware can do at best."""

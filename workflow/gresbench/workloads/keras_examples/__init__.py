@@ -1,1 +1,0 @@
-"""The eight models of Keras' example benchmarks."""

@@ -1,1 +1,0 @@
-"""Recurrent layers, and language models made of them."""

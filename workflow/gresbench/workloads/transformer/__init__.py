@@ -1,1 +1,0 @@
-"""GPT-2, BERT and the vision transformer."""
