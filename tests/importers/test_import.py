@@ -16,7 +16,7 @@ from test_import_inputs import (
 )
 
 from gresbench.core.errors import InputError
-from gresbench.importers import command, text
+from gresbench.importers import text
 from gresbench.importers.reading import NotUnderstood
 from gresbench.report import measurements
 from gresbench.results import imports as stored
@@ -26,8 +26,7 @@ STORED = ROOT / "tests" / "stored" / "imports-v1"
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
-    monkeypatch.setattr(command, "_rebuild", lambda run: None)
+def run(tmp_path):
     return tmp_path / "run"
 
 

@@ -18,7 +18,6 @@ from test_import_inputs import (
 
 from gresbench.compat import aibenchmark
 from gresbench.compat.tfcnn import log
-from gresbench.importers import command
 from gresbench.measure.timer import Step, Timing
 from gresbench.report import details
 from gresbench.results import imports as stored
@@ -27,8 +26,7 @@ from helpers import a_case
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
-    monkeypatch.setattr(command, "_rebuild", lambda run: None)
+def run(tmp_path):
     return tmp_path / "run"
 
 

@@ -43,14 +43,7 @@ def main(
     files.make_writable_folder(stored.folder(into), "--into")
     with files.sole_writer(stored.folder(into)):
         _store(found, into)
-    _rebuild(into)
     return 0 if len(found) == len(sources) else 1
-
-
-def _rebuild(run: Path) -> None:
-    from gresbench import report  # pandas takes a second to load
-
-    report.rebuild(run, run, with_figures=False)
 
 
 def _problem(target: str | None, precision: str | None) -> str | None:

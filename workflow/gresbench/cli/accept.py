@@ -1,0 +1,23 @@
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from gresbench.cli import options
+
+HELP = "is a node or GPU slow? exits 1 if so, 3 if unsure"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("run", type=Path, metavar="RUN", help="a run's folder")
+    parser.add_argument("--baseline", type=Path, metavar="B", help="a run of known good nodes")
+    options.add_gate_options(parser)
+
+
+def main(arguments: Namespace) -> int:
+    from gresbench.gates import accept
+
+    return accept.main(
+        arguments.run,
+        baseline=arguments.baseline,
+        margin=arguments.margin,
+        json_file=arguments.json,
+    )

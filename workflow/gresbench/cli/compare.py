@@ -1,0 +1,27 @@
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from gresbench.cli import options
+
+HELP = "did a change hurt? exits 1 if so, 3 if unsure"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("baseline", type=Path, metavar="BASELINE", help="the earlier run's folder")
+    parser.add_argument("run", type=Path, metavar="RUN", help="the later run's folder")
+    parser.add_argument(
+        "--map", action="append", default=[], metavar="OLD=NEW", help="targets whose names differ"
+    )
+    options.add_gate_options(parser)
+
+
+def main(arguments: Namespace) -> int:
+    from gresbench.gates import compare
+
+    return compare.main(
+        arguments.baseline,
+        arguments.run,
+        renames=arguments.map,
+        margin=arguments.margin,
+        json_file=arguments.json,
+    )
