@@ -105,6 +105,7 @@ def test_memory_means_what_it_does_to_sbatch(read, typed, megabytes):
         ("targets:\n\tt: {}", "line 2: found character '\\t'"),
         ("name: a\nrepeats:\xa03", "line 2: has a no-break space"),
         ("targets:\n\xa0\xa0t: {}", "line 2: has a no-break space"),
+        ("name: a\nrepeats:\xa03".encode("utf-16"), "line 2: has a no-break space"),
         ("- name: a", "must hold keys and values"),
         (b"name: caf\xe9", "is not UTF-8 text"),
         ("benchmarks: standrad", "did you mean 'standard'?"),
@@ -120,7 +121,7 @@ def test_memory_means_what_it_does_to_sbatch(read, typed, megabytes):
         ("targets: {t: {time_limit: soon}}", "'soon' is not a time limit"),
     ],
 )
-def test_errors_name_the_file_the_key_and_the_mend(read, text, message):
+def test_errors_name_the_file_the_key_and_the_fix(read, text, message):
     with pytest.raises(InputError, match=r"config\.yaml") as error:
         read(text)
     assert message in str(error.value)

@@ -59,7 +59,7 @@ def untotalled(content):
 
 
 def rows_of(content):
-    entries = naming.entries(detect.readings(content), "log", naming.Labels())
+    entries = naming.entries(detect.readings(content.encode()), "log", naming.Labels())
     return [row for entry in entries for row in entry["rows"]]
 
 

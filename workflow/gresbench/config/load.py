@@ -11,9 +11,10 @@ from pydantic import ValidationError
 
 from gresbench.config.models import Config, Site
 from gresbench.config.presets import PRESETS, SMOKE_TEST
+from gresbench.core import files
 from gresbench.core.errors import InputError, suggestion
 
-_NO_BREAK_SPACE = re.compile(rb"(?m)^[ -]*(\w+: *)?\xc2\xa0")  # where YAML needs a space
+_NO_BREAK_SPACE = re.compile(r"(?am)^[ -]*(\w+: *)?\xa0")  # where YAML needs a space
 
 
 class _Loader(yaml.SafeLoader):
@@ -47,23 +48,22 @@ class Loaded:
 
 def read_file(path: Path) -> dict[str, Any]:
     try:
-        data = path.read_bytes()
+        text = files.decode(path.read_bytes())
+        if pasted := _NO_BREAK_SPACE.search(text):
+            number = text.count("\n", 0, pasted.end()) + 1
+            raise InputError(
+                f"{path}, line {number}: has a no-break space, as text from a web page often does; "
+                "type a plain space"
+            )
+        content = yaml.load(text, _Loader)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    if pasted := _NO_BREAK_SPACE.search(data):
-        number = data.count(b"\n", 0, pasted.end()) + 1
-        raise InputError(
-            f"{path}, line {number}: has a no-break space, as text from a web page often does; "
-            "type a plain space"
-        )
-    try:
-        content = yaml.load(data, _Loader)  # as bytes, so that it finds a BOM or UTF-16
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = str(error.problem)
-        mend = "; indent with spaces, not tabs" if "'\\t'" in problem else ""
-        raise InputError(f"{path}{line}: {problem}{mend}") from None
-    except yaml.YAMLError:
+        fix = "; indent with spaces, not tabs" if "'\\t'" in problem else ""
+        raise InputError(f"{path}{line}: {problem}{fix}") from None
+    except (UnicodeDecodeError, yaml.YAMLError):
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     if not isinstance(content, dict | None):
         raise InputError(f"{path} must hold keys and values, such as `name: my-run`")

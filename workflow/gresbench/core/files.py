@@ -1,6 +1,5 @@
 """Writes that a kill cannot leave half done, and locks that a kill cannot leave behind."""
 
-import codecs
 import errno
 import fcntl
 import json
@@ -83,9 +82,9 @@ def is_full(folder: Path) -> bool:
 
 
 def decode(data: bytes, errors: str = "strict") -> str:
-    """Text as people save it: UTF-8, with or without a mark, or UTF-16 with one."""
-    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return data.decode("utf-16" if is_wide else "utf-8-sig", errors)
+    """Text as people save it: UTF-8, with or without a byte-order mark, or UTF-16 with one."""
+    # Three bytes hold the mark. Given more, it takes a log that starts with NUL for UTF-32.
+    return data.decode(json.detect_encoding(data[:3]), errors)
 
 
 def read_stored(path: Path, newest_version: int) -> dict[str, Any]:

@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from gresbench.importers import crashes
-from gresbench.importers.reading import Measurement, Reading, safe_name
+from gresbench.importers.reading import Measurement, Reading, Spelling, safe_name
 from gresbench.suites.aibenchmark import catalog
-from gresbench.suites.aibenchmark.catalog import SUITE as AI_BENCHMARK
 
 TOOL = "ai-benchmark"
 _ORIGINAL = "0.1.2"
@@ -73,13 +72,13 @@ def _split(lines: list[str]) -> list[_Run]:
                 run.facts[fact[1]] = fact[2].strip()
         elif found := _TEST.search(line):
             test = _test(found, section[1] if section[0] == found[1] else None)
-            is_again = run and test.title and any(own[:4] == test[:4] for own in run.tests)
+            is_again = run and test.title and any(seen[:4] == test[:4] for seen in run.tests)
             if run and is_again and run.tests[-1] == test:  # printed twice, by a logger
                 continue
             if run is None or run.ended or is_again:
                 runs.append(run := _Run(number, None))
             run.tests.append(test)
-            run.errors.clear()  # it went on after them
+            run.errors.clear()  # the run went on after those errors
         elif heading := _SECTION.search(line):
             section = (heading[1], heading[2].strip())
         elif run and (score := _SCORE.search(line)):
@@ -87,7 +86,7 @@ def _split(lines: list[str]) -> list[_Run]:
             run.ended = True
         elif run and _END in line:
             run.ended = True
-        elif run and crashes.is_sign(line):
+        elif run and crashes.is_error(line):
             run.errors.append(line)
     return runs
 
@@ -105,13 +104,13 @@ def _test(found: re.Match[str], title: str | None) -> _Line:
 
 
 def _reading(run: _Run) -> Reading:
-    shared = {"suite": AI_BENCHMARK, "framework": "tensorflow", "unit": catalog.UNIT}
+    shared = {"suite": catalog.SUITE, "framework": "tensorflow", "unit": catalog.UNIT}
     common: dict[str, Any] = shared | _device(run.facts) | {"data": catalog.DATA}
     common |= {"devices": 1, "nodes": 1, "scaling": "independent"}
     measurements = [_measurement(test, common, run.fork) for test in run.tests]
-    doubts = _doubts(run, measurements)
-    for own in measurements:
-        own.notes += doubts
+    warnings = _score_warnings(run, measurements)
+    for measurement in measurements:
+        measurement.notes += warnings
     evidence: list[Any] = [[run.facts, run.tests[:1]], *run.tests[1:]]
     if run.ended and measurements:
         evidence.append("ended")
@@ -122,7 +121,7 @@ def _reading(run: _Run) -> Reading:
         evidence += [message] if run.errors else []
     version = " ".join(filter(None, (run.facts.get("TF Version"), run.fork))) or None
     # A last line that was cut short reads differently once it is whole.
-    evidence = [own for own in evidence if not _is_unread(own)]
+    evidence = [item for item in evidence if not _is_unread(item)]
     return Reading(TOOL, run.line, evidence, measurements, version, run.scores, grows=True)
 
 
@@ -143,48 +142,49 @@ def _measurement(line: _Line, common: dict[str, Any], fork: str | None) -> Measu
     model = test.section.model if test else safe_name(line.title or "").lower() or None
     columns = common | {"model": model, "mode": line.mode, "test": test and test.id}
     columns |= {"batch_size": line.batch_size, "global_batch_size": line.batch_size}
-    own = Measurement(
-        columns, {"fork": fork} | ({"test": test.id} if test else {"size": line.size})
-    )
+    options = {"fork": fork} | ({"test": test.id} if test else {"size": line.size})
+    measurement = Measurement(columns, options)
+    if line.title and not test:
+        measurement.spellings.append(Spelling("test", model or "", line.title))
     if line.mean_ms is None:
         assert line.failure is not None
         columns["status"], columns["message"] = line.failure
-        return own
+        return measurement
     columns |= {"status": "ok", "throughput": 1000 * line.batch_size / line.mean_ms}
     altered = [f"batch {line.batch_size}"] if test and line.batch_size != test.batch_size else []
     if line.std_ms == 0 and line.mean_ms >= _ONE_SAMPLE_MS:
-        own.notes.append("suspect: probably a single iteration, with its compilation")
-        own.options["one_iteration"] = True  # or it would be pooled with times 100 times shorter
+        measurement.notes.append("suspect: probably a single iteration, with its compilation")
+        measurement.options["one_iteration"] = True  # keeps it apart from true step times
         altered.append("one iteration")
     if test is None:
-        own.notes.append("not one of AI-Benchmark's tests, so in no score")
-        return own
-    own.timing = {
+        measurement.notes.append("not one of AI-Benchmark's tests, so in no score")
+        return measurement
+    measurement.timing = {
         "mean_ms": line.mean_ms,
         "std_ms": line.std_ms,
         "reference_ms": test.reference_ms,
         "speed": catalog.speed(test, line.mean_ms, line.batch_size),
         "altered": ", ".join(altered),
     }
-    return own
+    return measurement
 
 
-def _doubts(run: _Run, measurements: list[Measurement]) -> list[str]:
-    doubts = []
+def _score_warnings(run: _Run, measurements: list[Measurement]) -> list[str]:
+    warnings = []
     for mode in ("inference", "training"):
         printed = run.scores.get(f"{mode}_score")
-        timings = [own.timing for own in measurements if own.columns["mode"] == mode]
+        timings = [test.timing for test in measurements if test.columns["mode"] == mode]
         speeds = [timing["speed"] for timing in timings if timing]
         if printed is None or not speeds:
             continue
         computed = catalog.score(speeds)
         if printed == 0 < computed:
-            doubts.append(f"suspect: the printed {mode} score is 0, though its tests ran")
+            warnings.append(f"suspect: the printed {mode} score is 0, though its tests ran")
         elif abs(printed - computed) > 1 + _SCORE_TOLERANCE * computed:
-            doubts.append(f"the printed {mode} score is {printed}, but its times give {computed}")
+            warnings.append(f"the printed {mode} score is {printed}, but its times give {computed}")
         elif len(speeds) < len(catalog.tests_in(mode)):
-            doubts.append(f"the printed {mode} score covers only {len(speeds)} tests")
+            warnings.append(f"the printed {mode} score covers only {len(speeds)} tests")
     parts = [run.scores.get(f"{key}_score") for key in ("inference", "training", "ai")]
     if None not in parts and sum(filter(None, parts[:2])) != parts[2]:
-        doubts.append("suspect: the printed AI score is not the sum of the other two")
-    return doubts
+        warnings.append("suspect: the printed AI score is not the sum of the other two")
+    return warnings

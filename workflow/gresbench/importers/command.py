@@ -8,10 +8,10 @@ from pathlib import Path
 
 from gresbench.core import files
 from gresbench.core.errors import InputError, suggestion, tell
-from gresbench.importers import detect, naming, text
+from gresbench.importers import detect, naming, spellings, table, text
 from gresbench.importers.naming import Labels
 from gresbench.importers.reading import PRECISIONS, NotUnderstood
-from gresbench.results import imports as stored
+from gresbench.results import imports
 from gresbench.results.imports import Entry
 
 _GROUPS = ("precision", "target", "host")
@@ -26,27 +26,36 @@ def main(
     precision: str | None,
     path_pattern: str | None,
 ) -> int:
-    if problem := _problem(target, precision):
+    if problem := _label_problem(target, precision):
         raise InputError(f"--{problem}")
     pattern = _compiled(path_pattern)
     sources = _sources(paths, into)
+    known_names = spellings.of_stored(_stored_entries(into))
     found = []
     for path in sources:
         try:
             readings = detect.readings(text.read(path))
             labels = _labels(path, pattern, target, precision)
-            found.append((str(path), naming.entries(readings, str(path), labels)))
+            known_names = spellings.extended(known_names, str(path), readings)
+            entries = naming.entries(readings, str(path), labels)
+            for entry, reading in zip(entries, readings, strict=True):
+                entry["spellings"] = reading.spellings
+            found.append((str(path), entries))
         except NotUnderstood as error:
             tell(_printable(f"{path}: not imported: {error}"))
     if not found:
         raise InputError("no file was understood, so nothing was imported")
-    files.make_writable_folder(stored.folder(into), "--into")
-    with files.sole_writer(stored.folder(into)):
+    files.make_writable_folder(imports.folder(into), "--into")
+    with files.sole_writer(imports.folder(into)):
         _store(found, into)
     return 0 if len(found) == len(sources) else 1
 
 
-def _problem(target: str | None, precision: str | None) -> str | None:
+def _stored_entries(run: Path) -> list[Entry]:
+    return [entry for path in imports.paths(run) for entry in imports.read(path)]
+
+
+def _label_problem(target: str | None, precision: str | None) -> str | None:
     if target is not None and not _TARGET.fullmatch(target):
         return f"target '{target}' is no name; use letters, digits, '.', '_' and '-'"
     if precision is not None and precision.lower() not in PRECISIONS:
@@ -74,26 +83,27 @@ def _sources(paths: list[Path], into: Path) -> list[Path]:
     for path in paths:
         if not path.exists():
             raise InputError(f"{path} does not exist; name a log, a table or a folder of them")
-        sources += _within(path, into) if path.is_dir() else [path]
+        sources += _files_below(path, into) if path.is_dir() else [path]
     if not sources:
         raise InputError(f"{paths[0]} holds no files")
     return list(dict.fromkeys(sources))
 
 
-def _within(top: Path, into: Path) -> list[Path]:
-    """All but hidden files and what we write ourselves."""
-    ours = {into.resolve() / name for name in ("records", "tables", "figures", "report.html")}
+def _files_below(top: Path, into: Path) -> list[Path]:
+    """All but hidden files and the run's own output."""
+    outputs = {into.resolve() / name for name in ("records", "tables", "figures", "report.html")}
 
     def wanted(path: Path) -> bool:
-        return not path.name.startswith(".") and path.resolve() not in ours
+        return not path.name.startswith(".") and path.resolve() not in outputs
 
-    def keep_to_report(error: OSError) -> None:
-        found.append(Path(error.filename))
+    def keep_unreadable(error: OSError) -> None:
+        found.append(Path(error.filename))  # reading it will fail, and the user is told
 
     found: list[Path] = []
-    for folder, folders, names in os.walk(top, onerror=keep_to_report):
+    for folder, folders, names in os.walk(top, onerror=keep_unreadable):
         folders[:] = [name for name in folders if wanted(Path(folder, name))]
-        found.extend(own for name in names if (own := Path(folder, name)).is_file() and wanted(own))
+        paths = (Path(folder, name) for name in names)
+        found.extend(path for path in paths if path.is_file() and wanted(path))
     return sorted(found)
 
 
@@ -105,7 +115,7 @@ def _labels(
         tell(_printable(f"{path}: --path-pattern does not match this path"))
     groups = match.groupdict() if match else {}
     target, precision = groups.get("target") or target, groups.get("precision") or precision
-    if problem := _problem(target, precision):
+    if problem := _label_problem(target, precision):
         raise NotUnderstood(f"by --path-pattern, its {problem}")
     return Labels(target, precision and precision.lower(), groups.get("host") or None)
 
@@ -113,54 +123,57 @@ def _labels(
 def _store(found: list[tuple[str, list[Entry]]], into: Path) -> None:
     known: dict[str, Entry] = {}
     tables: dict[str, list[Entry]] = {}
-    for entry in (own for path in stored.paths(into) for own in stored.read(path)):
+    for entry in _stored_entries(into):
         known |= dict.fromkeys([*entry["earlier_ids"], entry["id"]], entry)
-        if entry["tool"] == "table":
+        if entry["tool"] == table.TOOL:
             tables.setdefault(entry["source"], []).append(entry)
-    number = stored.next_number(into)
+    number = imports.next_number(into)
     for source, entries in found:
-        new = {own["id"]: own for own in entries if own["id"] not in known}
-        old = [(own, known[own["id"]]) for own in entries if own["id"] in known]
-        news = [_added(list(new.values()))] if new else []
-        if any(key in known for own in new.values() for key in own["earlier_ids"]):
-            news.append("it replaces a shorter copy that was imported before")
-        news += _kept(old)
-        ids = {own["id"] for own in entries}
-        if gone := [own for own in tables.get(source, ()) if own["id"] not in ids]:
-            news.append(
+        new = {entry["id"]: entry for entry in entries if entry["id"] not in known}
+        old = [(entry, known[entry["id"]]) for entry in entries if entry["id"] in known]
+        messages = [_describe_new(list(new.values()))] if new else []
+        if any(key in known for entry in new.values() for key in entry["earlier_ids"]):
+            messages.append("it replaces a shorter copy that was imported before")
+        messages += _describe_known(old)
+        ids = {entry["id"] for entry in entries}
+        if gone := [entry for entry in tables.get(source, ()) if entry["id"] not in ids]:
+            messages.append(
                 f"{_count(len(gone), 'row')} that it no longer holds will still count; "
                 f"if that is wrong, remove {gone[0]['file']} and import it again"
             )
         if new:
-            path = stored.write(into, number, source, list(new.values()))
+            path = imports.write(into, number, source, list(new.values()))
             number += 1
-            for own in new.values():
-                known |= dict.fromkeys([*own["earlier_ids"], own["id"]], own | {"file": path})
-        print(_printable(f"{source}: {'; '.join(news)}"), flush=True)
+            for entry in new.values():
+                known |= dict.fromkeys([*entry["earlier_ids"], entry["id"]], entry | {"file": path})
+        print(_printable(f"{source}: {'; '.join(messages)}"), flush=True)
 
 
-def _added(entries: list[Entry]) -> str:
+def _describe_new(entries: list[Entry]) -> str:
     rows = [row for entry in entries for row in entry["rows"]]
     statuses = Counter(row["status"] for row in rows)
     tools = ", ".join(dict.fromkeys(entry["tool"] for entry in entries))
     targets = ", ".join(dict.fromkeys(row["target"] for row in rows))
     counts = ", ".join(f"{count} {status}" for status, count in statuses.items())
-    is_unsaid = any(row["status"] == "ok" and "precision" not in row for row in rows)
-    caveat = ", precision not known" if is_unsaid else ""
+    lacks_precision = any(row["status"] == "ok" and "precision" not in row for row in rows)
+    caveat = ", precision not known" if lacks_precision else ""
     return f"imported {_count(len(rows), 'row')} ({counts}) from {tools} as {targets}{caveat}"
 
 
-def _kept(old: list[tuple[Entry, Entry]]) -> list[str]:
+def _describe_known(old: list[tuple[Entry, Entry]]) -> list[str]:
     """What to say of runs that were imported before, each given as read now and as stored."""
     if not old:
         return []
-    news = [f"{_count(len(old), 'run')} already imported from {old[0][1]['imported_from']}"]
+    messages = [f"{_count(len(old), 'run')} already imported from {old[0][1]['imported_from']}"]
     for now, then in old:
         asked, kept = now["rows"][0], then["rows"][0]
         if keys := [key for key in _GROUPS if now["labels"][key] and asked[key] != kept.get(key)]:
             values = ", ".join(f"{key} {kept.get(key, naming.UNKNOWN)}" for key in keys)
-            return [*news, f"kept with {values}; to change that, remove {then['file']} and retry"]
-    return news
+            return [
+                *messages,
+                f"kept with {values}; to change that, remove {then['file']} and retry",
+            ]
+    return messages
 
 
 def _count(number: int, noun: str) -> str:
@@ -169,6 +182,6 @@ def _count(number: int, noun: str) -> str:
 
 def _printable(message: str) -> str:
     """Paths and cells may hold control characters, or bytes of another encoding."""
-    plain = "".join(own if own.isprintable() else ascii(own)[1:-1] for own in message)
+    plain = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in message)
     encoding = sys.stdout.encoding or "utf-8"
     return plain.encode(encoding, "backslashreplace").decode(encoding)

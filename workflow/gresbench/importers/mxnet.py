@@ -52,8 +52,8 @@ def _reading(block: _Block) -> Reading:
         TOOL,
         block.line,
         [[block.cell, block.mode, result] for result in block.results],
-        [_measurement(block, *key, own) for key, own in figures.items()],
-        printed={"results": [[str(key[0]), *key[1:], own] for key, own in figures.items()]},
+        [_measurement(block, *key, values) for key, values in figures.items()],
+        printed={"results": [[str(key[0]), *key[1:], values] for key, values in figures.items()]},
         grows=True,
     )
 
@@ -62,11 +62,13 @@ def _measurement(
     block: _Block, shape: Shape, layers: int, timed: str, figures: list[float]
 ) -> Measurement:
     figure = statistics.median(figures)
-    own = Measurement(
-        {"suite": "rnn", "model": block.cell, "mode": block.mode, "framework": "mxnet"},
-        {"shape": str(shape), "layers": layers if layers > 1 else None},
-    )
-    own.columns |= {
+    options = {"shape": str(shape), "layers": layers if layers > 1 else None}
+    notes = []
+    columns = {
+        "suite": "rnn",
+        "model": block.cell,
+        "mode": block.mode,
+        "framework": "mxnet",
         "data": SYNTHETIC,
         "data_kind": SYNTHETIC,
         "batch_size": shape.batch,
@@ -84,12 +86,12 @@ def _measurement(
     }
     if timed == "latency":
         # Read as milliseconds, a batch of 1 would be 15 times faster than a batch of 64.
-        own.columns |= {"throughput": shape.batch / figure, "latency_ms": 1000 * figure}
-        own.options["timed"] = "latency"
-        own.notes.append("the log labels its latency ms, but it is read as seconds")
+        columns |= {"throughput": shape.batch / figure, "latency_ms": 1000 * figure}
+        options["timed"] = "latency"
+        notes.append("the log labels its latency ms, but it is read as seconds")
     if len(figures) > 1:
-        own.notes.append(
+        notes.append(
             f"the median of {len(figures)} figures from one job, "
             f"the largest {max(figures) / min(figures):.2f} times the smallest"
         )
-    return own
+    return Measurement(columns, options, notes)

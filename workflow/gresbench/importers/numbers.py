@@ -9,8 +9,8 @@ _MARKS = {
 }
 
 
-def _readings(cell: str) -> dict[str, float]:
-    """By the decimal mark that each assumes."""
+def _values_by_mark(cell: str) -> dict[str, float]:
+    """The cell's value under each decimal mark with which it is a valid number."""
     cell = re.sub(r"[\s'\u2019]", " ", cell)
     cell = re.sub(r"(?<=[eE][+-])0(?=\d)", "", cell)
     return {
@@ -21,15 +21,15 @@ def _readings(cell: str) -> dict[str, float]:
 
 
 def decimal_mark(column: Iterable[str]) -> str | None:
-    """The mark that some of a column's cells prove, if none disproves it."""
-    proven = {next(iter(own)) for own in map(_readings, column) if len(own) == 1}
+    """The column's decimal mark, if some cells allow only that one and none needs the other."""
+    proven = {next(iter(values)) for values in map(_values_by_mark, column) if len(values) == 1}
     return proven.pop() if len(proven) == 1 else None
 
 
 def read(cell: str, mark: str | None) -> float:
     """Raises a ValueError that says what to write instead."""
-    readings = _readings(cell)
-    values = sorted({readings[mark]} if mark in readings else set(readings.values()))
+    by_mark = _values_by_mark(cell)
+    values = sorted({by_mark[mark]} if mark in by_mark else set(by_mark.values()))
     if len(values) > 1:
         low, high = values
         raise ValueError(f"could be {low:g} or {high:.0f}; write {low:.4f} or {high:.0f}")

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from gresbench.core.case import short_hash
 from gresbench.core.errors import InputError
@@ -14,24 +14,33 @@ class NotUnderstood(InputError):
     """One file cannot be imported. The message leaves out its name, which the command adds."""
 
 
+class Spelling(NamedTuple):
+    """A name, and the text in the file that it was made from."""
+
+    kind: str  # for messages, such as target or model
+    name: str
+    written: str
+
+
 @dataclass
 class Measurement:
     columns: dict[str, Any]  # of measurements.csv
     options: dict[str, Any] = field(default_factory=dict)  # what else sets its case apart
     notes: list[str] = field(default_factory=list)
     timing: dict[str, Any] | None = None  # of an AI-Benchmark test that can enter a score
+    spellings: list[Spelling] = field(default_factory=list)  # of every name made by `safe_name`
 
 
 @dataclass
 class Reading:
     tool: str
     line: int  # where it starts
-    # What was read, and none of the noise around it. Equal evidence is the same run.
+    # What was read, without the lines around it. Readings with equal evidence are the same run.
     evidence: list[Any]
     measurements: list[Measurement]
     version: str | None = None  # of the framework, and of the tool if it is a fork
     printed: dict[str, Any] = field(default_factory=dict)  # figures kept, but not relied on
-    grows: bool = False  # a copy taken while the tool ran already holds some of the results
+    grows: bool = False  # whether a copy of the log, taken mid-run, holds some of the results
 
     @property
     def id(self) -> str:
@@ -42,6 +51,10 @@ class Reading:
         """The ids that this run had while its log was still being written."""
         return self._ids()[1:-1] if self.grows else []
 
+    @property
+    def spellings(self) -> list[Spelling]:
+        return [spelling for measured in self.measurements for spelling in measured.spellings]
+
     def _ids(self) -> list[str]:
         ids = [self.tool]
         for item in self.evidence:
@@ -50,5 +63,5 @@ class Reading:
 
 
 def safe_name(text: str) -> str:
-    """Fit for a folder, and for a part of a case's name."""
+    """Safe in a path and in a case's name. Two texts can give one name: record a `Spelling`."""
     return re.sub(r"[^\w.+-]+", "-", text).strip("-._+")[:100]

@@ -8,7 +8,14 @@ from typing import Any, NoReturn
 from gresbench.core.case import SYNTHETIC, short_hash
 from gresbench.core.errors import suggestion
 from gresbench.importers import numbers, table_layout
-from gresbench.importers.reading import PRECISIONS, Measurement, NotUnderstood, Reading, safe_name
+from gresbench.importers.reading import (
+    PRECISIONS,
+    Measurement,
+    NotUnderstood,
+    Reading,
+    Spelling,
+    safe_name,
+)
 from gresbench.importers.table_layout import Row
 from gresbench.suites.cnn import catalog as cnn
 
@@ -19,6 +26,8 @@ _FAILURES = ("oom", "diverged", "unsupported", "wrong_device", "timeout", "faile
 _BLANKS = ("", "-", "\u2013", "\u2014", "n/a", "na", "#n/a", "null", "none", "nan", "?")
 _CNN_MODELS = {re.sub("[-_ ]", "", name): name for name in cnn.MODELS}
 _CNN_MODELS |= {"inceptionv3": "inception3", "inceptionv4": "inception4"}
+_DEFAULT_UNITS = {cnn.SUITE: cnn.UNIT}  # by suite
+_NAME_COLUMNS = ("target", "suite", "model", "data", "options")
 
 
 def parse(lines: list[str]) -> list[Reading]:
@@ -34,17 +43,18 @@ def parse(lines: list[str]) -> list[Reading]:
     readings = []
     copies: Counter[str] = Counter()
     first_of_case: dict[str, Row] = {}
-    for whole in rows:
-        row = whole._replace(
-            cells={k: v for k, v in whole.cells.items() if v.lower() not in _BLANKS}
-        )
-        own, version = _measurement(row, marks), row.cells.get("version")
-        said = {key: str(value).lower() for key, value in own.columns.items() if value is not None}
-        case = {key: said[key] for key in said.keys() - {"throughput", "status", "message", "host"}}
-        _check_alike(first_of_case.setdefault(short_hash([case, own.options, version]), row), row)
-        content = short_hash([said, own.options, version])
+    for raw_row in rows:
+        filled = {key: cell for key, cell in raw_row.cells.items() if cell.lower() not in _BLANKS}
+        row = raw_row._replace(cells=filled)
+        measurement, version = _measurement(row, marks), row.cells.get("version")
+        stated = {k: str(v).lower() for k, v in measurement.columns.items() if v is not None}
+        case = {k: stated[k] for k in stated.keys() - {"throughput", "status", "message", "host"}}
+        pool = short_hash([case, measurement.options, version])
+        _check_alike(first_of_case.setdefault(pool, row), row)
+        content = short_hash([stated, measurement.options, version])
         copies[content] += 1  # two repeats can give the same figure
-        readings.append(Reading(TOOL, row.line, [[content, copies[content]]], [own], version))
+        evidence = [[content, copies[content]]]
+        readings.append(Reading(TOOL, row.line, evidence, [measurement], version))
     return readings
 
 
@@ -59,18 +69,19 @@ def _check_alike(first: Row, row: Row) -> None:
 
 def _measurement(row: Row, marks: dict[str, str | None]) -> Measurement:
     cells = row.cells
-    name = _required(row, "model").lower()
-    known = _CNN_MODELS.get(re.sub("[-_ ]", "", name))
-    suite = safe_name(cells.get("suite", "").lower()) or (cnn.SUITE if known else "custom")
+    written = {key: cells.get(key, "") for key in _NAME_COLUMNS}
+    if known := _CNN_MODELS.get(re.sub("[-_ ]", "", _required(row, "model").lower())):
+        written["model"] = known
+    names = {key: safe_name(cell.lower()) for key, cell in written.items()}
+    suite = names["suite"] or (cnn.SUITE if known else "custom")
     _required(row, "mode")
     mode = _MODES[_choice(row, "mode", _MODES) or ""]
-    data = safe_name(cells.get("data", "").lower()) or None
-    data = SYNTHETIC if data in ("syn", "synth", "dummy") else data
+    data = SYNTHETIC if names["data"] in ("syn", "synth", "dummy") else names["data"] or None
     unit = _unit(row, suite)
     columns: dict[str, Any] = {
-        "target": safe_name(cells.get("target", "").lower()) or None,
+        "target": names["target"] or None,
         "suite": suite,
-        "model": known or safe_name(name) or _refuse(row, "model", "is no name; write one"),
+        "model": names["model"] or _refuse(row, "model", "is no name; write one"),
         "mode": mode,
         "precision": _choice(row, "precision", PRECISIONS),
         "data": data,
@@ -85,16 +96,21 @@ def _measurement(row: Row, marks: dict[str, str | None]) -> Measurement:
     if mode == "training" and "global_batch_size" in cells and "batch_size" not in cells:
         columns["scaling"] = "strong"
     options = {
-        "options": safe_name(cells.get("options", "").lower()) or None,
+        "options": names["options"] or None,
         "framework": columns["framework"],
         "unit": None if unit == cnn.UNIT else unit.removesuffix("/s"),
     }
-    return Measurement(columns, options, [cells["notes"]] if "notes" in cells else [])
+    notes = [cells["notes"]] if "notes" in cells else []
+    spellings = [Spelling(key, names[key], written[key]) for key in _NAME_COLUMNS]
+    if re.fullmatch(r"[kmgt]i?b/s", unit):  # here letter case matters: GB/s is not Gb/s
+        meaning = "bytes" if "B" in cells["unit"] else "bits"
+        spellings.append(Spelling("unit", unit, f"{unit} ({meaning})"))
+    return Measurement(columns, options, notes, spellings=spellings)
 
 
 def _unit(row: Row, suite: str) -> str:
-    if suite == cnn.SUITE and "unit" not in row.cells:
-        return cnn.UNIT
+    if "unit" not in row.cells and suite in _DEFAULT_UNITS:
+        return _DEFAULT_UNITS[suite]
     unit = table_layout.unit_of(_required(row, "unit"))
     return unit or _refuse(row, "unit", "is not a total rate; use one such as images/s")
 
@@ -112,9 +128,9 @@ def _sizes(row: Row, marks: dict[str, str | None]) -> dict[str, Any]:
     if "global_batch_size" in counts:
         counts.setdefault("batch_size", counts["global_batch_size"] // devices)
     if "batch_size" in counts:
-        whole = counts["batch_size"] * devices
-        if counts.setdefault("global_batch_size", whole) != whole:
-            _refuse(row, "global_batch_size", "is not devices times the batch of each; mend one")
+        total = counts["batch_size"] * devices
+        if counts.setdefault("global_batch_size", total) != total:
+            _refuse(row, "global_batch_size", "is not devices times the batch of each; fix one")
     return counts
 
 

@@ -36,8 +36,8 @@ _TITLE_ROWS = 50  # at most
 
 class Row(NamedTuple):
     line: int
-    cells: dict[str, str]  # by our names
-    others: dict[str, str]  # by the table's own
+    cells: dict[str, str]  # by our name for the column
+    others: dict[str, list[str]]  # unknown columns, by heading; a heading may be used twice
 
 
 def unit_of(text: str) -> str | None:
@@ -47,9 +47,9 @@ def unit_of(text: str) -> str | None:
 
 def _key(heading: str) -> tuple[str | None, str | None]:
     """Our name for a column, and the unit in its heading."""
-    rest = re.sub(r"^(?:total)?[ _]?(?:throughput)?", "", heading.lower()).strip(" _()[]")
-    if unit := unit_of(rest):
-        return "throughput", unit
+    rest = re.sub(r"(?i)^(?:total)?[ _]?(?:throughput)?", "", heading).strip(" _()[]")
+    if unit_of(rest):
+        return "throughput", rest
     return _KEYS.get(re.sub(r"[\W_]", "", heading.lower())), None
 
 
@@ -59,7 +59,7 @@ def rows(lines: list[str]) -> list[Row] | None:
         for separator in ",;\t|":
             header = _tidy(next(csv.reader([line], delimiter=separator, skipinitialspace=True), []))
             if {"model", "throughput"} <= {_key(heading)[0] for heading in header}:
-                return _below(lines, start + 1, header, separator)
+                return _rows_below(lines, start + 1, header, separator)
     return None
 
 
@@ -67,17 +67,17 @@ def _tidy(cells: list[str]) -> list[str]:
     return [" ".join(cell.split()) for cell in cells]
 
 
-def _spills(keys: tuple[str | None, ...], cells: list[str]) -> bool:
-    """A row that leaves its note out has room for the digits after an unquoted comma."""
+def _has_split_throughput(keys: tuple[str | None, ...], cells: list[str]) -> bool:
+    """Whether an unquoted decimal comma may have put the throughput's decimals under notes."""
     at = keys.index("throughput")
     pair = ",".join(cells[at : at + 2])
     return keys[at + 1 : at + 2] == ("notes",) and bool(re.fullmatch(r"\d+,[\d.]+", pair))
 
 
-def _below(lines: list[str], start: int, header: list[str], separator: str) -> list[Row]:
+def _rows_below(lines: list[str], start: int, header: list[str], separator: str) -> list[Row]:
     keys, units = zip(*map(_key, header), strict=True)
     for key in set(keys) - {None, "notes", "repeat"}:
-        if len(same := [own for own, k in zip(header, keys, strict=True) if k == key]) > 1:
+        if len(same := [name for name, k in zip(header, keys, strict=True) if k == key]) > 1:
             raise NotUnderstood(
                 f"line {start}: '{same[0]}' and '{same[1]}' are one column; keep one"
             )
@@ -96,17 +96,18 @@ def _below(lines: list[str], start: int, header: list[str], separator: str) -> l
                     f"line {line}: {len(cells)} cells under {len(header)} headings; "
                     f"put quotes around any cell that holds '{separator}'"
                 )
-            if separator == "," and _spills(keys, cells):
+            if separator == "," and _has_split_throughput(keys, cells):
                 raise NotUnderstood(
                     f"line {line}: the note may be the end of the throughput before it; "
                     "write the throughput with a decimal point, as in 310.5 or 310.0"
                 )
             row = Row(line, {"unit": unit} if unit else {}, {})
-            for index, (key, cell) in enumerate(zip(keys, cells, strict=False)):
+            padded = cells + [""] * len(header)
+            for key, heading, cell in zip(keys, header, padded, strict=False):
                 if cell and key:
                     row.cells[key] = cell
-                elif cell and header[index]:
-                    row.others[header[index]] = cell.lower()
+                elif heading and not key:
+                    row.others.setdefault(heading, []).append(cell.lower())
             found.append(row)
     except csv.Error as error:
         raise NotUnderstood(f"line {start + reader.line_num}: {error}; check its quotes") from None

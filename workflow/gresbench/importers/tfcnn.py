@@ -6,13 +6,13 @@ from typing import Any
 
 from gresbench.core.case import SYNTHETIC
 from gresbench.importers import crashes, tfcnn_runs
-from gresbench.importers.reading import Measurement, Reading
+from gresbench.importers.reading import Measurement, Reading, Spelling, safe_name
 from gresbench.importers.tfcnn_runs import Run
 from gresbench.suites.cnn.catalog import SUITE, UNIT
 
 TOOL = "tf_cnn_benchmarks"
 _TRAIN_AND_EVAL = "BenchmarkMode.TRAIN_AND_EVAL"
-_MODES = {  # ours, and the option that tells apart those that we call the same
+_MODES = {  # our mode, and an option that keeps apart the tool's modes that share it
     "training": ("training", None),
     "BenchmarkMode.TRAIN": ("training", None),
     _TRAIN_AND_EVAL: ("training", "train_and_eval"),
@@ -23,9 +23,9 @@ _MODES = {  # ours, and the option that tells apart those that we call the same
     "BenchmarkMode.EVAL": ("inference", "eval"),
 }
 _OPTIONS = ("data_format", "optimizer", "variable_update", "all_reduce")
-_LARGEST_EXCESS = 1.25  # of a total over its steps' rate, which leaves out the gaps and is higher
+_LARGEST_EXCESS = 1.25  # total over the steps' rate, which omits gaps and so should be higher
 _NOTABLE_SHORTFALL = 0.9
-_LAST_STEPS = 100  # that may lie between the last one shown and the end
+_LAST_STEPS = 100  # at most this many may follow the last step that is printed
 
 
 def parse(lines: list[str]) -> list[Reading]:
@@ -49,15 +49,18 @@ def _reading(run: Run, total: float | None) -> Reading:
     mode, variant = _MODES.get(run.value("mode") or "", (None, None))
     columns = {"suite": SUITE, "model": run.value("model"), "mode": mode, "unit": UNIT}
     row: dict[str, Any] = columns | _data(run) | _sizes(run) | _device(run)
-    is_apart = mode == "inference" or run.value("variable_update") == "independent"
-    row |= {"framework": "tensorflow", "scaling": mode and ("independent" if is_apart else "weak")}
+    is_independent = mode == "inference" or run.value("variable_update") == "independent"
+    row |= {
+        "framework": "tensorflow",
+        "scaling": mode and ("independent" if is_independent else "weak"),
+    }
     figure = total if total is not None else _running_mean(run)
     status, message = _outcome(run, row, figure)
     if status != "ok" and figure is not None:
         message = f"{message}; it printed {figure:.2f} images/sec"
     row |= {"status": status, "message": message}
     if status == "ok":
-        row |= {"throughput": figure, "steps": _whole(run, "batches")}
+        row |= {"throughput": figure, "steps": _count(run, "batches")}
         if mode == "training" and run.steps and run.steps[-1][2] and len(_totals(run)) == 1:
             row["loss"] = float(run.steps[-1][2])
         if run.accuracy:
@@ -69,18 +72,24 @@ def _reading(run: Run, total: float | None) -> Reading:
         options[variant] = True
     header = {key: run.value(key) for key in run.header}
     # Without figures, only the time of day tells two runs of one command apart.
-    clock = None if run.steps or run.totals else run.seen.clock
+    clock = None if run.steps or run.totals else run.device_log.clock
+    notes = _notes(run, row, total) if status == "ok" else []
+    spellings = [
+        Spelling(key, safe_name(value), value)
+        for key, value in options.items()
+        if isinstance(value, str)
+    ]
     return Reading(
         TOOL,
         run.line,
         [[header, run.steps, total, clock]],
-        [Measurement(row, options, _notes(run, row, total) if status == "ok" else [])],
+        [Measurement(row, options, notes, spellings=spellings)],
         version=run.value("version"),
         printed={"images_per_second": figure},
     )
 
 
-def _whole(run: Run, key: str) -> int | None:
+def _count(run: Run, key: str) -> int | None:
     return int(run.value(key) or 0) or None
 
 
@@ -99,11 +108,11 @@ def _listed(run: Run) -> list[tuple[str, str]]:
 
 def _sizes(run: Run) -> dict[str, Any]:
     """No device count unless the batch sizes and the list of devices agree on it."""
-    whole, each, listed = _whole(run, "global_batch"), _whole(run, "batch"), len(_listed(run))
-    sizes = {"global_batch_size": whole, "batch_size": each}
-    if not (whole and each and listed) or whole % each:
+    total, each, listed = _count(run, "global_batch"), _count(run, "batch"), len(_listed(run))
+    sizes = {"global_batch_size": total, "batch_size": each}
+    if not (total and each and listed) or total % each:
         return sizes
-    devices = whole // each
+    devices = total // each
     if devices == listed or (run.is_horovod and devices > listed):
         return sizes | {"devices": devices, "nodes": 1}
     if _is_distributed(run) and devices % listed == 0:  # a worker lists only its own
@@ -112,8 +121,8 @@ def _sizes(run: Run) -> dict[str, Any]:
 
 
 def _device(run: Run) -> dict[str, Any]:
-    listed, gpus = _listed(run), run.seen.gpus
-    if {kind for kind, _ in listed} == {"cpu"} or (run.seen.no_gpu and not gpus):
+    listed, gpus = _listed(run), run.device_log.gpus
+    if {kind for kind, _ in listed} == {"cpu"} or (run.device_log.no_gpu and not gpus):
         return {"device_kind": "cpu"}
     used = gpus if run.is_horovod or not listed else [int(index) for _, index in listed]
     names = sorted({name for index in used for name in gpus.get(index, ())})
@@ -125,14 +134,14 @@ def _running_mean(run: Run) -> float | None:
     if run.value("mode") != _TRAIN_AND_EVAL or not run.steps or run.errors:
         return None
     number, rate, _ = run.steps[-1]
-    batches = _whole(run, "batches")
+    batches = _count(run, "batches")
     if not batches or run.accuracy_after < len(run.steps) or number < batches - _LAST_STEPS:
         return None
     return rate * _processes(run)
 
 
 def _processes(run: Run) -> int:
-    """That share the total, while each prints its own steps."""
+    """How many processes the total covers. Each prints the rate of its steps alone."""
     count: int = _sizes(run).get("devices" if run.is_horovod else "nodes", 1)
     return count
 
@@ -143,11 +152,16 @@ def _outcome(run: Run, row: dict[str, Any], figure: float | None) -> tuple[str, 
     asked = [int(index) for kind, index in _listed(run) if kind == "gpu"]
     if asked and row.get("device_kind") == "cpu":
         return "wrong_device", "the header lists GPUs, but TensorFlow registered none"
-    if asked and run.seen.gpus and not run.is_horovod and max(asked) > max(run.seen.gpus):
+    if (
+        asked
+        and run.device_log.gpus
+        and not run.is_horovod
+        and max(asked) > max(run.device_log.gpus)
+    ):
         return "wrong_device", "the header lists more GPUs than TensorFlow registered"
     if figure is None and run.errors:
         return crashes.ending(run.errors)
-    if row["mode"] != "inference" and any(own[2].endswith(("nan", "inf")) for own in run.steps):
+    if row["mode"] != "inference" and any(loss.endswith(("nan", "inf")) for *_, loss in run.steps):
         return "diverged", "the loss was not finite"
     if figure is None:
         return crashes.ending([])
@@ -157,10 +171,10 @@ def _outcome(run: Run, row: dict[str, Any], figure: float | None) -> tuple[str, 
         return "failed", "its rate is zero"
     if run.steps and len(_totals(run)) == 1:
         rate, processes = run.steps[-1][1], _processes(run)
-        is_one_ranks = run.is_horovod and processes > 1 and abs(figure - rate) < 0.05 * rate
+        is_of_one_rank = run.is_horovod and processes > 1 and abs(figure - rate) < 0.05 * rate
         # With few steps shown, the last running mean says little about the whole.
-        is_late = 2 * run.steps[-1][0] > (_whole(run, "batches") or 0)
-        if is_one_ranks or (is_late and figure > _LARGEST_EXCESS * (rate + 0.05) * processes):
+        is_late = 2 * run.steps[-1][0] > (_count(run, "batches") or 0)
+        if is_of_one_rank or (is_late and figure > _LARGEST_EXCESS * (rate + 0.05) * processes):
             return "failed", f"the total does not fit the steps' {rate} images/sec"
     return "ok", None
 

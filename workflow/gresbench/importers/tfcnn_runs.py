@@ -41,8 +41,8 @@ _CLOCK = re.compile(r"(\d\d:\d\d:\d\d\.\d{6}): [IWEF] ")
 
 
 @dataclass
-class Seen:
-    """What TensorFlow itself says, before the header or after it."""
+class DeviceLog:
+    """What TensorFlow itself says of the devices, before the header or after it."""
 
     gpus: dict[int, set[str]] = field(default_factory=dict)
     no_gpu: bool = False
@@ -52,15 +52,15 @@ class Seen:
 @dataclass
 class Run:
     line: int
-    seen: Seen
+    device_log: DeviceLog
     header: dict[str, list[str]] = field(default_factory=dict)  # a value for each rank
     steps: list[tuple[int, float, str]] = field(default_factory=list)  # number, rate, loss
     totals: list[float] = field(default_factory=list)
     accuracy: tuple[float, float] | None = None
-    accuracy_after: int = 0  # steps
+    accuracy_after: int = 0  # how many steps were printed before it
     errors: list[str] = field(default_factory=list)
     begun: bool = False
-    in_traceback: bool = False  # one names the benchmark's script
+    in_traceback: bool = False  # a traceback names the benchmark's script
 
     def value(self, key: str) -> str | None:
         return self.header[key][-1] if key in self.header else None
@@ -70,28 +70,30 @@ class Run:
         return "horovod" in f"{self.value('variable_update')} {self.value('devices')}"
 
     @property
-    def is_real(self) -> bool:
+    def is_benchmark(self) -> bool:
         has_header = "model" in self.header and len(self.header) > 2
         return bool(has_header or self.steps or self.totals or self.in_traceback)
 
 
 def split(lines: list[str]) -> list[Run]:
-    runs, later = [Run(1, Seen())], Seen()
-    for number, whole in enumerate(lines, start=1):
-        for line in _MERGED.split(whole) if ": " in whole else [whole]:
+    runs, later = [Run(1, DeviceLog())], DeviceLog()
+    for number, merged in enumerate(lines, start=1):
+        for line in _MERGED.split(merged) if ": " in merged else [merged]:
             is_header = "TensorFlow:" in line and _FIELDS["version"].search(line)
-            if is_header and not runs[-1].is_real and "version" not in runs[-1].header:
-                runs[-1] = Run(number, runs[-1].seen)  # what came before was not the benchmark's
+            if is_header and not runs[-1].is_benchmark and "version" not in runs[-1].header:
+                runs[-1] = Run(
+                    number, runs[-1].device_log
+                )  # what came before was not the benchmark's
             elif _is_over(runs[-1]) if is_header else runs[-1].totals and _BEGUN.search(line):
                 runs.append(Run(number, later))
-                later = Seen()
+                later = DeviceLog()
             run = runs[-1]
-            _see(later if run.begun or run.in_traceback else run.seen, line)
-            _take(run, line)
-    if len(runs) == 1 and not runs[0].seen.gpus:  # standard error may have been appended
-        runs[0].seen.gpus = later.gpus
-        runs[0].seen.no_gpu |= later.no_gpu
-    return _joined([run for run in runs if run.is_real])
+            _read_devices(later if run.begun or run.in_traceback else run.device_log, line)
+            _read_output(run, line)
+    if len(runs) == 1 and not runs[0].device_log.gpus:  # standard error may have been appended
+        runs[0].device_log.gpus = later.gpus
+        runs[0].device_log.no_gpu |= later.no_gpu
+    return _joined([run for run in runs if run.is_benchmark])
 
 
 def _is_over(run: Run) -> bool:
@@ -103,15 +105,15 @@ def _is_over(run: Run) -> bool:
     return run.begun or "variable_update" in run.header
 
 
-def _see(seen: Seen, line: str) -> None:
+def _read_devices(device_log: DeviceLog, line: str) -> None:
     if "name: " in line and (gpu := _GPU.search(line)):
-        seen.gpus.setdefault(int(gpu[1]), set()).add(gpu[2].strip())
-    seen.no_gpu |= bool(_NO_GPU.search(line))
-    if seen.clock is None and (clock := _CLOCK.search(line)):
-        seen.clock = clock[1]
+        device_log.gpus.setdefault(int(gpu[1]), set()).add(gpu[2].strip())
+    device_log.no_gpu |= bool(_NO_GPU.search(line))
+    if device_log.clock is None and (clock := _CLOCK.search(line)):
+        device_log.clock = clock[1]
 
 
-def _take(run: Run, line: str) -> None:
+def _read_output(run: Run, line: str) -> None:
     if "images/sec" in line:
         run.steps += [(int(n), float(rate), loss.lower()) for n, rate, loss in _STEP.findall(line)]
         run.totals += map(float, _TOTAL.findall(line))
@@ -120,7 +122,7 @@ def _take(run: Run, line: str) -> None:
         run.accuracy, run.accuracy_after = (float(accuracy[1]), float(accuracy[2])), len(run.steps)
     elif _BEGUN.search(line):
         run.begun = True
-    elif crashes.is_sign(line):
+    elif crashes.is_error(line):
         run.errors.append(line)
     elif _SCRIPT.search(line):
         run.in_traceback |= bool(run.errors)
@@ -139,10 +141,10 @@ def _joined(runs: list[Run]) -> list[Run]:
                 break
             other = joined.pop()
             run.line, run.steps = other.line, other.steps + run.steps
-            run.seen.no_gpu |= other.seen.no_gpu
+            run.device_log.no_gpu |= other.device_log.no_gpu
             for key, values in other.header.items():
                 run.header[key] = values + run.header.get(key, [])
-            for index, names in other.seen.gpus.items():
-                run.seen.gpus.setdefault(index, set()).update(names)
+            for index, names in other.device_log.gpus.items():
+                run.device_log.gpus.setdefault(index, set()).update(names)
         joined.append(run)
     return joined
