@@ -111,6 +111,12 @@ def test_memory_means_what_it_does_to_sbatch(read, typed, megabytes):
         ("benchmarks: standrad", "did you mean 'standard'?"),
         ("benchmarks:\n  model: vgg16", "a list whose entries start with '- '"),
         ("benchmarks: [{}, {model: [vgg16, resnet5]}]", "benchmarks[2].model: 'resnet5' is not"),
+        (
+            "benchmarks: [{size: 1M}]",
+            "benchmarks[1]: unknown key 'size'; it needs `suite: hardware`",
+        ),
+        ("benchmarks: [{suite: rnn, seed: 1}]", "needs `suite: cnn` or `suite: transformer`"),
+        ("benchmarks: [{stps: 1, size: 1M}]", "unknown key 'stps'; did you mean 'steps'?"),
         ("benchmarks: [{steps: 1, epochs: 1}]", "give `steps` or `epochs`, not both"),
         ("benchmarks: [{learning_rate: nan}]", "learning_rate: must be a finite number"),
         ("targets: {t: {qos: high}}", "targets.t: `qos` is for SLURM"),

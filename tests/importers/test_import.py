@@ -43,7 +43,7 @@ def test_the_same_content_in_another_form_adds_nothing(run, content):
     assert stored.measurement_rows(run) == before
 
 
-def test_other_labels_add_nothing_and_the_message_names_the_mend(run, capsys):
+def test_other_labels_add_nothing_and_the_message_names_the_fix(run, capsys):
     load(run, tf(), precision="FP16")
     load(run, tf(), precision="fp32", target="other")
     assert column(run, "precision") == ["fp16"]

@@ -89,9 +89,13 @@ def test_a_mark_that_the_name_would_lose_is_refused(run, column, cells, capsys):
 
 @pytest.mark.parametrize(
     ("column", "cells"),
-    [("target", ("Hall A", "hall  a")), ("model", ("ResNet-50", "resnet 50", "resnet50"))],
+    [
+        ("options", ("", "--")),
+        ("target", ("Hall A", "hall  a")),
+        ("model", ("ResNet-50", "resnet 50", "resnet50")),
+    ],
 )
-def test_letter_case_and_the_usual_spellings_of_a_model_still_pool(run, column, cells):
+def test_blanks_letter_case_and_the_usual_spellings_of_a_model_still_pool(run, column, cells):
     assert load(run, table(column, *cells)) == 0
     assert len(set(zip(stored(run, "target"), stored(run, "case"), strict=True))) == 1
 

@@ -22,7 +22,7 @@ def init(folder: Path, also: tuple[str, ...] = ()) -> None:
         if path.exists() or path.is_symlink():
             raise InputError(f"{path} exists and will not be overwritten; name another folder")
     folder.mkdir(parents=True, exist_ok=True)
-    # Contents only: an installed package may be read-only, and these are for editing.
+    # Copy no permissions: an installed package may be read-only, and these are for editing.
     for source in (path for name in copied for path in (ROOT / name, *(ROOT / name).rglob("*"))):
         if source.is_dir():
             (folder / source.relative_to(ROOT)).mkdir(exist_ok=True)

@@ -1,1 +1,1 @@
-"""config.yaml: its keys, their defaults, and errors that say what to mend."""
+"""config.yaml: its keys, their defaults, and errors that say what to fix."""

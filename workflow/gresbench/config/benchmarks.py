@@ -9,7 +9,7 @@ from gresbench.core.errors import suggestion
 from gresbench.keys.benchmark import Benchmark
 from gresbench.suites.planning import planning_of
 
-SUITES = Benchmark.by_suite = {name: planning_of(name).keys for name in suites.FOLDERS}
+SUITES = {name: planning_of(name).keys for name in suites.FOLDERS}
 
 
 def _suite_of(entry: Any) -> Any:
@@ -18,12 +18,22 @@ def _suite_of(entry: Any) -> Any:
     return getattr(entry, "suite", suites.DEFAULT)
 
 
-def _known_suite(entry: Any) -> Any:
+def _check_suite(entry: Any) -> Any:
     if not isinstance(suite := _suite_of(entry), str):
         raise ValueError(f"`suite` takes one name; choose from: {', '.join(SUITES)}")
     if suite not in SUITES:
         raise ValueError(f"no suite '{suite}'; {suggestion(suite, SUITES)}")
+    if isinstance(entry, dict):
+        _refuse_key_of_other_suite(entry, suite)
     return entry
+
+
+def _refuse_key_of_other_suite(entry: dict[Any, Any], suite: str) -> None:
+    """A key that no suite has is left to `Section`, which suggests the nearest."""
+    unknown = next((key for key in entry if key not in SUITES[suite].model_fields), None)
+    if choices := [name for name, keys in SUITES.items() if unknown in keys.model_fields]:
+        needed = " or ".join(f"`suite: {name}`" for name in choices)
+        raise ValueError(f"unknown key '{unknown}'; it needs {needed}")
 
 
 if TYPE_CHECKING:
@@ -32,5 +42,5 @@ else:
     AnyBenchmark = Annotated[
         Union[*(Annotated[keys, Tag(name)] for name, keys in SUITES.items())],
         Discriminator(_suite_of),
-        BeforeValidator(_known_suite),
+        BeforeValidator(_check_suite),
     ]

@@ -1,6 +1,6 @@
 """The keys of config.yaml. workflow/schemas/config.schema.yaml is generated from these."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -10,10 +10,7 @@ from gresbench.keys import values
 from gresbench.keys.section import Many, Section
 from gresbench.keys.values import Count, Name, SlurmName
 
-if TYPE_CHECKING:
-    PresetName = str
-else:
-    PresetName = Literal[tuple(PRESETS)]
+PresetName = Annotated[str, values.one_of(PRESETS)]
 
 _SLURM_ONLY = (
     *("gpu_type", "mem_per_device", "account", "qos", "constraint", "reservation", "nodelist"),
@@ -131,7 +128,7 @@ class Site(Section):
     conversion: ConversionConfig | None = None
 
 
-def _not_a_lone_entry(given: Any) -> Any:
+def _require_list(given: Any) -> Any:
     if not isinstance(given, list):
         raise ValueError("must be a preset's name, or a list whose entries start with '- '")
     return given
@@ -140,7 +137,7 @@ def _not_a_lone_entry(given: Any) -> Any:
 Benchmarks = Annotated[
     list[AnyBenchmark],
     Field(min_length=1),
-    BeforeValidator(_not_a_lone_entry, json_schema_input_type=PresetName | list[AnyBenchmark]),
+    BeforeValidator(_require_list, json_schema_input_type=PresetName | list[AnyBenchmark]),
 ]
 
 

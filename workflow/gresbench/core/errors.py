@@ -13,7 +13,7 @@ class GresbenchError(Exception):
 
 
 class InputError(GresbenchError):
-    """Bad usage, config or data. The message names the cause and the mend."""
+    """Bad usage, config or data. The message names the cause and the fix."""
 
     exit_code = 2
 
@@ -41,9 +41,9 @@ def gist(error: BaseException) -> str:
     return (causes or lines or [""])[0]
 
 
-def tell(news: str) -> None:
+def tell(message: str) -> None:
     with suppress(OSError):  # it may be a log on a full disk
-        print(f"gresbench: {news}", file=sys.stderr, flush=True)
+        print(f"gresbench: {message}", file=sys.stderr, flush=True)
 
 
 def exit_code_of(command: Callable[[], int | None]) -> int:

@@ -60,7 +60,7 @@ def write_json(path: Path, value: Any, *, overwrite: bool = True) -> None:
 
 
 def make_writable_folder(folder: Path, key: str) -> None:
-    """Find out now, not after hours of training. `key` is the setting that named the folder."""
+    """Fails now, not after hours of training. `key` is the setting that named the folder."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -70,10 +70,10 @@ def make_writable_folder(folder: Path, key: str) -> None:
 
 
 def is_full(folder: Path) -> bool:
-    """Its disk, or a quota, which only a write shows."""
+    """Whether its disk or its quota is full. Only a write can show the quota."""
     try:
         with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
-            for _ in range(2):  # the first write may only come up short
+            for _ in range(2):  # on a full disk, the first write may be cut short without an error
                 probe.write(os.urandom(_PROBE_BYTES))
             os.fsync(probe.fileno())
     except OSError as error:

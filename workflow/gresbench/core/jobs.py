@@ -15,7 +15,7 @@ class Target:
     devices_per_node: list[int]
     partition: str | None = None  # None is this machine
     gpu_type: str | None = None
-    cpus_per_device: int | None = None  # None, for this machine's GPUs, is all of its CPUs
+    cpus_per_device: int | None = None  # None lets this machine's GPUs use all of its CPUs
     mem_per_device: int | None = None  # MB
     time_limit: int | None = None  # minutes
     account: str | None = None
@@ -35,7 +35,7 @@ class Target:
     container: str | None = None
     stage_to: str | None = None
 
-    def hardware(self) -> dict[str, Any]:
+    def defining_settings(self) -> dict[str, Any]:
         """The settings that decide what is being measured."""
         keys = (
             *("partition", "device_kind", "gpu_type", "constraint", "cpus_per_device"),
@@ -60,12 +60,12 @@ class Job:
     target: str
     name: str  # unique on its target
     repeat: int  # from 1
-    devices: int  # that it holds, over all its nodes
+    devices: int  # allocated, over all its nodes
     case_ids: list[str]
     minutes_per_case: int = MINUTES_PER_CASE
     nodes: int = 1
     hosts: list[str] = field(default_factory=list)  # the nodes that it must run on, if any
-    on_node: str | None = None  # it stands for this node, and others repeat it on theirs
+    on_node: str | None = None  # with `each_node`, the node that this job measures
     each_device: bool = False  # its cases take one device, and run on each in turn
 
     @property

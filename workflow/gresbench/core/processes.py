@@ -16,7 +16,7 @@ def follow(parent: int) -> None:
 
 
 def death(exit_code: int) -> str:
-    """How a process ended that should have left a result."""
+    """Says how a process ended, for one that left no result."""
     if exit_code >= 0:
         return f"the process exited with status {exit_code} and no result"
     hint = ", perhaps for lack of host memory" if exit_code == -signal.SIGKILL else ""

@@ -169,10 +169,8 @@ def _describe_known(old: list[tuple[Entry, Entry]]) -> list[str]:
         asked, kept = now["rows"][0], then["rows"][0]
         if keys := [key for key in _GROUPS if now["labels"][key] and asked[key] != kept.get(key)]:
             values = ", ".join(f"{key} {kept.get(key, naming.UNKNOWN)}" for key in keys)
-            return [
-                *messages,
-                f"kept with {values}; to change that, remove {then['file']} and retry",
-            ]
+            fix = f"to change that, remove {then['file']} and retry"
+            return [*messages, f"kept with {values}; {fix}"]
     return messages
 
 

@@ -70,6 +70,7 @@ def _check_alike(first: Row, row: Row) -> None:
 def _measurement(row: Row, marks: dict[str, str | None]) -> Measurement:
     cells = row.cells
     written = {key: cells.get(key, "") for key in _NAME_COLUMNS}
+    written |= {key: "" for key, cell in written.items() if not cell.strip("-")}  # as in --
     if known := _CNN_MODELS.get(re.sub("[-_ ]", "", _required(row, "model").lower())):
         written["model"] = known
     names = {key: safe_name(cell.lower()) for key, cell in written.items()}

@@ -50,10 +50,8 @@ def _reading(run: Run, total: float | None) -> Reading:
     columns = {"suite": SUITE, "model": run.value("model"), "mode": mode, "unit": UNIT}
     row: dict[str, Any] = columns | _data(run) | _sizes(run) | _device(run)
     is_independent = mode == "inference" or run.value("variable_update") == "independent"
-    row |= {
-        "framework": "tensorflow",
-        "scaling": mode and ("independent" if is_independent else "weak"),
-    }
+    scaling = "independent" if is_independent else "weak"
+    row |= {"framework": "tensorflow", "scaling": mode and scaling}
     figure = total if total is not None else _running_mean(run)
     status, message = _outcome(run, row, figure)
     if status != "ok" and figure is not None:
@@ -152,12 +150,8 @@ def _outcome(run: Run, row: dict[str, Any], figure: float | None) -> tuple[str, 
     asked = [int(index) for kind, index in _listed(run) if kind == "gpu"]
     if asked and row.get("device_kind") == "cpu":
         return "wrong_device", "the header lists GPUs, but TensorFlow registered none"
-    if (
-        asked
-        and run.device_log.gpus
-        and not run.is_horovod
-        and max(asked) > max(run.device_log.gpus)
-    ):
+    registered = run.device_log.gpus
+    if asked and registered and not run.is_horovod and max(asked) > max(registered):
         return "wrong_device", "the header lists more GPUs than TensorFlow registered"
     if figure is None and run.errors:
         return crashes.ending(run.errors)

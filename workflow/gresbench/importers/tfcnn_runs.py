@@ -81,9 +81,7 @@ def split(lines: list[str]) -> list[Run]:
         for line in _MERGED.split(merged) if ": " in merged else [merged]:
             is_header = "TensorFlow:" in line and _FIELDS["version"].search(line)
             if is_header and not runs[-1].is_benchmark and "version" not in runs[-1].header:
-                runs[-1] = Run(
-                    number, runs[-1].device_log
-                )  # what came before was not the benchmark's
+                runs[-1] = Run(number, runs[-1].device_log)  # drop another program's output
             elif _is_over(runs[-1]) if is_header else runs[-1].totals and _BEGUN.search(line):
                 runs.append(Run(number, later))
                 later = DeviceLog()

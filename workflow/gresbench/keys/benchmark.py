@@ -1,6 +1,6 @@
 """The keys of an entry of `benchmarks` that several suites share."""
 
-from typing import ClassVar, Literal, Self
+from typing import Literal, Self
 
 from pydantic import model_validator
 
@@ -17,8 +17,6 @@ Optimizer = Literal["sgd", "momentum", "rmsprop", "adam"]
 class Benchmark(Section):
     """What to measure. Where a key takes a list, every combination is a case."""
 
-    by_suite: ClassVar[dict[str, type["Benchmark"]]] = {}  # gresbench.config fills it in
-
     suite: str
     precision: Many[Literal["fp32", "tf32", "fp16", "bf16"]] = ["tf32"]
     """fp32 turns TF32 off, tf32 allows it, and fp16 and bf16 are mixed precision."""
@@ -28,12 +26,6 @@ class Benchmark(Section):
     """Untimed steps after the first, which compiles. Omitted: the suite's rule."""
     steps: Count | None = None
     """Timed steps. Omitted: the suite's rule."""
-
-    @classmethod
-    def hint(cls, key: str) -> str:
-        if owners := [name for name, keys in cls.by_suite.items() if key in keys.model_fields]:
-            return f"it needs `suite: {'` or `suite: '.join(owners)}`"
-        return super().hint(key)
 
     @model_validator(mode="after")
     def _one_of_each_pair(self) -> Self:

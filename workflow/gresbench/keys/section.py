@@ -1,11 +1,10 @@
 """What every part of the config shares: keys that take lists, and no unknown keys."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from gresbench.core.errors import suggestion
-from gresbench.keys import values
 
 if TYPE_CHECKING:
     Many = list
@@ -15,16 +14,15 @@ else:
         """Many[int] takes 4 or [4, 8], and gives a list."""
 
         def __class_getitem__(cls, item):
-            return values.one_or_more(item)
+            as_list = BeforeValidator(
+                lambda value: value if isinstance(value, list) else [value],
+                json_schema_input_type=item | list[item],
+            )
+            return Annotated[list[item], Field(min_length=1), as_list]
 
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
-
-    @classmethod
-    def hint(cls, key: str) -> str:
-        """What to do about a key that is not this section's."""
-        return suggestion(key, cls.model_fields)
 
     @model_validator(mode="before")
     @classmethod
@@ -33,5 +31,5 @@ class Section(BaseModel):
             return {} if given is None else given
         for key in given:
             if key not in cls.model_fields:
-                raise ValueError(f"unknown key '{key}'; {cls.hint(str(key))}")
+                raise ValueError(f"unknown key '{key}'; {suggestion(str(key), cls.model_fields)}")
         return given

@@ -3,27 +3,31 @@
 import math
 import os
 import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, WrapValidator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    GetPydanticSchema,
+    PlainSerializer,
+    WrapValidator,
+)
 
 from gresbench.core.case import LARGEST
 from gresbench.data.sources import is_url
 from gresbench.slurm import hostlist
 
 
-def one_or_more(item: Any) -> Any:
-    """The type of a key that takes a value or a list of them."""
-    listed = BeforeValidator(
-        lambda value: value if isinstance(value, list) else [value],
-        json_schema_input_type=item | list[item],
-    )
-    return Annotated[list[item], Field(min_length=1), listed]
+def one_of(names: Collection[str]) -> GetPydanticSchema:
+    """Annotated[str, one_of(names)] is a Literal whose choices are known only at run time."""
+    return GetPydanticSchema(lambda _type, handler: handler(Literal[tuple(names)]))
 
 
-def _not_a_switch(value: Any) -> Any:
+def _not_boolean(value: Any) -> Any:
     if isinstance(value, bool):  # to Python, True is also 1
         raise ValueError("must be a number")
     return value
@@ -38,7 +42,7 @@ def _matching(pattern: str, wanted: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-def _text(value: Any) -> Any:
+def _not_a_number(value: Any) -> Any:
     if isinstance(value, int | float):
         raise ValueError(
             f"must be a string, but --config made it the number {value}; start it with a letter"
@@ -124,7 +128,7 @@ def _or_largest(value: Any, as_count: Any) -> Any:
 
 def _fraction(value: Any) -> Any:
     found = re.fullmatch(r"(\d+(?:\.\d+)?) ?%", str(value))
-    return float(found[1]) / 100 if found else _not_a_switch(value)
+    return float(found[1]) / 100 if found else _not_boolean(value)
 
 
 def _hosts(value: Any) -> list[str]:
@@ -142,16 +146,16 @@ def _program(text: str) -> str:
     return str(Path(path).absolute()) if "/" in path else path
 
 
-Count = Annotated[int, Field(gt=0), BeforeValidator(_not_a_switch)]
-CountOrZero = Annotated[int, Field(ge=0, lt=2**31), BeforeValidator(_not_a_switch)]
+Count = Annotated[int, Field(gt=0), BeforeValidator(_not_boolean)]
+CountOrZero = Annotated[int, Field(ge=0, lt=2**31), BeforeValidator(_not_boolean)]
 BatchSize = Annotated[
     Count,
     WrapValidator(_or_largest, json_schema_input_type=Count | Literal["max"]),
     PlainSerializer(lambda value: value),
 ]
-Amount = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_not_a_switch)]
-AmountOrZero = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_not_a_switch)]
-Probability = Annotated[float, Field(ge=0, lt=1), BeforeValidator(_not_a_switch)]
+Amount = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_not_boolean)]
+AmountOrZero = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_not_boolean)]
+Probability = Annotated[float, Field(ge=0, lt=1), BeforeValidator(_not_boolean)]
 Margin = Annotated[
     float, Field(gt=0, lt=1), BeforeValidator(_fraction, json_schema_input_type=str | float)
 ]
@@ -165,7 +169,7 @@ Name = Annotated[
     _matching(
         r"[A-Za-z0-9][\w.-]{0,99}", "letters, digits, '.', '_' and '-', since it names a folder"
     ),
-    BeforeValidator(_text),
+    BeforeValidator(_not_a_number),
 ]
 # These reach an sbatch line, and the SLURM plugin does not quote all of them.
 SlurmName = Annotated[str, _matching(r"\w[\w.@+-]*", "one name, of letters, digits and ._@+-")]

@@ -60,7 +60,7 @@ def _plan(loaded: Loaded, on_slurm: bool, deployment: Deployment, survey: jobs.S
     targets = resolve_targets(loaded, discovered, on_slurm=on_slurm, apptainer=deployment.apptainer)
     skipped: list[str] = []
     by_target = {name: _cases_for(target, config, skipped) for name, target in targets.items()}
-    cases = {case.id: case for own in by_target.values() for case in own}
+    cases = {case.id: case for target_cases in by_target.values() for case in target_cases}
     if not cases:
         reasons = [f"`only: {config.only}` may match no case's name"] if config.only else []
         raise InputError("; ".join(["there is nothing to measure", *skipped, *reasons]))
@@ -68,11 +68,11 @@ def _plan(loaded: Loaded, on_slurm: bool, deployment: Deployment, survey: jobs.S
     earlier = jobs.measurements_in(Path(config.same_hosts_as)) if config.same_hosts_as else []
     every_job = [
         job
-        for name, own in by_target.items()
-        for job in jobs.jobs_of(targets[name], own, config.repeats, survey, earlier)
+        for name, target_cases in by_target.items()
+        for job in jobs.jobs_of(targets[name], target_cases, config.repeats, survey, earlier)
     ]
-    if earlier and (loose := sum(not job.hosts for job in every_job)):
-        notes.append(f"same_hosts_as: {loose} job(s) have no twin in that run, and go anywhere")
+    if earlier and (unpinned := sum(not job.hosts for job in every_job)):
+        notes.append(f"same_hosts_as: {unpinned} job(s) have no twin in that run, and go anywhere")
     notes = [
         *([PRESETS[preset].note] if preset else []),
         *_site_notes(loaded),
@@ -88,7 +88,7 @@ def _plan(loaded: Loaded, on_slurm: bool, deployment: Deployment, survey: jobs.S
         targets=targets,
         datasets=datasets,
         cases=cases,
-        # Every first repeat, then every second, so that a bad hour does not fall on one case.
+        # All first repeats, then all second ones, so that a slow hour is spread over the cases.
         jobs={job.id: job for job in sorted(every_job, key=lambda job: job.repeat)},
         notes=notes,
         config=_resolved(loaded, targets),
@@ -104,7 +104,7 @@ def _plan(loaded: Loaded, on_slurm: bool, deployment: Deployment, survey: jobs.S
 
 
 def _discovered(loaded: Loaded, survey: jobs.Survey) -> tuple[dict[str, Any], list[str]]:
-    """Once for a run. Otherwise a node that is down today would change what it measures."""
+    """Targets are discovered once for a run, so that a node that is down today changes nothing."""
     if loaded.config.targets or (loaded.site and loaded.site.targets):
         return {}, []
     previous = plan.latest(RESULTS / loaded.config.name)
@@ -153,10 +153,10 @@ def _resolved(loaded: Loaded, targets: dict[str, Target]) -> dict[str, Any]:
         resolved["conversion"] = conversion
     if site and site.cost_unit:
         resolved.setdefault("cost_unit", site.cost_unit)
-    return resolved | {"targets": {name: _spelled_out(own) for name, own in targets.items()}}
+    return resolved | {"targets": {name: _as_config(target) for name, target in targets.items()}}
 
 
-def _spelled_out(target: Target) -> dict[str, Any]:
+def _as_config(target: Target) -> dict[str, Any]:
     settings = asdict(target) | {"name": None, "nodelist": hostlist.compress(target.nodelist)}
     if target.nodes == [1]:
         del settings["nodes"]
@@ -165,7 +165,7 @@ def _spelled_out(target: Target) -> dict[str, Any]:
 
 def pending_jobs(plan: Plan, attempts: dict[Key, list[Record]]) -> list[Job]:
     """The jobs with a case that has no final record yet."""
-    final = [r for own in attempts.values() for r in own if r.status in FINAL]
+    final = [record for tries in attempts.values() for record in tries if record.status in FINAL]
     _refuse_changed_targets(plan, final)
     for dataset in plan.datasets.values():
         refuse_changed_data(dataset, final)
@@ -177,7 +177,7 @@ def pending_jobs(plan: Plan, attempts: dict[Key, list[Record]]) -> list[Job]:
 
 
 def _refuse_changed_targets(plan: Plan, stored: Iterable[Record]) -> None:
-    """Or the old hardware's records would pass for the new one's, and it would not be measured."""
+    """Otherwise the old hardware's records would count for the new, which is never measured."""
     for record in stored:
         target = plan.targets.get(record.target.name)
         if target is None:
@@ -188,8 +188,8 @@ def _refuse_changed_targets(plan: Plan, stored: Iterable[Record]) -> None:
                 f"{hostlist.compress(record.nodes)}, which its `nodelist` now leaves out; "
                 "give the target another name, or the run another `name`"
             )
-        for key, before in record.target.hardware().items():
-            if (after := target.hardware()[key]) != before:
+        for key, before in record.target.defining_settings().items():
+            if (after := target.defining_settings()[key]) != before:
                 raise InputError(
                     f"run '{plan.run}' has measured the target '{target.name}' with {key} "
                     f"{before or 'unset'}, and it is now {after or 'unset'}; "

@@ -37,8 +37,9 @@ def expand(benchmark: Benchmark, target: Target) -> tuple[list[Case], list[str]]
                 cases.append(suite.case(settings | place, devices))
             except Skipped as reason:
                 reasons.append(reason)
-        telling = [own for own in reasons if not isinstance(own, NotApplicable)]
-        skipped += [f"skips {own}" for own in telling or reasons[len(sizes) - 1 :]]
+        # NotApplicable is mentioned only if every size was skipped, and then only once.
+        notable = [reason for reason in reasons if not isinstance(reason, NotApplicable)]
+        skipped += [f"skips {reason}" for reason in notable or reasons[len(sizes) - 1 :]]
     return cases, list(dict.fromkeys(skipped))
 
 
@@ -51,25 +52,25 @@ def _combinations(benchmark: Benchmark) -> Iterator[Settings]:
 
 
 def _effective_settings(benchmark: Benchmark) -> list[Settings]:
-    """Every combination, with meaningless keys at their defaults so that twins fall together."""
+    """Every combination. Keys without effect get their defaults, so that equal cases get one id."""
     suite = planning_of(benchmark.suite)
     defaults = {
         key: field.default[0] if isinstance(field.default, list) else field.default
         for key, field in type(benchmark).model_fields.items()
     }
     effective, used = [], set()
-    wasted: dict[str, str] = {}
+    ignored: dict[str, str] = {}
     for given in _combinations(benchmark):
-        # Zero, false and omitted are all none of a thing.
+        # Zero, false and omitted count as the same value.
         changed = {key for key in given if (given[key] or None) != (defaults[key] or None)}
         for settings in suite.spell_out(given):
             needs = suite.without_effect(settings)
             used |= changed - needs.keys()
-            wasted |= {key: needs[key] for key in needs if key in changed}
+            ignored |= {key: needs[key] for key in needs if key in changed}
             effective.append(settings | {key: defaults[key] for key in needs})
     if not effective:
         raise InputError("its keys rule each other out, and leave no case")
-    for key, need in wasted.items():
+    for key, need in ignored.items():
         if key not in used:
             raise InputError(f"`{key}` would do nothing here; it needs {need}")
     return effective

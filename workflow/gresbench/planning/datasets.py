@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Literal
 
 from gresbench import suites
 from gresbench.config.models import Config, DatasetConfig
@@ -17,22 +18,22 @@ from gresbench.suites.planning import planning_of
 
 
 def resolve_datasets(cases: Iterable[Case], config: Config) -> dict[str, Dataset]:
-    users = defaultdict(list)
+    cases_by_dataset = defaultdict(list)
     for case in cases:
         if case.dataset:
-            users[case.dataset].append(case)
+            cases_by_dataset[case.dataset].append(case)
     configured = config.datasets or {}
-    if users and (reserved := configured.keys() & {sources.SAMPLE, SYNTHETIC}):
+    if cases_by_dataset and (reserved := configured.keys() & {sources.SAMPLE, SYNTHETIC}):
         raise InputError(f"datasets.{min(reserved)}: that name is built in; choose another")
     resolved = {}
-    for name, own in sorted(users.items()):
-        first, *others = sorted({case.suite for case in own})
+    for name, dataset_cases in sorted(cases_by_dataset.items()):
+        first, *others = sorted({case.suite for case in dataset_cases})
         kind = suites.get(first).data_kind
         if unlike := [other for other in others if suites.get(other).data_kind != kind]:
             raise InputError(f"data: '{name}' cannot serve both {first} and {unlike[0]}")
         given, folder = configured.get(name, DatasetConfig()), Path(config.data_dir, name)
         if kind == "text":
-            dataset = _text(name, given, folder, own)
+            dataset = _text(name, given, folder, dataset_cases)
         elif blocking := next((path for path in folder.parents if path.is_file()), None):
             raise InputError(f"data_dir: {blocking} is a file; name a folder")
         elif kind == "arrays":
@@ -129,14 +130,15 @@ def unused_datasets(config: Config, used: list[str]) -> list[str]:
 
 
 def refuse_changed_data(dataset: Dataset, final: Iterable[Record]) -> None:
-    """Or figures from the old data, a trial subset say, would stand for the new."""
+    """Otherwise figures from the old data, such as a trial subset, would count for the new."""
     current = fingerprint(dataset)
-    key, now = ("fingerprint", current) if current else ("source", dataset.source)
-    things = {"images": "images", "arrays": "examples", "text": "words"}[dataset.kind]
+    key: Literal["fingerprint", "source"] = "fingerprint" if current else "source"
+    now = current or dataset.source
+    noun = {"images": "images", "arrays": "examples", "text": "words"}[dataset.kind]
     for record in final:
         if record.case.dataset == dataset.name and record.dataset and record.dataset[key] != now:
             raise InputError(
-                f"run '{record.run}' has measured '{dataset.name}' on other {things} "
+                f"run '{record.run}' has measured '{dataset.name}' on other {noun} "
                 f"({record.dataset['images']:,} from {record.dataset['source']}); "
                 "give the run another `name`"
             )

@@ -1,4 +1,4 @@
-"""Groups a target's cases into jobs, and ties to its nodes those that must run on certain ones."""
+"""Groups a target's cases into jobs, and picks the nodes of jobs that need certain ones."""
 
 import math
 from collections import defaultdict
@@ -16,7 +16,7 @@ from gresbench.slurm import pools
 from gresbench.slurm.cluster import Node
 from gresbench.suites.planning import planning_of
 
-Survey = Callable[[], list[Node]]  # asks the cluster, which most plans need not
+Survey = Callable[[], list[Node]]  # asks sinfo; most plans never call it
 _MINUTES_PER_SEARCH = 30  # about ten batch sizes, each built and compiled afresh
 
 
@@ -24,14 +24,14 @@ def jobs_of(
     target: Target, cases: list[Case], repeats: int, survey: Survey, earlier: list[Record]
 ) -> Iterator[Job]:
     """`earlier` holds the measurements whose hosts are to be used again, if any."""
-    twins = _twins(target, earlier) if earlier and target.partition else []
-    devices = _devices_by_node(target, survey, twins)
+    previous = _records_of(target, earlier) if earlier and target.partition else []
+    devices = _devices_by_node(target, survey, previous)
     for repeat in range(1, repeats + 1):
         for job in _grouped(target.name, cases, repeat):
             if job.nodes == 1 and devices:
-                yield from _on_each(job, target, devices)
+                yield from _on_each_node(job, target, devices)
             else:
-                yield replace(job, hosts=_hosts_of(job, twins))
+                yield replace(job, hosts=_hosts_of(job, previous))
 
 
 def _grouped(target: str, cases: list[Case], repeat: int) -> Iterator[Job]:
@@ -41,19 +41,21 @@ def _grouped(target: str, cases: list[Case], repeat: int) -> Iterator[Job]:
         size = size_name(case.devices, case.nodes)
         parts = (case.suite, planning_of(case.suite).group(case), case.precision, size)
         groups["-".join(filter(None, parts))].append(case)
-    for stem, own in groups.items():
-        each = [
+    for stem, group in groups.items():
+        allowed = [
             (planning_of(case.suite).minutes(case) or MINUTES_PER_CASE)
             + _MINUTES_PER_SEARCH * case.largest_batch
-            for case in own
+            for case in group
         ]
-        minutes = math.ceil(sum(each) / len(each))
-        ids = [case.id for case in own]
-        yield Job(target, f"{stem}-r{repeat}", repeat, own[0].devices, ids, minutes, own[0].nodes)
+        minutes = math.ceil(sum(allowed) / len(allowed))
+        ids, first = [case.id for case in group], group[0]
+        yield Job(target, f"{stem}-r{repeat}", repeat, first.devices, ids, minutes, first.nodes)
 
 
-def _devices_by_node(target: Target, survey: Survey, twins: list[Record]) -> dict[str | None, int]:
-    """Of the nodes that are each to be measured; None is this machine. One that is down counts."""
+def _devices_by_node(
+    target: Target, survey: Survey, previous: list[Record]
+) -> dict[str | None, int]:
+    """For `each_node` and `each_device`, with nodes that are down. None is this machine."""
     is_gpu, most = target.device_kind == "gpu", max(target.devices_per_node)
     if not target.each_node:
         return {None: max(most, gpus.count() if is_gpu else 0)} if target.each_device else {}
@@ -62,45 +64,47 @@ def _devices_by_node(target: Target, survey: Survey, twins: list[Record]) -> dic
     except pools.NoNodes as error:
         raise InputError(f"targets.{target.name}: {error}") from None
     counts = {node.name: node.count(target.gpu_type) if is_gpu else most for node in nodes}
-    names = {name for record in twins for name in record.nodes} or counts
+    names = {name for record in previous for name in record.nodes} or counts
     return {name: counts.get(name, most) for name in sorted(names)}
 
 
-def _on_each(job: Job, target: Target, devices: dict[str | None, int]) -> Iterator[Job]:
+def _on_each_node(job: Job, target: Target, devices: dict[str | None, int]) -> Iterator[Job]:
     for node, count in devices.items():
-        own = replace(job, name=f"{job.name}@{node}", hosts=[node], on_node=node) if node else job
+        name = f"{job.name}@{node}"
+        pinned = replace(job, name=name, hosts=[node], on_node=node) if node else job
         # SLURM cannot be asked for a certain GPU, so the job holds them all.
         in_turn = target.each_device and job.devices == 1
-        yield replace(own, devices=count, each_device=True) if in_turn else own
+        yield replace(pinned, devices=count, each_device=True) if in_turn else pinned
 
 
 def measurements_in(run: Path) -> list[Record]:
     counted = map(records.counted, records.read_run(run).values())
-    found = [own for own in counted if own.status in FINAL and own.target.partition]
+    found = [record for record in counted if record.status in FINAL and record.target.partition]
     if not found:
         raise InputError(f"same_hosts_as: {run} has no measurement on SLURM; name a run's folder")
     return sorted(found, key=lambda record: record.repeat)
 
 
-def _twins(target: Target, earlier: list[Record]) -> list[Record]:
-    """Those of the target of the same name, or else of the same partition and GPU type."""
+def _records_of(target: Target, earlier: list[Record]) -> list[Record]:
+    """The records of the target with this name, or else with this partition and GPU type."""
     place = (target.partition, target.gpu_type)
-    twins = [own for own in earlier if own.target.name == target.name] or [
-        own for own in earlier if (own.target.partition, own.target.gpu_type) == place
+    same_name = [record for record in earlier if record.target.name == target.name]
+    previous = same_name or [
+        record for record in earlier if (record.target.partition, record.target.gpu_type) == place
     ]
-    if not twins:
-        hint = suggestion(target.name, (own.target.name for own in earlier))
+    if not previous:
+        hint = suggestion(target.name, (record.target.name for record in earlier))
         raise InputError(f"same_hosts_as: that run did not measure '{target.name}'; {hint}")
-    return twins
+    return previous
 
 
-def _hosts_of(job: Job, twins: Iterable[Record]) -> list[str]:
-    """Its own repeat's. Further repeats, and new cases, go round the hosts that were used."""
-    alike = [own for own in twins if own.case.nodes == job.nodes]
-    same_cases = [own for own in alike if own.case.id in job.case_ids]
+def _hosts_of(job: Job, previous: Iterable[Record]) -> list[str]:
+    """The hosts of the same repeat. Further repeats and new cases take the used hosts in turn."""
+    same_node_count = [record for record in previous if record.case.nodes == job.nodes]
+    same_cases = [record for record in same_node_count if record.case.id in job.case_ids]
     for record in same_cases:
         if record.repeat == job.repeat:
             return record.nodes
-    roomy = [own for own in alike if own.case.devices >= job.devices]
-    used = list(dict.fromkeys(tuple(own.nodes) for own in same_cases or roomy))
+    large_enough = [record for record in same_node_count if record.case.devices >= job.devices]
+    used = list(dict.fromkeys(tuple(record.nodes) for record in same_cases or large_enough))
     return list(used[(job.repeat - 1) % len(used)]) if used else []

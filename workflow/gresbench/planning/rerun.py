@@ -1,6 +1,7 @@
 """Repeating a run elsewhere or later: `gresbench init --from`, and how a plan differs from it."""
 
 from dataclasses import asdict, dataclass
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -69,10 +70,10 @@ def set_up(folder: Path, run: Path) -> list[str]:
 
 def _origin(run: Path, latest: Plan) -> Origin:
     counted = map(records.counted, records.read_run(run).values())
-    measured = sorted((own for own in counted if own.result), key=lambda own: own.attempt)
-    # Those that did the measuring, if all that did had the same. Otherwise the workflow's own.
-    seen = [own.software["packages"] for own in measured if own.software]
-    packages = seen[0] if seen and all(own == seen[0] for own in seen) else latest.packages
+    measured = sorted(filter(attrgetter("result"), counted), key=attrgetter("attempt"))
+    # The packages that measured, if every job had the same. Otherwise those that planned.
+    seen = [record.software["packages"] for record in measured if record.software]
+    packages = seen[0] if seen and all(other == seen[0] for other in seen) else latest.packages
     version = measured[-1].gresbench_version if measured else latest.packages.get("gresbench")
     return Origin(
         run=latest.run,
@@ -80,15 +81,15 @@ def _origin(run: Path, latest: Plan) -> Origin:
         cases={case_id: case.name for case_id, case in latest.cases.items()},
         packages=packages | ({"gresbench": version} if version else {}),
         fingerprints={
-            own.case.data: own.dataset["fingerprint"]
-            for own in measured
-            if own.dataset and own.dataset["fingerprint"]
+            record.case.data: record.dataset["fingerprint"]
+            for record in measured
+            if record.dataset and record.dataset["fingerprint"]
         },
     )
 
 
 def _config(latest: Plan, run: Path) -> tuple[dict[str, Any], list[str]]:
-    """With paths that hold from the new folder."""
+    """The run's config, with paths that work from the new folder, and what the user must fix."""
     config: dict[str, Any] = dict(latest.config, name=f"{latest.run[:90]}-rerun", rerun_of=ORIGIN)
     config.pop("same_hosts_as", None)
     home = run.resolve().parent.parent  # the working folder, unless the run has been moved
@@ -106,7 +107,7 @@ def _config(latest: Plan, run: Path) -> tuple[dict[str, Any], list[str]]:
 def differences(origin: Origin, rerun: Plan) -> list[str]:
     notes = []
     if lost := [name for case_id, name in origin.cases.items() if case_id not in rerun.cases]:
-        notes.append(f"{len(lost)} case(s) of '{origin.run}' are not planned: {_some(lost)}")
+        notes.append(f"{len(lost)} case(s) of '{origin.run}' are not planned: {_first_few(lost)}")
     for name, dataset in rerun.datasets.items():
         before, now = origin.fingerprints.get(name), fingerprint(dataset)
         if before and now is None:
@@ -117,7 +118,8 @@ def differences(origin: Origin, rerun: Plan) -> list[str]:
             notes.append(
                 f"{name} is not the data of '{origin.run}': fingerprint {now}, not {before}"
             )
-    if any(not (own.python or own.container or rerun.conda) for own in rerun.targets.values()):
+    targets = rerun.targets.values()
+    if any(not (target.python or target.container or rerun.conda) for target in targets):
         notes += _other_packages(origin)
     return notes
 
@@ -132,10 +134,10 @@ def _other_packages(origin: Origin) -> list[str]:
     changed.sort(
         key=lambda text: not text.startswith(("gresbench", "tensorflow ", "keras", "nvidia"))
     )
-    mend = f"`pip install -r {REQUIREMENTS}` restores all but gresbench's own"
+    fix = f"`pip install -r {REQUIREMENTS}` restores all but gresbench's own"
     count = f"{len(changed)} package(s) differ from those of '{origin.run}'"
-    return [f"{count}: {_some(changed)}; {mend}"] if changed else []
+    return [f"{count}: {_first_few(changed)}; {fix}"] if changed else []
 
 
-def _some(items: list[str]) -> str:
+def _first_few(items: list[str]) -> str:
     return ", ".join(items[:_EXAMPLES]) + (", ..." if len(items) > _EXAMPLES else "")

@@ -11,7 +11,7 @@ from gresbench.results.plan import Plan
 
 
 def lack_of_space(plan: Plan, jobs: list[Job]) -> list[str]:
-    datasets = {own.name: own for job in jobs for own in plan.datasets_to_prepare(job)}
+    datasets = {data.name: data for job in jobs for data in plan.datasets_to_prepare(job)}
     needed = sum(bytes_needed(dataset) or 0 for dataset in datasets.values())
     folder = Path(plan.config["data_dir"]).absolute()
     free = shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free

@@ -1,4 +1,4 @@
-"""Decides what the targets are, and fills in what is left unsaid about them."""
+"""Decides what the targets are, and fills in their defaults."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -45,11 +45,11 @@ def resolve_targets(
                 f"targets.{name}: this site charges every job to an account; "
                 "add `target_defaults: {account: YOURS}`"
             )
-    return {name: _filled(name, given, apptainer) for name, given in chosen.items()}
+    return {name: _with_defaults(name, given, apptainer) for name, given in chosen.items()}
 
 
 def _chosen(loaded: Loaded, discovered: Settings) -> dict[str, Settings]:
-    """The user's word beats the site's, and within each a target's own beats the defaults."""
+    """The user's keys override the site's. Within each, a target's keys override the defaults."""
     config, site = loaded.config, loaded.site
     targets = (
         config.targets
@@ -63,22 +63,22 @@ def _chosen(loaded: Loaded, discovered: Settings) -> dict[str, Settings]:
     if config.reference_target and config.reference_target not in targets:
         hint = suggestion(config.reference_target, targets)
         raise InputError(f"reference_target: no target '{config.reference_target}'; {hint}")
-    ours = given_keys(config.target_defaults)
-    theirs = given_keys(site.target_defaults if site else None)
-    if ours and not any(target.partition for target in targets.values()):
+    user_defaults = given_keys(config.target_defaults)
+    site_defaults = given_keys(site.target_defaults if site else None)
+    if user_defaults and not any(target.partition for target in targets.values()):
         raise InputError("`target_defaults` is for targets with a partition, and there is none")
 
     def settings(target: TargetConfig) -> Settings:
-        own = given_keys(target)
+        keys = given_keys(target)
         if target.partition is None:
-            return own
-        return theirs | (ours | own if config.targets else own | ours)
+            return keys
+        return site_defaults | (user_defaults | keys if config.targets else keys | user_defaults)
 
     wanted = config.only_targets or targets
     return {name: settings(target) for name, target in targets.items() if name in wanted}
 
 
-def _filled(name: str, given: Settings, apptainer: bool) -> Target:
+def _with_defaults(name: str, given: Settings, apptainer: bool) -> Target:
     filled = _in_partition(given) if "partition" in given else _on_this_machine(given)
     for counts in ("devices_per_node", "nodes"):
         filled[counts] = sorted(set(filled.get(counts, [1])))

@@ -25,17 +25,17 @@ class NotApplicable(Skipped):
 class Planning:
     # The keys of its entries under `benchmarks`.
     keys: type[Benchmark]
-    # A combination on a number of devices. May raise Skipped.
+    # Makes the case for one combination of settings and a device count. May raise Skipped.
     case: Callable[[Settings, int], Case]
-    # The combinations that one with omitted keys stands for.
+    # Fills in omitted keys, which can turn one combination into several.
     spell_out: Callable[[Settings], Iterable[Settings]] = lambda settings: [settings]
-    # The keys that mean nothing to a combination, each with what it would need.
+    # The keys that have no effect on a combination, each with the setting that it needs.
     without_effect: Callable[[Settings], dict[str, str]] = lambda _settings: {}
     # Those of a target's device counts that are measured when the config names none.
     device_counts: Callable[[list[int]], list[int]] = lambda counts: counts
     # Why a combination cannot run on several nodes, or None if it can.
     one_node_only: Callable[[Settings], str | None] = lambda _settings: "this suite uses one node"
-    # Cases that agree in this, in precision and in device count share a job.
+    # Cases share a job if they have the same group, precision and device count.
     group: Callable[[Case], str] = lambda case: case.model
     # A case's share of the default time limit. None if only the user can know.
     minutes: Callable[[Case], int | None] = lambda _case: MINUTES_PER_CASE

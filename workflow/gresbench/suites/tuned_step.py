@@ -1,4 +1,4 @@
-"""Planning that the suites on the tuned step share."""
+"""Planning shared by the suites whose keys are those of `TunedStepBenchmark`."""
 
 from gresbench.core.case import SYNTHETIC
 from gresbench.suites.planning import Settings

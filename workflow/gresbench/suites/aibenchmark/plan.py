@@ -1,12 +1,12 @@
 """The ai-benchmark suite's config keys, and the cases that they stand for."""
 
 import math
-from typing import TYPE_CHECKING, Literal
+from typing import Annotated, Literal
 
 from gresbench.core.case import Case
 from gresbench.keys.benchmark import Benchmark, Mode
 from gresbench.keys.section import Many
-from gresbench.keys.values import Count
+from gresbench.keys.values import Count, one_of
 from gresbench.suites.aibenchmark import catalog
 from gresbench.suites.aibenchmark.options import AiOptions
 from gresbench.suites.planning import Planning, Settings
@@ -14,12 +14,8 @@ from gresbench.suites.planning import Planning, Settings
 _MINUTES_PER_TEST = 4  # the original's rule starts no iteration after 100 s
 
 
-if TYPE_CHECKING:
-    AiModel = str
-    AiTest = str
-else:
-    AiModel = Literal[tuple(section.model for section in catalog.SECTIONS)]
-    AiTest = Literal[tuple(catalog.TESTS)]
+AiModel = Annotated[str, one_of([section.model for section in catalog.SECTIONS])]
+AiTest = Annotated[str, one_of(catalog.TESTS)]
 
 
 class AiBenchmark(Benchmark):

@@ -1,25 +1,19 @@
 """The cnn suite's config keys, and the cases that they stand for."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import Annotated, Literal
 
 from gresbench.core.case import Case
 from gresbench.core.jobs import MINUTES_PER_CASE
 from gresbench.keys import values
-from gresbench.keys.benchmark import (
-    Optimizer,
-    TunedStepBenchmark,
-)
+from gresbench.keys.benchmark import Optimizer, TunedStepBenchmark
 from gresbench.keys.section import Many
-from gresbench.keys.values import Amount, AmountOrZero
+from gresbench.keys.values import Amount, AmountOrZero, one_of
 from gresbench.suites.cnn import catalog
 from gresbench.suites.cnn.options import CnnOptions
 from gresbench.suites.planning import Planning, Settings, case_from
 from gresbench.suites.tuned_step import one_node_only, without_effect
 
-if TYPE_CHECKING:
-    CnnModel = str
-else:
-    CnnModel = Literal[tuple(catalog.MODELS)]
+CnnModel = Annotated[str, one_of(catalog.MODELS)]
 
 
 class CnnBenchmark(TunedStepBenchmark):

@@ -8,10 +8,7 @@ from pydantic import AfterValidator
 
 from gresbench.core.case import Case
 from gresbench.keys import values
-from gresbench.keys.benchmark import (
-    BatchedBenchmark,
-    Mode,
-)
+from gresbench.keys.benchmark import BatchedBenchmark, Mode
 from gresbench.keys.section import Many
 from gresbench.suites.custom import definition
 from gresbench.suites.custom.options import CustomOptions

@@ -1,18 +1,16 @@
 """The hardware suite's config keys, and the cases that they stand for."""
 
 import re
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
 from gresbench.core.case import CEILING, SYNTHETIC, Case
 from gresbench.core.errors import InputError
 from gresbench.data.sources import SAMPLE
-from gresbench.keys.benchmark import (
-    Benchmark,
-)
+from gresbench.keys.benchmark import Benchmark
 from gresbench.keys.section import Many
-from gresbench.keys.values import Name
+from gresbench.keys.values import Name, one_of
 from gresbench.suites.hardware import catalog
 from gresbench.suites.hardware.options import HardwareOptions
 from gresbench.suites.planning import NotApplicable, Planning, Settings, Skipped, case_from
@@ -29,12 +27,7 @@ def _size(value: Any) -> str:
     return f"{size // catalog.PREFIXES[prefix]}{prefix}"
 
 
-if TYPE_CHECKING:
-    Ceiling = str
-else:
-    Ceiling = Literal[tuple(catalog.CEILINGS)]
-
-
+Ceiling = Annotated[str, one_of(catalog.CEILINGS)]
 Size = Annotated[str, BeforeValidator(_size)]
 
 

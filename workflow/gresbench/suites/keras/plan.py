@@ -1,24 +1,19 @@
 """The keras suite's config keys, and the cases that they stand for."""
 
 import math
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
 
 from gresbench.core.case import SYNTHETIC, Case
 from gresbench.keys.benchmark import BatchedBenchmark
 from gresbench.keys.section import Many
-from gresbench.keys.values import Count
+from gresbench.keys.values import Count, one_of
 from gresbench.suites.keras import catalog
 from gresbench.suites.keras.options import KerasOptions
 from gresbench.suites.planning import Planning, Settings, Skipped, case_from
 
-if TYPE_CHECKING:
-    KerasModel = str
-else:
-    KerasModel = Literal[tuple(catalog.EXAMPLES)]
-
-
+KerasModel = Annotated[str, one_of(catalog.EXAMPLES)]
 Distribution = Annotated[
     Literal["off", "mirrored"],
     # A YAML library that has read and written the file has made `off` into `false`.

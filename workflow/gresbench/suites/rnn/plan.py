@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
@@ -11,12 +11,9 @@ from gresbench.core.case import SYNTHETIC, Case
 from gresbench.core.errors import InputError
 from gresbench.data import text
 from gresbench.keys import values
-from gresbench.keys.benchmark import (
-    Benchmark,
-    Mode,
-)
+from gresbench.keys.benchmark import Benchmark, Mode
 from gresbench.keys.section import Many
-from gresbench.keys.values import Amount, Count, Name
+from gresbench.keys.values import Amount, Count, Name, one_of
 from gresbench.suites.planning import Planning, Settings, Skipped, case_from
 from gresbench.suites.rnn import catalog
 from gresbench.suites.rnn.options import RnnOptions
@@ -37,12 +34,7 @@ def _shape(value: Any) -> str:
     return "x".join(str(int(size)) for size in sizes)
 
 
-if TYPE_CHECKING:
-    RnnModel = str
-else:
-    RnnModel = Literal[(*catalog.GATES, *catalog.LANGUAGE_MODELS)]
-
-
+RnnModel = Annotated[str, one_of([*catalog.GATES, *catalog.LANGUAGE_MODELS])]
 ShapeOrGrid = Annotated[str, BeforeValidator(_shape)]
 
 

@@ -1,22 +1,17 @@
 """The transformer suite's config keys, and the cases that they stand for."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import Annotated, Literal
 
 from gresbench.core.case import Case
 from gresbench.core.step_options import StepOptions
-from gresbench.keys.benchmark import (
-    Optimizer,
-    TunedStepBenchmark,
-)
+from gresbench.keys.benchmark import Optimizer, TunedStepBenchmark
 from gresbench.keys.section import Many
+from gresbench.keys.values import one_of
 from gresbench.suites import tuned_step
 from gresbench.suites.planning import Planning, Settings, case_from
 from gresbench.suites.transformer import catalog
 
-if TYPE_CHECKING:
-    TransformerModel = str
-else:
-    TransformerModel = Literal[tuple(catalog.MODELS)]
+TransformerModel = Annotated[str, one_of(catalog.MODELS)]
 
 
 class TransformerBenchmark(TunedStepBenchmark):
