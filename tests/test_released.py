@@ -53,7 +53,7 @@ def test_config_keys():
 def test_columns_keep_their_names_and_places():
     built = tables.build(FOLDER / "results/released")
     for name, columns in NAMES["tables"].items():
-        assert list(getattr(built, name))[: len(columns)] == columns
+        assert list(built.by_name()[name])[: len(columns)] == columns
 
 
 @pytest.mark.parametrize("snakefile", ["Snakefile", "workflow/Snakefile"])
@@ -68,6 +68,10 @@ def test_a_working_folder_is_taken_up_without_measuring_again(snakefile, tmp_pat
     assert (now / "report.html").is_file()
     for path in then.glob("tables/*.csv"):
         rows = table(then, path.stem)
+        for row in rows:
+            if row.get("suite") == "ai-benchmark" and "share_of_ceiling" in row:
+                # A correction: it ran without oneDNN, and the ceiling with it.
+                row |= {"ceiling_gflops": "", "share_of_ceiling": ""}
         assert [
             {column: row[column] for column in rows[0]} for row in table(now, path.stem)
         ] == rows

@@ -64,23 +64,23 @@ def test_rates_on_other_data_have_no_ratio(built):
     assert column(built(on("a"), on("b")).comparison, "target", "ratio") == [("a", 1), ("b", None)]
 
 
-def test_the_geometric_mean_is_over_workloads_that_all_share_once_each(built):
+def test_the_geometric_mean_counts_each_shared_workload_once(built):
     one, two, unshared, wider = a_case(), a_case("vgg16"), a_case("alexnet"), a_case(devices=2)
     rates = {
         "a": {one: 1, two: 1, unshared: 1, wider: 1},
-        "b": {one: 2, two: 8, unshared: 99, wider: 99},
+        "b": {one: 2, two: 8, unshared: 4, wider: 99},
     }
     rates["c"] = {one: 1, two: 0.25, wider: 1}
     found = built(
         *(measured(rate, name, case=case) for name in rates for case, rate in rates[name].items())
     )
     assert column(found.overall.round(6), "target", "geometric_mean", "workloads") == [
-        ("b", 4, 2),
+        ("b", 4, 3),
         ("c", 0.5, 2),
     ]
     assert answers.headline(found) == [
         "cnn: b (CPU) has the highest rate of 3 targets, 4.00x that of a (CPU), by the geometric "
-        "mean of 2 shared workloads. Against a (CPU), b (CPU) is faster in 2."
+        "mean of 3 shared workloads. Against a (CPU), b (CPU) is faster in 3."
     ]
 
 
@@ -208,6 +208,6 @@ def test_the_headline_names_ties_and_the_targets_that_it_could_not_rank(built):
         measured(100, first, kind="gpu"), measured(101, second, kind="gpu"), apart, reference="a"
     )
     assert answers.headline(found)[1:] == [
-        "Not ranked, for lack of cases shared with the others: c.",
+        "Not ranked, for lack of cases shared with a: c.",
         "Lowest cost: b and a, for 1 of 1 workload, counting ties within 5%.",
     ]

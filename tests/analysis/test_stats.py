@@ -7,17 +7,29 @@ from scipy import stats as reference
 from gresbench.analysis import stats
 
 
+def sample(rates):
+    return rates if isinstance(rates, stats.Sample) else stats.Sample.of(rates)
+
+
+def rate(rates):
+    return stats.estimate(sample(rates))
+
+
+def ratio(top, bottom):
+    return stats.ratio(sample(top), sample(bottom))
+
+
 def test_a_rate_is_the_total_work_over_the_total_time():
-    assert stats.rate([30, 60]).value == pytest.approx(40)
+    assert rate([30, 60]).value == pytest.approx(40)
 
 
 def test_fewer_than_three_repeats_give_no_interval():
-    assert math.isnan(stats.rate([99, 101]).low)
-    assert math.isnan(stats.ratio([99, 100, 101], [50, 51]).high)
+    assert math.isnan(rate([99, 101]).low)
+    assert math.isnan(ratio([99, 100, 101], [50, 51]).high)
 
 
 def test_identical_repeats_give_a_point():
-    assert stats.rate([4, 4, 4]) == (4, 4, 4)
+    assert rate([4, 4, 4]) == (4, 4, 4)
 
 
 def test_a_ratio_has_the_width_of_welchs_interval():
@@ -25,7 +37,7 @@ def test_a_ratio_has_the_width_of_welchs_interval():
     low, high = reference.ttest_ind(
         np.log(fast), np.log(slow), equal_var=False
     ).confidence_interval()
-    found = stats.ratio(fast, slow)
+    found = ratio(fast, slow)
     assert found.high / found.low == pytest.approx(math.exp(high - low))
     assert found.value == pytest.approx(reference.hmean(fast) / reference.hmean(slow))
 
@@ -33,7 +45,7 @@ def test_a_ratio_has_the_width_of_welchs_interval():
 @pytest.mark.parametrize("repeats", [3, 10])
 def test_intervals_hold_the_true_rate_95_times_in_100(repeats):
     seconds = np.random.default_rng(0).normal(1, 0.05, (3000, repeats))
-    found = [stats.rate(list(1 / own)) for own in seconds]
+    found = [rate(list(1 / own)) for own in seconds]
     assert np.mean([one.low < 1 < one.high for one in found]) == pytest.approx(0.95, abs=0.012)
 
 
@@ -53,9 +65,9 @@ def test_intervals_over_jobs_cover_93_to_97_in_100(repeats):
     """Speedup and efficiency are this same ratio, times a constant."""
     fast, slow = (2 * draws(1, repeats, 0.03)).tolist(), draws(2, repeats, 0.01).tolist()
     alike = (2 * draws(3, repeats, 0.01)).tolist()
-    assert 0.93 <= coverage(map(stats.rate, fast), 2) <= 0.97
-    assert 0.93 <= coverage(map(stats.ratio, fast, slow), 2) <= 0.97
-    assert 0.93 <= coverage(map(stats.ratio, alike, slow), 2) <= 0.97
+    assert 0.93 <= coverage(map(rate, fast), 2) <= 0.97
+    assert 0.93 <= coverage(map(ratio, fast, slow), 2) <= 0.97
+    assert 0.93 <= coverage(map(ratio, alike, slow), 2) <= 0.97
 
 
 @pytest.mark.parametrize("nodes", [3, 5])
@@ -70,10 +82,10 @@ def test_intervals_over_nodes_cover_the_partitions_true_figures(nodes):
         ]
 
     here, there, same_nodes = samples(1, 2), samples(3, 4), samples(1, 5)
-    assert 0.93 <= coverage(map(stats.rate, here), 1) <= 0.97
-    assert 0.93 <= coverage(map(stats.ratio, here, there), 1) <= 0.97
-    assert 0.93 <= coverage(map(stats.ratio, here, same_nodes), 1) <= 0.97
-    assert coverage((stats.rate(own.jobs) for own in here), 1) < 0.9, "over jobs it is too narrow"
+    assert 0.93 <= coverage(map(rate, here), 1) <= 0.97
+    assert 0.93 <= coverage(map(ratio, here, there), 1) <= 0.97
+    assert 0.93 <= coverage(map(ratio, here, same_nodes), 1) <= 0.97
+    assert coverage((rate(own.jobs) for own in here), 1) < 0.9, "over jobs it is too narrow"
 
 
 @pytest.mark.parametrize(

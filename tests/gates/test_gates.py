@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from gresbench import cli
-from gresbench.gates import runs
-from gresbench.results import records
+from gresbench.core.jobs import Job
+from gresbench.results import plan, records
 from helpers import a_case, a_record
 
 
@@ -123,15 +123,12 @@ def test_a_mean_over_many_nodes_does_not_hide_one_that_fell(gate):
     assert "much slower on gpu0" in text
 
 
-def test_imported_rows_are_compared_and_marked(gate, monkeypatch):
-    read = runs.read_measurements
-
-    def as_imported(run):
-        unknown = dict.fromkeys(("host", "host_list", "precision", "devices", "nodes"))
-        return read(run)[0].assign(tool="tf_cnn_benchmarks", **unknown), []
-
-    monkeypatch.setattr(runs, "read_measurements", as_imported)
-    code, text, _ = gate("compare old new", old=repeats(), new=repeats(80))
+def test_imported_rows_are_compared_and_marked(gate, tmp_path):
+    for name, rate in (("old", 100), ("new", 80)):
+        rows = "".join(f"lenet,training,1,{rate + n / 10}\n" for n in range(3))
+        (tmp_path / f"{name}.csv").write_text(f"model,mode,devices,throughput\n{rows}")
+        assert cli.main(["import", f"{name}.csv", "--into", name, "--target", "here"]) == 0
+    code, text, _ = gate("compare old new")
     assert code == 1
     assert "[imported]" in text
     assert "hosts are unknown" in text
@@ -181,16 +178,12 @@ def test_a_node_that_was_not_measured_never_passes(gate, status, code):
     assert "gpu9" in text
 
 
-def test_a_node_whose_job_never_started_never_passes(gate, monkeypatch):
-    read = runs.read_measurements
-
-    def with_a_gap(run):
-        table, measured = read(run)
-        table.loc[table["on_node"] == "gpu3", ["status", "host"]] = ["missing", None]
-        return table, measured
-
-    monkeypatch.setattr(runs, "read_measurements", with_a_gap)
-    code, _, result = gate("accept new", new=fleet(100, 100, 100, 100))
+def test_a_node_whose_job_never_started_never_passes(gate, tmp_path):
+    case = a_case()
+    job = Job("here", "job@gpu3", 1, 1, [case.id], on_node="gpu3")
+    planned = plan.Plan("new", None, {}, {}, {case.id: case}, {job.id: job}, [], {})
+    plan.store(planned.following(None), tmp_path / "new")
+    code, _, result = gate("accept new", new=fleet(100, 100, 100))
     assert (code, result["units"][3]["verdict"]) == (3, "unmeasured")
 
 

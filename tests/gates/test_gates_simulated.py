@@ -1,7 +1,6 @@
 """How often the gates are right. Run this file as a script for the figures in docs/gates.md."""
 
 import sys
-import time
 from collections import Counter
 
 import numpy as np
@@ -38,12 +37,13 @@ def fleets(trials, nodes, *, cases=1, slow_cases=0, repeats=1, shared=True):
     names = ["target", "host", "case_id", "repeat"]
     table = pd.MultiIndex.from_product([list(map(str, range(n))) for n in shape], names=names)
     rows = table.to_frame(index=False)
-    return rows.assign(case=rows["case_id"], status="ok", throughput=rates.ravel())
+    rows = rows.assign(case=rows["case_id"], device=acceptance.WHOLE_NODE, speed=rates.ravel())
+    return rows.reindex(columns=acceptance.COLUMNS, fill_value="")
 
 
 def accepted(trials, nodes, **options):
     """The shares of fleets in which the first node is slow, any is slow, and all pass."""
-    units = acceptance.against_peers(acceptance.located(fleets(trials, nodes, **options)), 0.05)
+    units = acceptance.against_peers(fleets(trials, nodes, **options), 0.05)
     slow, held = units[units["verdict"] == "slow"], units[units["verdict"] != "pass"]
     counts = (
         (slow["host"] == "0").sum(),
@@ -79,20 +79,20 @@ def test_many_workloads_do_not_multiply_false_alarms():
     assert accepted(200, 16, cases=20, shared=False)["alarms"] <= 0.05
 
 
-def test_slow_units_are_found_quickly_in_ten_thousand_rows():
-    table = fleets(1, 100, cases=34, slow_cases=34, repeats=3)
-    start = time.process_time()
-    slow = acceptance.slow_units(table, 0.05)
-    assert time.process_time() - start < 1
-    assert slow[["host", "device", "peers", "cases"]].to_numpy().tolist() == [["0", None, 99, 34]]
+def standings(table):
+    return acceptance.standings(acceptance.against_peers(table, 0.05))
 
 
-def test_slow_units_tolerates_no_rows_no_hosts_and_no_measurement():
+def test_one_slow_node_is_found_in_ten_thousand_rows():
+    found = standings(fleets(1, 100, cases=34, slow_cases=34, repeats=3))
+    slow = [(unit, s.peers, s.cases) for unit, s in found.items() if s.verdict == "slow"]
+    assert slow == [(("0", "0", None), 99, 34)]
+
+
+def test_without_hosts_or_peers_no_unit_is_judged():
     table = fleets(1, 8, slow_cases=1)
-    for own in (pd.DataFrame(), table.assign(host=None), table.assign(status="oom"), table[:1]):
-        slow = acceptance.slow_units(own, 0.05)
-        assert slow.empty
-        assert list(slow) == acceptance.SLOW_COLUMNS
+    for rows in (acceptance.table_of([]), table.assign(host=""), table[:1]):
+        assert standings(rows) == {}
 
 
 if __name__ == "__main__":

@@ -18,8 +18,8 @@ from test_import_inputs import (
 from gresbench.core.errors import InputError
 from gresbench.importers import text
 from gresbench.importers.reading import NotUnderstood
-from gresbench.report import measurements
-from gresbench.results import imports as stored
+from gresbench.report import columns, tables
+from gresbench.results import imports
 from helpers import ROOT
 
 STORED = ROOT / "tests" / "stored" / "imports-v1"
@@ -33,21 +33,21 @@ def run(tmp_path):
 @pytest.mark.parametrize("content", [tf(), AI + AI_END, MXNET, TABLE], ids=range(4))
 def test_the_same_content_in_another_form_adds_nothing(run, content):
     load(run, content)
-    before = stored.measurement_rows(run)
-    assert {key for row in before for key in row} <= set(measurements.COLUMNS)
+    before = imports.measurement_rows(run)
+    assert {key for row in before for key in row} <= {*columns.MEASUREMENTS, "options", "timing"}
     forms = [content.encode(encoding) for encoding in ("utf-16", "utf-8-sig")]
     forms += [gzip.compress(content.encode()), content.replace("\n", "\x1b[0m\r\n")]
     if content != TABLE:
         forms.append("Model: 85\n" + content.replace("\n", "\n0: ") + "Job 7 ended\n")
     assert load(run, *forms, name="copy") == 0
-    assert stored.measurement_rows(run) == before
+    assert imports.measurement_rows(run) == before
 
 
 def test_other_labels_add_nothing_and_the_message_names_the_fix(run, capsys):
     load(run, tf(), precision="FP16")
     load(run, tf(), precision="fp32", target="other")
     assert column(run, "precision") == ["fp16"]
-    assert f"remove {stored.paths(run)[0]}" in capsys.readouterr().out
+    assert f"remove {imports.paths(run)[0]}" in capsys.readouterr().out
 
 
 def test_a_file_that_grew_counts_each_figure_once(run):
@@ -119,12 +119,12 @@ def test_damaged_text_is_read_or_refused_but_never_raises(content):
 def test_stored_imports_give_the_rows_that_they_gave_then():
     rates = [200, 210, None, 400, 200, 900.125, 250, 310.5, 602, None]
     assert column(STORED, "throughput") == rates
-    assert [row["mean_ms"] for row in stored.ai_benchmark_rows(STORED)] == [125, 250]
+    assert list(tables.build(STORED).of_suites["ai_benchmark"]["mean_ms"]) == [125, 250]
 
 
 def test_a_run_without_imports_has_no_rows_and_a_damaged_one_is_named(run):
-    assert stored.measurement_rows(run) == stored.ai_benchmark_rows(run) == []
+    assert imports.measurement_rows(run) == []
     load(run, tf())
-    stored.paths(run)[0].write_text('{"format_version": 1}')
+    imports.paths(run)[0].write_text('{"format_version": 1}')
     with pytest.raises(InputError, match="is damaged"):
-        stored.measurement_rows(run)
+        imports.measurement_rows(run)

@@ -1,7 +1,7 @@
 """Small logs and a table of our own, and ways to import them, for the other tests of import."""
 
 from gresbench.importers import command, detect, naming
-from gresbench.results import imports as stored
+from gresbench.results import imports
 
 NO_GPU = "Skipping registering GPU devices...\n"
 OOM = "Traceback (most recent call last):\nerrors_impl.ResourceExhaustedError: OOM\n"
@@ -75,4 +75,4 @@ def load(run, *contents, name="file", target=None, precision=None, path_pattern=
 
 
 def column(run, key):
-    return [row.get(key) for row in stored.measurement_rows(run)]
+    return [row.get(key) for row in imports.measurement_rows(run)]

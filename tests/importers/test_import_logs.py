@@ -1,6 +1,5 @@
 """Each quirk of each tool's log."""
 
-import pandas as pd
 import pytest
 from test_import_inputs import (
     AI,
@@ -19,8 +18,7 @@ from test_import_inputs import (
 from gresbench.compat import aibenchmark
 from gresbench.compat.tfcnn import log
 from gresbench.measure.timer import Step, Timing
-from gresbench.report import details
-from gresbench.results import imports as stored
+from gresbench.report import tables
 from gresbench.suites.aibenchmark import catalog, scores
 from helpers import a_case
 
@@ -127,8 +125,7 @@ def test_our_own_ai_benchmark_output_imports_to_the_same_scores(run, capsys, mon
     monkeypatch.setattr(aibenchmark, "_in_a_new_process", answer)
     results = aibenchmark.AIBenchmark(use_CPU=True, verbose_level=2).run()
     load(run, capsys.readouterr().out)
-    tests = pd.DataFrame(stored.ai_benchmark_rows(run))
-    assert set(tests) == {*details._TEST_COLUMNS, "tool"}
+    tests = tables.build(run).of_suites["ai_benchmark"]
     assert list(tests["test"]) == list(catalog.TESTS)
     assert set(tests["mean_ms"]) == {125}
     assert list(scores.scores(tests)["ai_score"]) == [results.ai_score]

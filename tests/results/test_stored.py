@@ -4,7 +4,7 @@ import pytest
 
 from gresbench import cli
 from gresbench.data import arrays, shards
-from gresbench.results import plan, records
+from gresbench.results import imports, plan, records
 from helpers import ROOT, a_case, table
 
 STORED = ROOT / "tests" / "stored"
@@ -25,6 +25,21 @@ def test_a_stored_run_gives_the_tables_that_it_gave_then(run, tmp_path):
         then, now = table(run, name), table(tmp_path, name)
         assert then
         assert [{column: row[column] for column in then[0]} for row in now] == then
+
+
+@pytest.mark.parametrize("run", every_version("run", records.FORMAT_VERSION))
+def test_a_stored_case_has_every_part_that_its_name_was_printed_from(run):
+    cases = [record.case for attempts in records.read_run(run).values() for record in attempts]
+    assert cases
+    for case in (*cases, *plan.latest(run).cases.values()):
+        assert case.varied() == case
+
+
+@pytest.mark.parametrize("run", every_version("imports", imports.FORMAT_VERSION))
+def test_so_has_an_imported_case(run):
+    cases = list(map(imports.case_of, imports.measurement_rows(run)))
+    assert len(cases) == 10
+    assert [case.varied() for case in cases] == cases
 
 
 @pytest.mark.parametrize("folder", every_version("arrays", arrays.FORMAT_VERSION))

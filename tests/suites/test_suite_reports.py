@@ -3,6 +3,7 @@
 import pytest
 
 from gresbench import cli
+from gresbench.core.metric import Metric
 from gresbench.report import figures, tables
 from gresbench.results import records
 from gresbench.suites.aibenchmark.catalog import TESTS
@@ -81,7 +82,7 @@ def test_with_all_gpus_loaded_each_gets_its_own_score(report):
     built = report(
         [a_test(test, speeds, kind="gpu") for test in TESTS for speeds in ([1], [1, 0.5])]
     )
-    found = built.scores.set_index(["devices", "host", "device"])["ai_score"].to_dict()
+    found = built.of_suites["scores"].set_index(["devices", "host", "device"])["ai_score"].to_dict()
     assert found == {(1, "", 0): 20000, (2, "node1", 0): 20000, (2, "node1", 1): 10000}
     (axes,) = dict(figures.every_figure(built))["scores"].axes
     assert sorted(bar.get_width() for bar in axes.patches) == [5000] * 2 + [10000] * 4
@@ -164,7 +165,11 @@ def test_the_keras_table_has_cpu_beside_gpu_and_figures_that_agree(report, tmp_p
             rate=rate * repeat,
             repeat=repeat,
             seen={"strategy": strategy},
-            found={"wall_seconds": 30 * repeat, "test_accuracy": None},
+            metrics=[
+                Metric("throughput", rate * repeat, case.unit, "higher"),
+                Metric("wall_seconds", 30 * repeat, "s", "lower"),
+                Metric("epoch_seconds", case.global_batch_size / (rate * repeat), "s", "lower"),
+            ],
         )
         for kind, devices, strategy, rate in (("cpu", 1, "off", 64), ("gpu", 2, "mirrored", 640))
         for case in cases_of(entry, devices=devices)

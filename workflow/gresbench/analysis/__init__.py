@@ -1,1 +1,1 @@
-"""Statistics: data frames in, data frames out."""
+"""Statistics and comparisons: typed values in, typed values out, and no I/O."""

@@ -1,46 +1,86 @@
-"""Is a node or GPU slower than its peers, or than a baseline? Levels are logarithms of rates."""
+"""Is a node or GPU slower than its peers, or than a baseline? Levels are logarithms of speeds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from gresbench.results.measurement import Measurement
+
 UNIT = ["target", "host", "device"]
-WHOLE_NODE = -1  # the `device` of a unit that is not one GPU
+WHOLE_NODE = -1  # in a table, the `device` of a unit that is not one GPU
 FEWEST_UNITS = FEWEST_BASELINE_JOBS = 3
-SLOW_COLUMNS = [*UNIT, "shortfall", "peers", "cases", "worst_case", "worst_shortfall", "repeats"]
-_WORK = ["case_id", "device_name", "data_fingerprint"]
+_WORK = ["case_id", "device_name", "data_fingerprint", "method"]
 _PEERS = ["target", *_WORK, "tool"]
-_TEXT = [*_PEERS, "case", "environment_id"]
+COLUMNS = [*_PEERS, "host", "device", "case", "environment_id", "repeat", "speed"]
 _MAD_TO_SD = 1.4826
 _SPREADS, _SPREADS_IN_ONE_CASE = 4.0, 4.5
 
 
-def located(measurements: pd.DataFrame) -> pd.DataFrame:
-    """With each row's unit. The host is empty if it is unknown, or if the job spanned nodes."""
-    needed = [*_TEXT, "host", "on_node", "on_device", "nodes", "repeat", "status", "throughput"]
-    rows = measurements.reindex(columns=list(dict.fromkeys([*measurements, *needed])))
-    text = {key: rows[key].astype(object).fillna("").astype(str) for key in [*_TEXT, "on_node"]}
-    seen = rows["host"].astype(object).fillna("").astype(str).map(lambda name: name.split(".")[0])
-    host = text["on_node"].where(text["on_node"] != "", seen)
-    return rows.assign(
-        **text,
-        host=host.mask(rows["nodes"].astype(float) > 1, ""),
-        device=rows["on_device"].astype(float).fillna(WHOLE_NODE).astype(int),
-    )
+class Unit(NamedTuple):
+    """A node, or with `each_device` one of its GPUs."""
+
+    target: str
+    host: str  # empty if it is unknown, or if the job spanned nodes
+    device: int | None
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A unit against its peers, or against a baseline."""
+
+    shortfall: float  # over all its cases, so it can be small where only `worst_case` is slow
+    peers: int
+    cases: int
+    worst_case: str
+    worst_shortfall: float
+    repeats: int
+    verdict: str  # pass, undecided or slow
+    is_outrun: bool  # a few peers are far faster than most
+
+
+def unit_of(measurement: Measurement) -> Unit:
+    host = measurement.on_node or (measurement.host or "").partition(".")[0]
+    return Unit(measurement.target, host * (measurement.case.nodes == 1), measurement.on_device)
+
+
+def table_of(measurements: Sequence[Measurement]) -> pd.DataFrame:
+    """The ok measurements on one node each, as the tests below take them: with COLUMNS."""
+    rows = [
+        (
+            *(m.target, m.case.id, m.device_name or "", m.data_fingerprint or "", str(m.method)),
+            *(m.tool, unit_of(m).host, WHOLE_NODE if m.on_device is None else m.on_device),
+            *(m.case.name, m.environment_id or "", m.repeat, m.speed),
+        )
+        for m in measurements
+        if m.ok and m.speed and m.case.nodes == 1
+    ]
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def standings(units: pd.DataFrame) -> dict[Unit, Standing]:
+    """Of what `against_peers` or `against_baseline` found."""
+    found = {}
+    for target, host, device, *figures in units.astype(object).to_numpy().tolist():
+        found[Unit(target, host, None if device == WHOLE_NODE else device)] = Standing(*figures)
+    return found
 
 
 def _levels(rows: pd.DataFrame) -> pd.DataFrame:
     """A row for each unit and case, from the environment in which it ran last."""
     keys = [*_PEERS, "host", "device"]
-    ok = rows[(rows["status"] == "ok") & (rows["host"] != "")]
-    ok = ok[[*keys, "case", "environment_id", "repeat", "throughput"]].sort_values("repeat")
+    ok = rows[rows["host"] != ""].sort_values("repeat")
     ok = ok[ok["environment_id"] == ok.groupby(keys)["environment_id"].transform("last")]
-    each = ok.assign(level=np.log(ok["throughput"].astype(float))).groupby(keys, as_index=False)
-    return each.agg(
+    each = ok.assign(seconds=1 / ok["speed"].astype(float)).groupby(keys, as_index=False)
+    cells = each.agg(
         case=("case", "first"),
-        level=("level", "mean"),
-        best=("level", "max"),
-        repeats=("level", "size"),
+        level=("seconds", "mean"),  # so the harmonic mean of speeds, as stats.Sample has on a node
+        best=("seconds", "min"),
+        repeats=("seconds", "size"),
     )
+    return cells.assign(level=-np.log(cells["level"]), best=-np.log(cells["best"]))
 
 
 def _spread(rows: pd.DataFrame, column: str, keys: list[str]) -> pd.Series:
@@ -52,7 +92,7 @@ def _spread(rows: pd.DataFrame, column: str, keys: list[str]) -> pd.Series:
 
 
 def against_peers(rows: pd.DataFrame, margin: float) -> pd.DataFrame:
-    """A row for each unit that has enough peers. `rows` are `located`."""
+    """A row for each unit that has enough peers."""
     cells = _levels(rows)
     groups = cells.groupby(_PEERS)["level"]
     cells = cells.assign(
@@ -68,10 +108,10 @@ def against_baseline(rows: pd.DataFrame, baseline: pd.DataFrame, margin: float) 
     """Against the target of the same name, or else any with the same device model."""
     cells, found = _levels(rows), []
     # A log without a host stands for a node of its own.
-    unplaced = (baseline["host"] == "") & ~(baseline["nodes"].astype(float) > 1)
-    known = _levels(baseline.assign(host=baseline["host"].mask(unplaced, baseline.index.map(str))))
+    hosts = baseline["host"].mask(baseline["host"] == "", baseline.index.map(str))
+    known = _levels(baseline.assign(host=hosts))
     known["jobs"] = known["repeats"] / known.groupby([*_PEERS, "host"])["level"].transform("size")
-    cells["own_spread"] = _spread(cells, "level", _PEERS)
+    cells["peer_spread"] = _spread(cells, "level", _PEERS)
     for keys in (["target", *_WORK], _WORK):
         each = known.assign(spread=_spread(known, "level", keys)).groupby(keys, as_index=False)
         references = each.agg(
@@ -85,7 +125,7 @@ def against_baseline(rows: pd.DataFrame, baseline: pd.DataFrame, margin: float) 
         found.append(joined[joined["reference"].notna()])
         cells = joined.loc[joined["reference"].isna(), list(cells)]
     cells = pd.concat(found, ignore_index=True)
-    spread = cells[["spread", "own_spread"]].max(axis=1)
+    spread = cells[["spread", "peer_spread"]].max(axis=1)
     return _judged(cells.assign(spread=spread, top=cells["reference"]), margin)
 
 
@@ -131,18 +171,4 @@ def _judged(cells: pd.DataFrame, margin: float) -> pd.DataFrame:
         shortfall=-np.expm1(-lag),
         worst_shortfall=-np.expm1(-units["worst_lag"]),
         is_outrun=units["outrun"] > gross,
-    )[[*SLOW_COLUMNS, "verdict", "is_outrun"]]
-
-
-def slow_units(measurements: pd.DataFrame, margin: float) -> pd.DataFrame:
-    """Those slower than their peers, worst first.
-
-    `shortfall` is over all the unit's cases, so it can be small where only `worst_case` is slow.
-    """
-    if measurements.empty:
-        return pd.DataFrame(columns=SLOW_COLUMNS)
-    units = against_peers(located(measurements), margin)
-    slow = units[units["verdict"] == "slow"].sort_values("shortfall", ascending=False)
-    devices = [None if device == WHOLE_NODE else device for device in slow["device"]]
-    slow = slow.assign(device=pd.Series(devices, slow.index, object))
-    return slow[SLOW_COLUMNS].reset_index(drop=True)
+    )[[*UNIT, *(field.name for field in fields(Standing))]]

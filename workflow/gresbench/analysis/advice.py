@@ -2,61 +2,81 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
-from gresbench.analysis import comparison
-from gresbench.analysis.summary import SETTING, Cell, Row, grouped
-
-WORTHWHILE_EFFICIENCY = 0.8
-COLUMNS = [
-    *("series", "target", "devices", "throughput", "unit", "fastest", "runner_up", "lead"),
-    *("lead_ci_low", "lead_ci_high", "lead_verdict", "cost_per_million", "cost_unit", "cheapest"),
-    *("joules_per_sample", "least_energy", "most_devices", "most_devices_measured"),
-    *("run", "suite", "device_kind", "device_name", "environment_id", "data_fingerprint", "tool"),
-]
+from gresbench.analysis.comparison import Ratio
+from gresbench.analysis.scaling import WORTHWHILE_EFFICIENCY, Curve
+from gresbench.analysis.summary import Summary
+from gresbench.results.pooling import groups
 
 
-def advise(cells: Sequence[Cell], curves: Sequence[list[Row]], margin: float) -> list[Row]:
-    """A row for each workload and target, fastest first, at the size that most targets have.
+@dataclass(frozen=True)
+class Advice:
+    """On one target for one workload. A title, such as cheapest, needs two targets with figures."""
 
-    Nothing is called the best of one: a title needs a rival whose figure is known.
+    summary: Summary
+    lead: Ratio | None  # over the runner-up, if this target is the fastest
+    cheapest: bool
+    least_energy: bool
+    most_devices: int | None  # the last count before efficiency first falls short
+    most_devices_measured: int | None
+
+
+def advise(
+    summaries: Sequence[Summary], curves: Sequence[Curve], margin: float
+) -> Iterator[Advice]:
+    """Fastest first, at the device count that most targets measured.
+
+    A target without that count follows at its nearest one. It cannot be called the fastest, but
+    cost and energy are for each sample, so it competes in those.
     """
-    worthwhile = {tuple(curve[0][key] for key in (*SETTING, "series")): curve for curve in curves}
-    rows = []
-    for workload in grouped(cells, lambda cell: cell.key("series", "data_fingerprint")):
-        sizes = Counter(cell.key("devices", "nodes") for cell in workload)
-        size = min(sizes, key=lambda own: (-sizes[own], own))
-        field = [cell for cell in workload if cell.key("devices", "nodes") == size]
-        field.sort(key=lambda cell: -cell.row["throughput"])
-        own = [
-            cell.row | _most_devices(worthwhile.get(cell.key(*SETTING, "series"))) for cell in field
+    curve_of = {(c[0].summary.setting, c[0].summary.case.series): c for c in curves}
+    workloads = (summary for summary in summaries if not summary.case.is_ceiling)
+    for workload in groups(workloads, lambda summary: (summary.case.series, summary.work)):
+        ranked, others = _at_the_usual_size(workload)
+        field = ranked + others
+        cheapest = [
+            summary
+            for alike in groups(field, lambda s: s.first.cost_unit)  # sites' units do not convert
+            for summary in _lowest(alike, lambda s: s.cost_per_million, margin)
         ]
-        if len(field) > 1:
-            lead = comparison.over(field[0], field[1], margin)
-            own[0] |= {"fastest": True, "runner_up": field[1].row["target"], "lead": lead["ratio"]}
-            own[0] |= {f"lead_{key}": lead[key] for key in ("ci_low", "ci_high", "verdict")}
-        for same_unit in grouped(own, lambda row: row["cost_unit"]):  # sites' units do not convert
-            _mark_lowest(same_unit, "cost_per_million", "cheapest", margin)
-        _mark_lowest(own, "joules_per_sample", "least_energy", margin)
-        rows += [dict.fromkeys(COLUMNS) | row for row in own]
-    return rows
+        frugal = _lowest(field, lambda summary: summary.figure("joules_per_sample"), margin)
+        for summary in field:
+            leads = summary is ranked[0] and len(ranked) > 1
+            lead = Ratio.of(summary, ranked[1]) if leads else None
+            most = _most_devices(curve_of.get((summary.setting, summary.case.series)))
+            yield Advice(summary, lead, summary in cheapest, summary in frugal, *most)
 
 
-def _mark_lowest(rows: list[Row], column: str, title: str, margin: float) -> None:
+def _at_the_usual_size(workload: list[Summary]) -> tuple[list[Summary], list[Summary]]:
+    """One summary for each target: those at the usual size, fastest first; and the others."""
+
+    def size(summary: Summary) -> tuple[int, int]:
+        return summary.case.devices, summary.case.nodes
+
+    counts = Counter(map(size, workload))
+    usual = min(counts, key=lambda candidate: (-counts[candidate], candidate))
+    nearest = [
+        min(place, key=lambda s: (size(s) != usual, abs(s.case.devices - usual[0]), size(s)))
+        for place in groups(workload, lambda summary: summary.setting)
+    ]
+    nearest.sort(key=lambda summary: -summary.throughput.value)
+    return [s for s in nearest if size(s) == usual], [s for s in nearest if size(s) != usual]
+
+
+def _lowest(
+    field: list[Summary], amount: Callable[[Summary], float | None], margin: float
+) -> list[Summary]:
     """All that are within the margin of the lowest share the title."""
-    known = [row for row in rows if row[column] is not None and row[column] >= 0]  # NaN is not
-    if len(known) > 1:
-        lowest = min(row[column] for row in known)
-        for row in known:
-            row[title] = row[column] <= lowest * (1 + margin) or None
+    known = {summary: value for summary in field if (value := amount(summary)) is not None}
+    if len(known) < 2:
+        return []
+    return [s for s, value in known.items() if value <= min(known.values()) * (1 + margin)]
 
 
-def _most_devices(curve: list[Row] | None) -> Row:
-    """The last count before efficiency first falls short."""
-    if curve is None or curve[0]["scaling"] == "independent":
-        return {}
-    good = itertools.takewhile(lambda row: row["efficiency"] >= WORTHWHILE_EFFICIENCY, curve)
-    return {
-        "most_devices": max(row["devices"] for row in good),
-        "most_devices_measured": curve[-1]["devices"],
-    }
+def _most_devices(curve: Curve | None) -> tuple[int | None, int | None]:
+    if curve is None or curve[0].summary.case.scaling == "independent":
+        return None, None
+    good = itertools.takewhile(lambda point: point.efficiency.value >= WORTHWHILE_EFFICIENCY, curve)
+    return max(point.summary.case.devices for point in good), curve[-1].summary.case.devices

@@ -1,55 +1,50 @@
 """For workloads with `batch_size: max`: targets at a common batch, and each at its best."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-from gresbench.analysis import comparison
-from gresbench.analysis.summary import Cell, Row, grouped
+from gresbench.analysis.comparison import reference_among
+from gresbench.analysis.summary import Summary
+from gresbench.results.pooling import groups
 
-_RATIO = ("ratio", "ci_low", "ci_high", "verdict")
-_EACH = ("batch_size", "throughput", *_RATIO)
-COLUMNS = [
-    *("run", "target", "case", "suite", "model", "mode", "precision", "data", "devices", "nodes"),
-    *("reference", "unit", *(f"common_{key}" for key in _EACH), *(f"best_{key}" for key in _EACH)),
-    *("largest_batch_size", "largest_throughput", "device_kind", "device_name"),
-    *("environment_id", "data_fingerprint", "tool"),
-]
+Pair = tuple[Summary, Summary | None]  # a target's summary, and the reference's to hold it against
 
 
-def compare(cells: Sequence[Cell], reference: str | None, margin: float) -> Iterator[Row]:
-    """The largest batch is not always the fastest, so the best is of all that were measured."""
-    weak = (cell for cell in cells if cell.row["scaling"] != "strong")
-    for workload in grouped(
-        weak, lambda cell: (_but_for_batch(cell), cell.row["data_fingerprint"])
+@dataclass(frozen=True)
+class Batches:
+    """One workload on one target."""
+
+    largest: Summary
+    best: Pair  # the largest batch is not always the fastest
+    common: Pair | None  # at the largest fixed batch that it and the reference both measured
+
+
+def compare(summaries: Sequence[Summary], reference: str | None) -> Iterator[Batches]:
+    weak = (s for s in summaries if s.case.scaling != "strong" and not s.case.is_ceiling)
+    for workload in groups(
+        weak, lambda s: (s.case.varied(batch_size=1, largest_batch=False).id, s.work)
     ):
-        if not any(cell.row["largest_batch"] for cell in workload):
-            continue
-        places = grouped(workload, lambda cell: cell.setting)
-        fixed = [
-            {c.row["batch_size"]: c for c in own if not c.row["largest_batch"]} for own in places
-        ]
-        shared = max(set.intersection(*map(set, fixed)), default=None)
-        common = [own[shared] for own in fixed] if shared else []
+        places = groups(workload, lambda summary: summary.setting)
         # A target whose search failed has no best.
-        searched = [own for own in places if any(cell.row["largest_batch"] for cell in own)]
-        best = [max(own, key=lambda cell: cell.row["throughput"]) for own in searched]
-        for own in searched:
-            largest = next(cell.row for cell in own if cell.row["largest_batch"])
-            row = dict.fromkeys(COLUMNS) | largest | {"reference": reference}
-            row |= {f"largest_{key}": largest[key] for key in ("batch_size", "throughput")}
-            for view, field in (("common", common), ("best", best)):
-                for cell in (cell for cell in field if cell.setting == own[0].setting):
-                    figures = _against(cell, field, reference, margin)
-                    row |= {f"{view}_{key}": figures[key] for key in _EACH}
-            yield row
+        searched = [place for place in places if any(s.case.largest_batch for s in place)]
+        best = [max(place, key=lambda summary: summary.throughput.value) for place in searched]
+        for place, fastest in zip(searched, best, strict=True):
+            largest = next(summary for summary in place if summary.case.largest_batch)
+            pair = fastest, reference_among(best, reference)
+            yield Batches(largest, pair, _common(place, places, reference))
 
 
-def _but_for_batch(cell: Cell) -> tuple[str, ...]:
-    parts = cell.row["case"].split("/")
-    return *parts[:5], *parts[6:]
-
-
-def _against(cell: Cell, field: list[Cell], reference: str | None, margin: float) -> Row:
-    base = comparison.reference_among(field, reference)
-    if base is None or base is cell:
-        return cell.row | dict.fromkeys(_RATIO)
-    return comparison.over(cell, base, margin)
+def _common(
+    place: list[Summary], places: list[list[Summary]], reference: str | None
+) -> Pair | None:
+    """The reference itself has no ratio, so it is shown at the batch that all targets share."""
+    of_reference = [other for other in places if other[0].target == reference]
+    others = places if place[0].target == reference or not of_reference else of_reference
+    fixed = [
+        {s.case.batch_size: s for s in summaries if not s.case.largest_batch}
+        for summaries in (place, *others)
+    ]
+    if not (shared := set.intersection(*map(set, fixed))):
+        return None
+    ours, *theirs = (by_batch[max(shared)] for by_batch in fixed)
+    return ours, reference_among(theirs, reference)

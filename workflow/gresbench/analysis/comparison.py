@@ -1,153 +1,95 @@
-"""Ratios between targets, and between cases of one target that differ in one setting."""
+"""Ratios between targets, and between cases of one target that differ in one setting.
 
-from collections.abc import Iterator, Sequence
+Every ratio is of two summaries alone, so adding a third target never changes it.
+"""
 
-import pandas as pd
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 from gresbench.analysis import stats
-from gresbench.analysis.summary import Cell, Row, grouped
-from gresbench.suites.hardware.catalog import SUITE as HARDWARE
+from gresbench.analysis.stats import Estimate
+from gresbench.analysis.summary import Summary
+from gresbench.core.case import SYNTHETIC
+from gresbench.core.metric import THROUGHPUT
+from gresbench.results.pooling import groups
 
-_CASE = ["run", "target", "case", "case_id", "suite", "model", "mode", "precision", "data"]
-_RATIO = ["ratio", "ci_low", "ci_high", "verdict", "throughput", "reference_throughput", "unit"]
-_REST = [
-    "devices",
-    "nodes",
-    "repeats",
-    "device_kind",
-    "device_name",
-    "environment_id",
-    "series",
-    "tool",
-]
-COLUMNS = [
-    *_CASE,
-    "reference",
-    *_RATIO,
-    *_REST,
-    "data_fingerprint",
-    "reference_environment_id",
-    "throughput_ci_low",
-    "throughput_ci_high",
-    "batch_size",
-]
-PRECISION_COLUMNS = [
-    *_CASE,
-    "reference_precision",
-    *_RATIO,
-    *_REST,
-    "data_fingerprint",
-    "batch_size",
-    "reference_batch_size",
-]
-OVERALL_COLUMNS = [
-    *("suite", "target", "reference", "geometric_mean", "lowest", "highest", "workloads"),
-    *("faster", "equivalent", "slower", "inconclusive", "environment_id"),
-]
 WIDER = {"fp16": ("tf32", "fp32"), "bf16": ("tf32", "fp32"), "tf32": ("fp32",)}
-_PRECISION, _DATA = 3, 4  # their places in a case's name
 
 
-def over(cell: Cell, reference: Cell, margin: float) -> Row:
-    estimate = stats.ratio(cell.sample, reference.sample)
-    return cell.row | {
-        **dict(zip(("ratio", "ci_low", "ci_high"), estimate, strict=True)),
-        "verdict": stats.verdict(estimate, margin),
-        "reference_throughput": reference.row["throughput"],
-        "reference_environment_id": reference.row["environment_id"],
-        "reference_batch_size": reference.row["batch_size"],
-        "fewest_repeats": min(cell.row["repeats"], reference.row["repeats"]),
-    }
+@dataclass(frozen=True)
+class Ratio:
+    summary: Summary
+    reference: Summary
+    estimate: Estimate
 
-
-def reference_among(cells: Sequence[Cell], reference: str | None) -> Cell | None:
-    """If the reference was measured in two environments, the better known one stands for it."""
-    own = [cell for cell in cells if cell.row["target"] == reference]
-    return max(own, key=lambda cell: cell.row["repeats"], default=None)
-
-
-def between_targets(cells: Sequence[Cell], reference: str | None, margin: float) -> list[Row]:
-    """A row for every cell. It has no ratio if the reference lacks the case, or had other data."""
-    rows = []
-    for alike in grouped(cells, lambda cell: cell.key("case_id", "data_fingerprint")):
-        base = reference_among(alike, reference)
-        for cell in alike:
-            row = cell.row | dict.fromkeys(("ratio", "ci_low", "ci_high", "verdict"))
-            if cell is base:
-                row |= {"ratio": 1.0, "reference_throughput": cell.row["throughput"]}
-            elif base:
-                row = over(cell, base, margin)
-            row |= {f"throughput_{end}": cell.row[end] for end in ("ci_low", "ci_high")}
-            rows.append(row | {"reference": reference, "is_reference": cell is base})
-    return rows
-
-
-def overall(compared: Sequence[Row]) -> pd.DataFrame:
-    """For each suite, geometric means over the workloads that all its compared targets share.
-
-    A workload counts once, at the fewest devices that all have, so that every mean is of one set.
-    """
-    rows = []
-    with_ratio = (row for row in compared if row["ratio"] is not None and not row["is_reference"])
-    alike = (row for row in with_ratio if row["suite"] != HARDWARE and not row["largest_batch"])
-    for suite in grouped(alike, lambda row: row["suite"]):
-        targets = grouped(suite, lambda row: row["target"])
-        shared = set.intersection(*({row["case_id"] for row in own} for own in targets))
-        by_size = sorted(
-            (row for row in suite if row["case_id"] in shared), key=lambda r: r["devices"]
+    @classmethod
+    def of(cls, summary: Summary, reference: Summary, metric: str = THROUGHPUT) -> "Ratio":
+        return cls(
+            summary, reference, stats.ratio(summary.sample(metric), reference.sample(metric))
         )
-        chosen = {own[0]["case_id"] for own in grouped(by_size, lambda row: row["series"])}
-        for own in targets:
-            counted = [row for row in own if row["case_id"] in chosen]
-            # A target that ran a case in two environments has no one figure for it.
-            parts = [counted] if len(counted) == len(chosen) else grouped(counted, _environment)
-            rows += [_mean_of(part) for part in parts if chosen and len(part) == len(chosen)]
-    return pd.DataFrame(rows, columns=OVERALL_COLUMNS)
+
+    @property
+    def fewest_jobs(self) -> int:
+        return min(len(self.summary.jobs), len(self.reference.jobs))
 
 
-def _environment(row: Row) -> str:
-    return str(row["environment_id"])
+@dataclass(frozen=True)
+class Overall:
+    """One target over the reference, in one suite."""
+
+    ratios: list[Ratio]  # one for each workload that both measured
+
+    @property
+    def geometric_mean(self) -> float:
+        return stats.geometric_mean([ratio.estimate.value for ratio in self.ratios])
 
 
-def _mean_of(rows: list[Row]) -> Row:
-    ratios, verdicts = [row["ratio"] for row in rows], [row["verdict"] for row in rows]
-    return rows[0] | {
-        "geometric_mean": stats.geometric_mean(ratios),
-        "lowest": min(ratios),
-        "highest": max(ratios),
-        "workloads": len(rows),
-        **{
-            word: verdicts.count(word)
-            for word in ("faster", "equivalent", "slower", "inconclusive")
-        },
-    }
+def reference_among(summaries: Iterable[Summary], reference: str | None) -> Summary | None:
+    """If the reference was measured in two environments, the one with more jobs stands for it."""
+    candidates = (summary for summary in summaries if summary.target == reference)
+    return max(candidates, key=lambda summary: len(summary.jobs), default=None)
 
 
-def precision_gains(cells: Sequence[Cell], margin: float) -> list[Row]:
+def with_references(
+    summaries: Sequence[Summary], reference: str | None
+) -> list[tuple[Summary, Summary | None]]:
+    """Each with the reference's summary of the same case, data and method, if there is one."""
+    pairs: list[tuple[Summary, Summary | None]] = []
+    for alike in groups(summaries, lambda summary: (summary.case.id, summary.work)):
+        base = reference_among(alike, reference)
+        pairs += [(summary, base) for summary in alike]
+    return pairs
+
+
+def overall(ratios: Iterable[Ratio]) -> Iterator[Overall]:
+    """A workload counts once, at the fewest devices that both the target and the reference have."""
+    usable = (r for r in ratios if not (r.summary.case.is_ceiling or r.summary.case.largest_batch))
+    for suite in groups(usable, lambda ratio: ratio.summary.case.suite):
+        for of_target in groups(suite, lambda ratio: ratio.summary.target):
+            parts = [of_target]
+            if len({id(ratio.reference) for ratio in of_target}) < len(of_target):
+                # It ran a case in two environments, so it has no one figure for that case.
+                parts = groups(of_target, lambda ratio: ratio.summary.setting.environment_id)
+            for part in parts:
+                workloads = groups(part, lambda r: (r.summary.case.series, r.summary.work))
+                yield Overall([min(w, key=lambda r: r.summary.case.devices) for w in workloads])
+
+
+def precision_gains(summaries: Sequence[Summary]) -> Iterator[Ratio]:
     """Mixed precision over tf32 or else fp32, and tf32 over fp32."""
-    rows = []
-    for twins in _differing_in(_PRECISION, cells, "data_fingerprint"):
-        by_precision = {cell.row["precision"]: cell for cell in twins}
-        for precision, cell in by_precision.items():
+    for twins in groups(summaries, lambda s: (s.setting, s.case.varied(precision="").id)):
+        by_precision = {summary.case.precision: summary for summary in twins}
+        for precision, summary in by_precision.items():
             if wider := next((p for p in WIDER.get(precision, ()) if p in by_precision), None):
-                rows.append(
-                    over(cell, by_precision[wider], margin) | {"reference_precision": wider}
-                )
-    return rows
+                yield Ratio.of(summary, by_precision[wider])
 
 
-def real_over_synthetic(cells: Sequence[Cell], margin: float) -> Iterator[Row]:
-    """Of the suites that read their input as they train."""
-    streaming = [cell for cell in cells if cell.row["suite"] in ("cnn", "transformer")]
-    for twins in _differing_in(_DATA, streaming):
-        synthetic = next((cell for cell in twins if cell.row["data_kind"] == "synthetic"), None)
-        real = (cell for cell in twins if cell.row["data_kind"] in ("real", "generated"))
-        yield from (over(cell, synthetic, margin) for cell in real if synthetic)
-
-
-def _differing_in(part: int, cells: Sequence[Cell], *also: str) -> list[list[Cell]]:
-    def rest(cell: Cell) -> tuple[object, ...]:
-        parts = cell.row["case"].split("/")
-        return *cell.key("target", "environment_id", *also), *parts[:part], *parts[part + 1 :]
-
-    return grouped(cells, rest)
+def real_over_synthetic(summaries: Sequence[Summary], suites: Collection[str]) -> Iterator[Ratio]:
+    """`suites` are those that read their input as they train."""
+    streaming = (s for s in summaries if s.case.suite in suites and not s.case.is_ceiling)
+    for twins in groups(
+        streaming, lambda s: (s.target, s.setting.environment_id, s.case.varied(data="").id)
+    ):
+        if synthetic := next((s for s in twins if s.first.data_kind == SYNTHETIC), None):
+            real = (s for s in twins if s.first.data_kind in ("real", "generated"))
+            yield from (Ratio.of(summary, synthetic) for summary in real)

@@ -22,8 +22,8 @@ class Noise(NamedTuple):
 def moderated(noises: Sequence[Noise]) -> list[Noise]:
     if len(noises) < _FEWEST_CASES:
         return list(noises)
-    variances = np.array([own.variance for own in noises])
-    freedoms = np.array([own.freedom for own in noises], float)
+    variances = np.array([noise.variance for noise in noises])
+    freedoms = np.array([noise.freedom for noise in noises], float)
     prior, borrowed = _prior(variances, freedoms)
     shrunk = (borrowed * prior + freedoms * variances) / (borrowed + freedoms)
     # Cases that met the same nodes repeat one another's evidence.
@@ -32,8 +32,8 @@ def moderated(noises: Sequence[Noise]) -> list[Noise]:
     # A case that is far noisier than the rest must not look as quiet as they are.
     apart = fdtrc(freedoms, borrowed, variances / prior) < _OUTLIER_RISK / len(noises)
     return [
-        own if apart[at] else Noise(float(shrunk[at]), float(total[at]), own.residuals)
-        for at, own in enumerate(noises)
+        noise if apart[at] else Noise(float(shrunk[at]), float(total[at]), noise.residuals)
+        for at, noise in enumerate(noises)
     ]
 
 
@@ -51,8 +51,8 @@ def _correlation(noises: Sequence[Noise]) -> float:
     """Of the residuals of two cases, on average."""
     sums: dict[Hashable, float] = defaultdict(float)
     squares = 0.0
-    for own in noises:
-        for key, residual in own.residuals.items():
+    for noise in noises:
+        for key, residual in noise.residuals.items():
             sums[key] += residual
             squares += residual**2
     products = sum(total**2 for total in sums.values()) - squares

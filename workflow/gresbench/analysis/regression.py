@@ -1,4 +1,4 @@
-"""Is a case slower than it was, by more than the margin? All figures are logarithms of rates."""
+"""Is a case slower than it was, by more than the margin? The test is on logarithms."""
 
 import math
 from collections import defaultdict
@@ -9,6 +9,7 @@ from typing import NamedTuple
 from scipy.special import stdtrit
 
 from gresbench.analysis.moderation import Noise, moderated
+from gresbench.analysis.stats import Mean, Sample, harmonic_mean
 
 FEWEST_REPEATS, MOST_REPEATS = 3, 100
 ASSUMED_NODE_SPREAD = 0.03  # where a run met too few nodes to show their spread
@@ -18,7 +19,7 @@ _LEAST_VARIANCE = 0.001**2  # rounded figures can agree exactly
 
 
 class Job(NamedTuple):
-    rate: float
+    value: float
     host: str | None = None
     gpus: str | None = None
 
@@ -32,6 +33,8 @@ class Difference(NamedTuple):
     assumed: float
     paired_by: str | None
     jobs: int  # on the side with fewer
+    before: float  # the two figures whose ratio `value` is the logarithm of
+    after: float
 
 
 class Outcome(NamedTuple):
@@ -42,28 +45,40 @@ class Outcome(NamedTuple):
     jobs_needed: int | None  # in each run; None if it is decided, or if no number would do
 
 
-def difference(before: Sequence[Job], after: Sequence[Job]) -> Difference:
-    """Each side needs FEWEST_REPEATS jobs."""
-    for name, field in (("gpu", "gpus"), ("host", "host")):
-        old, new = _by(field, before), _by(field, after)
+def difference(
+    before: Sequence[Job], after: Sequence[Job], mean: Mean = harmonic_mean
+) -> Difference:
+    """The ratio of the two runs' figures, and its noise. Each side needs FEWEST_REPEATS jobs."""
+
+    def figure(jobs: Sequence[Job], place: str) -> float:
+        places = [getattr(job, place) for job in jobs]
+        return Sample.of([job.value for job in jobs], places, mean).value
+
+    for name, place in (("gpu", "gpus"), ("host", "host")):
+        old, new = _by(place, before), _by(place, after)
         # Pairing must not leave out a new job, which could be the slow one.
-        twins = sum(len(old[place]) for place in new) if new.keys() <= old.keys() else 0
-        if None not in new and twins >= FEWEST_REPEATS:
-            return _paired(old, new, name, min(twins, len(after)))
-    return _unpaired(before, after)
+        twins = [job for job in before if getattr(job, place) in new]
+        if None not in new and new.keys() <= old.keys() and len(twins) >= FEWEST_REPEATS:
+            was, now = figure(twins, place), figure(after, place)
+            noise, scale = _paired(old, new)
+            jobs = min(len(twins), len(after))
+            return Difference(math.log(now / was), noise, scale, 0, name, jobs, was, now)
+    was, now = figure(before, "host"), figure(after, "host")
+    jobs = min(len(before), len(after))
+    return Difference(math.log(now / was), *_unpaired(before, after), None, jobs, was, now)
 
 
 def _by(field: str, jobs: Sequence[Job]) -> dict[Hashable, list[float]]:
     places = defaultdict(list)
     for job in jobs:
-        places[getattr(job, field)].append(math.log(job.rate))
+        places[getattr(job, field)].append(math.log(job.value))
     return places
 
 
 def _paired(
-    old: dict[Hashable, list[float]], new: dict[Hashable, list[float]], name: str, jobs: int
-) -> Difference:
-    """Least squares, with a level for each place and one shift between the runs."""
+    old: dict[Hashable, list[float]], new: dict[Hashable, list[float]]
+) -> tuple[Noise, float]:
+    """The residuals of a fit with a level for each place, and one shift between the runs."""
     weights = {place: 1 / (1 / len(old[place]) + 1 / len(new[place])) for place in new}
     total = sum(weights.values())
     shift = sum(w * (fmean(new[p]) - fmean(old[p])) for p, w in weights.items()) / total
@@ -74,38 +89,37 @@ def _paired(
         residuals |= {(place, at): value - level for at, value in enumerate(values)}
     freedom = len(residuals) - len(new) - 1
     spread = max(sum(r * r for r in residuals.values()) / freedom, _LEAST_VARIANCE)
-    return Difference(shift, Noise(spread, freedom, residuals), 1 / total, 0, name, jobs)
+    scale = sum(1 / weight for weight in weights.values()) / len(new) ** 2  # each place counts once
+    return Noise(spread, freedom, residuals), scale
 
 
 def _replicates(jobs: Sequence[Job]) -> tuple[dict[Hashable, float], float]:
     """A run's independent values, and the variance between nodes that they cannot show."""
     nodes = _by("host", jobs)
-    each: dict[Hashable, float] = {at: math.log(job.rate) for at, job in enumerate(jobs)}
+    each: dict[Hashable, float] = {at: math.log(job.value) for at, job in enumerate(jobs)}
     if None in nodes:
         return each, 0
     means = {host: fmean(values) for host, values in nodes.items()}
     if len(nodes) >= FEWEST_REPEATS:
         return means, 0
     spread = max(ASSUMED_NODE_SPREAD**2, variance(means.values()) if len(means) > 1 else 0)
-    return each, spread * sum((len(own) / len(jobs)) ** 2 for own in nodes.values())
+    return each, spread / len(nodes)
 
 
-def _unpaired(before: Sequence[Job], after: Sequence[Job]) -> Difference:
+def _unpaired(before: Sequence[Job], after: Sequence[Job]) -> tuple[Noise, float, float]:
     residuals: dict[Hashable, float] = {}
-    means, sizes, squared_error, assumed = [], [], 0.0, 0.0
+    sizes, squared_error, assumed = [], 0.0, 0.0
     for side, (values, unseen) in enumerate(map(_replicates, (before, after))):
         mean, size = fmean(values.values()), len(values)
-        own = {(side, key): value - mean for key, value in values.items()}
-        residuals |= own.items()
-        squared_error += sum(r * r for r in own.values()) / (size - 1) / size
+        deviations = {(side, key): value - mean for key, value in values.items()}
+        residuals |= deviations.items()
+        squared_error += sum(r * r for r in deviations.values()) / (size - 1) / size
         assumed += unseen
-        means.append(mean)
         sizes.append(size)
     scale = sum(1 / size for size in sizes)
     freedom = scale**2 / sum(1 / (size**2 * (size - 1)) for size in sizes)
     noise = Noise(max(squared_error / scale, _LEAST_VARIANCE), freedom, residuals)
-    jobs = min(len(before), len(after))
-    return Difference(means[1] - means[0], noise, scale, assumed, None, jobs)
+    return noise, scale, assumed
 
 
 def judge(
@@ -113,30 +127,32 @@ def judge(
 ) -> list[Outcome]:
     """All the cases of one comparison. Those of a target share what they know of its noise."""
     pools = defaultdict(list)
-    for at, (own, target) in enumerate(zip(differences, targets, strict=True)):
-        pools[target, own.paired_by].append(at)
+    for at, (change, target) in enumerate(zip(differences, targets, strict=True)):
+        pools[target, change.paired_by].append(at)
     noises: dict[int, Noise] = {}
     for members in pools.values():
         noises |= zip(members, moderated([differences[at].noise for at in members]), strict=True)
     return [
-        _outcome(own._replace(noise=noises[at]), math.log1p(-margin), _RISK / len(differences))
-        for at, own in enumerate(differences)
+        _outcome(change._replace(noise=noises[at]), math.log1p(-margin), _RISK / len(differences))
+        for at, change in enumerate(differences)
     ]
 
 
-def _reach(own: Difference, risk: float, growth: float = 1, spare: float = 0) -> float:
-    error = math.sqrt(own.noise.variance * own.scale / growth + own.assumed)
-    return (float(stdtrit(own.noise.freedom * growth, 1 - risk)) + spare) * error
+def _reach(change: Difference, risk: float, growth: float = 1, spare: float = 0) -> float:
+    error = math.sqrt(change.noise.variance * change.scale / growth + change.assumed)
+    return (float(stdtrit(change.noise.freedom * growth, 1 - risk)) + spare) * error
 
 
-def _outcome(own: Difference, limit: float, alarm_risk: float) -> Outcome:
+def _outcome(change: Difference, limit: float, alarm_risk: float) -> Outcome:
     """Any one case can fail the gate, so they share that risk. A pass needs all, and need not."""
-    reach, gap = _reach(own, _RISK), abs(own.value - limit)
-    risk, verdict = (_RISK, "pass") if own.value > limit else (alarm_risk, "regression")
+    reach, gap = _reach(change, _RISK), abs(change.value - limit)
+    risk, verdict = (_RISK, "pass") if change.value > limit else (alarm_risk, "regression")
     needed = None
-    if _reach(own, risk) >= gap:
+    if _reach(change, risk) >= gap:
         verdict = "undecided"
-        more = range(own.jobs + 1, own.jobs * MOST_REPEATS // FEWEST_REPEATS + 1)
-        needed = next((n for n in more if _reach(own, risk, n / own.jobs, _POWER) < gap), None)
-    ratio, low, high = (math.exp(own.value + side * reach) for side in (0, -1, 1))
+        more = range(change.jobs + 1, change.jobs * MOST_REPEATS // FEWEST_REPEATS + 1)
+        needed = next(
+            (n for n in more if _reach(change, risk, n / change.jobs, _POWER) < gap), None
+        )
+    ratio, low, high = (math.exp(change.value + side * reach) for side in (0, -1, 1))
     return Outcome(verdict, ratio, low, high, needed)

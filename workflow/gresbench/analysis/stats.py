@@ -1,15 +1,15 @@
-"""Means and 95% intervals of rates. What is replicated is the job or the node, never the step."""
+"""Means and 95% intervals. What is replicated is the job or the node, never the step."""
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from scipy.special import stdtrit
 
 FEWEST_FOR_AN_INTERVAL = 3  # jobs
-DEFAULT_MARGIN = 0.05
+Mean = Callable[[Sequence[float]], float]
 
 
 class Estimate(NamedTuple):
@@ -18,30 +18,43 @@ class Estimate(NamedTuple):
     high: float = math.nan
 
 
+def harmonic_mean(rates: Sequence[float]) -> float:
+    """The rate at which equal amounts of work were all done."""
+    return len(rates) / sum(1 / rate for rate in rates) if min(rates) > 0 else 0.0
+
+
 @dataclass(frozen=True)
 class Sample:
-    """One case's independent observations on one target."""
+    """One metric of one case on one target: a value for each job."""
 
     jobs: Sequence[float]
     by_node: dict[Hashable, float]  # empty unless the jobs ran on several known nodes
+    mean: Mean = harmonic_mean
 
     @classmethod
-    def of(cls, jobs: Sequence[float], nodes: Iterable[Hashable] = ()) -> "Sample":
-        own = defaultdict(list)
-        for node, rate in zip(nodes, jobs, strict=False):
-            own[node].append(rate)
-        is_spread = len(own) > 1 and None not in own
-        return cls(jobs, {node: harmonic_mean(own[node]) for node in own} if is_spread else {})
+    def of(
+        cls, jobs: Sequence[float], nodes: Iterable[Hashable] = (), mean: Mean = harmonic_mean
+    ) -> "Sample":
+        by_node = defaultdict(list)
+        for node, value in zip(nodes, jobs, strict=False):
+            by_node[node].append(value)
+        if len(by_node) < 2 or None in by_node:
+            return cls(jobs, {}, mean)
+        return cls(jobs, {node: mean(values) for node, values in by_node.items()}, mean)
 
     @property
     def units(self) -> Sequence[float]:
         """Jobs on one node share its speed, so among several nodes they count once."""
         return list(self.by_node.values()) or self.jobs
 
+    @property
+    def value(self) -> float:
+        """The case's figure. Every table and both gates take it from here."""
+        return self.mean(self.units)
 
-def harmonic_mean(rates: Sequence[float]) -> float:
-    """The rate at which equal amounts of work were all done."""
-    return len(rates) / sum(1 / rate for rate in rates)
+    @property
+    def allows_an_interval(self) -> bool:
+        return len(self.jobs) >= FEWEST_FOR_AN_INTERVAL and min(self.jobs) > 0
 
 
 def geometric_mean(ratios: Sequence[float]) -> float:
@@ -52,7 +65,7 @@ def spread(rates: Sequence[float]) -> float:
     """The standard deviation of the logarithms: near enough, the coefficient of variation."""
     logs = list(map(math.log, rates))
     mean = sum(logs) / len(logs)
-    return math.sqrt(sum((own - mean) ** 2 for own in logs) / (len(logs) - 1))
+    return math.sqrt(sum((log - mean) ** 2 for log in logs) / (len(logs) - 1))
 
 
 def _around(value: float, *samples: Sequence[float]) -> Estimate:
@@ -65,25 +78,19 @@ def _around(value: float, *samples: Sequence[float]) -> Estimate:
     return Estimate(value, value / factor, value * factor)
 
 
-def _as_sample(rates: Sample | Sequence[float]) -> Sample:
-    return rates if isinstance(rates, Sample) else Sample.of(rates)
+def estimate(sample: Sample) -> Estimate:
+    if not sample.allows_an_interval:
+        return Estimate(sample.value)
+    return _around(sample.value, sample.units)
 
 
-def rate(rates: Sample | Sequence[float]) -> Estimate:
-    sample = _as_sample(rates)
-    value = harmonic_mean(sample.units)
-    has_enough = len(sample.jobs) >= FEWEST_FOR_AN_INTERVAL
-    return _around(value, sample.units) if has_enough else Estimate(value)
-
-
-def ratio(rates: Sample | Sequence[float], baseline: Sample | Sequence[float]) -> Estimate:
-    """On the same nodes it is taken node by node, which cancels their differences."""
-    top, bottom = _as_sample(rates), _as_sample(baseline)
-    value = harmonic_mean(top.units) / harmonic_mean(bottom.units)
-    if min(len(top.jobs), len(bottom.jobs)) < FEWEST_FOR_AN_INTERVAL:
+def ratio(top: Sample, bottom: Sample) -> Estimate:
+    """On the same nodes its interval is taken node by node, which cancels their differences."""
+    value = top.value / bottom.value if bottom.value > 0 else math.nan
+    if not (top.allows_an_interval and bottom.allows_an_interval):
         return Estimate(value)
     if top.by_node and top.by_node.keys() == bottom.by_node.keys():
-        return _around(value, [own / bottom.by_node[node] for node, own in top.by_node.items()])
+        return _around(value, [top.by_node[node] / bottom.by_node[node] for node in top.by_node])
     return _around(value, top.units, bottom.units)
 
 

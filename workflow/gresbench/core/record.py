@@ -75,7 +75,9 @@ class Result(TypedDict):
 
 
 # docs/hardware.md lists their keys. Any value may be None, if the device does not offer it.
-NodeFacts = GpuFacts = GpuTelemetry = dict[str, Any]
+NodeFacts = dict[str, Any]
+GpuFacts = dict[str, Any]
+GpuTelemetry = dict[str, Any]
 
 
 @dataclass(frozen=True)

@@ -1,162 +1,245 @@
-"""Matches the cases of two runs, and gives each its verdict."""
+"""Matches the cases of two runs, and gives each its verdict on its headline metric."""
 
 import math
-from collections.abc import Iterator
-from statistics import geometric_mean, harmonic_mean, median
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from statistics import median
+from typing import NamedTuple
 
 from gresbench.analysis import regression
-from gresbench.analysis.regression import FEWEST_REPEATS, MOST_REPEATS, Difference, Job
+from gresbench.analysis.regression import FEWEST_REPEATS, MOST_REPEATS, Difference, Job, Outcome
+from gresbench.analysis.stats import harmonic_mean
+from gresbench.analysis.summary import Summary, summarise
+from gresbench.core.metric import THROUGHPUT
 from gresbench.gates import runs
-from gresbench.gates.runs import UNFINISHED, Row, grouped, ok
+from gresbench.gates.runs import UNFINISHED, ok
+from gresbench.results.measurement import Measurement
+from gresbench.results.pooling import grouped
 from gresbench.slurm import hostlist
 
-_SETTING = ("environment_id", "data_fingerprint", "device_name")
+
+@dataclass(frozen=True)
+class Side:
+    """A case in one of the runs. Its figures are those of that run's summary.csv."""
+
+    throughput: float
+    value: float  # of the headline metric
+    repeats: int
+    hosts: list[str]
+    environment_id: str | None
+    data_fingerprint: str | None
+    device_name: str | None
+    method: int | None
+
+    @classmethod
+    def of(cls, summary: Summary) -> "Side":
+        first = summary.first
+        return cls(
+            throughput=summary.throughput.value,
+            value=summary.sample(first.headline.name).value,
+            repeats=len({repeat.repeat for repeat in summary.repeats}),
+            hosts=sorted({host for repeat in summary.repeats for host in repeat.hosts}),
+            environment_id=first.environment_id,
+            data_fingerprint=first.data_fingerprint,
+            device_name=first.device_name,
+            method=first.method,
+        )
 
 
-def judged(before: list[Row], after: list[Row], margin: float) -> list[Row]:
-    """An entry for each case, and more where its environments are kept apart."""
-    old, new = (grouped(rows, "target", "case_id") for rows in (before, after))
-    entries, tested = [], []
+@dataclass(frozen=True)
+class Verdict:
+    """An entry of `cases` in compare.json, which docs/gates.md explains."""
+
+    target: str
+    case: str
+    case_id: str
+    unit: str
+    metric: str
+    metric_unit: str
+    better: str
+    imported: bool
+    baseline: Side | None
+    run: Side | None
+    verdict: str = "undecided"
+    reason: str | None = None
+    ratio: float | None = None
+    ratio_of: tuple[float, float] | None = None  # the old and the new figure
+    low: float | None = None
+    high: float | None = None
+    paired_by: str | None = None
+    repeats_needed: int | None = None
+
+
+class _Match(NamedTuple):
+    """Two summaries of a case, and all of that case's measurements in each run."""
+
+    old: Summary
+    new: Summary
+    was: list[Measurement]
+    now: list[Measurement]
+
+
+def judged(
+    before: Sequence[Measurement], after: Sequence[Measurement], margin: float
+) -> list[Verdict]:
+    """One for each case, and more where its environments are kept apart."""
+    old, new = (grouped(measurements, runs.target_and_case) for measurements in (before, after))
+    verdicts: list[Verdict] = []
+    testable: dict[int, _Match] = {}  # by its place in `verdicts`
     for key in dict.fromkeys([*old, *new]):
         was, now = old.get(key, []), new.get(key, [])
+        fresh = runs.not_in(now, was)
         if not ok(was):
             state = f"; now {runs.statuses(now)}" if len(ok(now)) < len(now) else ""
             reason = f"the baseline did not measure it{state}"
-            entries.append(_entry(was, now) | {"verdict": "not_compared", "reason": reason})
-            continue
-        fresh = [r for r, copy in zip(now, runs.are_copies(now, was), strict=True) if not copy]
-        if not ok(fresh):
+            verdicts.append(replace(_undecided(was, now), verdict="not_compared", reason=reason))
+        elif not ok(fresh):
             reason = "both runs hold the same measurements" if now else "absent from the new run"
-            entries.append(_entry(was, fresh) | {"reason": reason} | _lost(was, now))
-        for one, other, is_alike in _matches(ok(was), ok(fresh)):
-            entry = _entry(one, other)
-            entries.append(entry)
-            if not is_alike:
-                entry["reason"] = "the data differs; measure both runs on the same data"
-            elif min(_repeats(one), _repeats(other)) < FEWEST_REPEATS:
-                entry["reason"] = f"fewer than {FEWEST_REPEATS} repeats in one environment"
-                entry["repeats_needed"] = FEWEST_REPEATS
-            else:
-                tested.append((entry, one, other, regression.difference(_jobs(one), _jobs(other))))
-            entry["lost"] = _lost(was, now)
-    targets = [entry["target"] for entry, *_ in tested]
-    outcomes = regression.judge([own for *_, own in tested], targets, margin)
-    for (entry, one, other, own), outcome in zip(tested, outcomes, strict=True):
-        entry |= _figures(entry, own, outcome)
-        if outcome.verdict == "pass" and (places := _fallen(one, other, margin)):
-            reason = f"much slower on {', '.join(places)} alone; run `gresbench accept --baseline`"
-            entry |= {"verdict": "undecided", "reason": reason}
-        elif outcome.verdict == "pass" and (
-            nodes := _left_out(*(side[entry["target"], entry["case_id"]] for side in (old, new)))
-        ):
-            entry |= {"verdict": "undecided", "reason": f"{nodes} is no longer measured"}
-    for entry in entries:
-        if (lost := entry.pop("lost", None)) and entry["verdict"] != "regression":
-            entry |= lost
-    return entries
+            verdicts.append(_unless_lost(replace(_undecided(was, fresh), reason=reason), was, now))
+        for one, other in _pairs(summarise(was), summarise(fresh)):
+            verdict = _with_any_obstacle(_undecided(one.repeats, other.repeats), one, other)
+            if verdict.reason is None:
+                testable[len(verdicts)] = _Match(one, other, was, now)
+            verdicts.append(verdict if verdict.reason is None else _unless_lost(verdict, was, now))
+
+    differences = [_difference(match) for match in testable.values()]
+    outcomes = regression.judge(differences, [verdicts[at].target for at in testable], margin)
+    for at, difference, outcome in zip(testable, differences, outcomes, strict=True):
+        match, verdict = testable[at], _tested(verdicts[at], difference, outcome)
+        if verdict.verdict == "pass" and (doubt := _hidden_by_the_mean(match, margin)):
+            verdict = replace(verdict, verdict="undecided", reason=doubt)
+        verdicts[at] = _unless_lost(verdict, match.was, match.now)
+    return verdicts
 
 
-def _entry(was: list[Row], now: list[Row]) -> Row:
-    first, sides = (now or was)[0], {"baseline": ok(was), "run": ok(now)}
-    entry = {key: first[key] for key in ("target", "case", "case_id", "unit")}
-    entry |= {"verdict": "undecided", "imported": any(map(runs.is_imported, was + now))}
-    entry |= dict.fromkeys(("reason", "ratio", "low", "high", "paired_by", "repeats_needed"))
-    for side, rows in sides.items():
-        entry[side] = None
-        if len(grouped(rows, *_SETTING)) == 1:
-            entry[side] = {
-                "throughput": harmonic_mean([job.rate for job in _jobs(rows)]),
-                "repeats": _repeats(rows),
-                "hosts": sorted({host for row in rows for host in _hosts(row)}),
-                **{key: rows[0][key] for key in _SETTING},
-            }
-    return entry
+def _undecided(was: Sequence[Measurement], now: Sequence[Measurement]) -> Verdict:
+    first = (ok(now) or ok(was) or now or was)[0]
+    headline = first.headline if first.ok else None
+    baseline, run = (Side.of(s[0]) if len(s) == 1 else None for s in map(summarise, (was, now)))
+    return Verdict(
+        target=first.target,
+        case=first.case.name,
+        case_id=first.case.id,
+        unit=first.case.unit,
+        metric=headline.name if headline else THROUGHPUT,
+        metric_unit=headline.unit if headline else first.case.unit,
+        better=headline.better if headline else "higher",
+        imported=any(measurement.imported for measurement in (*was, *now)),
+        baseline=baseline,
+        run=run,
+    )
 
 
-def _lost(was: list[Row], now: list[Row]) -> Row:
-    """The verdict on a case that was ok and no longer is, in some repeats or in all."""
-    bad = [row for row in now if row["status"] != "ok"]
-    if not bad:
-        return {}
-    # A fault that the baseline also had at times is not shown to be new.
-    excused = UNFINISHED | {row["status"] for row in was}
-    broken = [row for row in bad if row["status"] not in excused]
-    message = next((f" ({row['message']})" for row in broken or bad if row["message"]), "")
-    reason = f"was ok, now {runs.statuses(now)}{message}"
-    return {"verdict": "regression" if broken else "undecided", "reason": reason}
-
-
-def _matches(was: list[Row], now: list[Row]) -> Iterator[tuple[list[Row], list[Row], bool]]:
-    """Each new environment with the nearest old ones, and whether their data may be the same."""
-    old = grouped(was, *_SETTING)
-    for (environment, data, device), rows in grouped(now, *_SETTING).items():
-        alike = [key for key in old if key[1] == data or None in (key[1], data)]
+def _pairs(old: list[Summary], new: list[Summary]) -> Iterator[tuple[Summary, Summary]]:
+    """Each new environment with the nearest old ones."""
+    for summary in new:
+        alike = [one for one in old if not _unlike(one, summary)]
         nearest = (
-            [key for key in alike if environment and key[0] == environment]
-            or [key for key in alike if key[2] == device]
+            [one for one in alike if one.first.environment_id == summary.first.environment_id]
+            or [one for one in alike if one.first.device_name == summary.first.device_name]
             or alike
         )
-        for key in nearest or list(old)[:1]:
-            yield old[key], rows, bool(alike)
+        yield from ((one, summary) for one in nearest or old[:1])
 
 
-def _hosts(row: Row) -> list[str]:
-    names = row["host_list"] or row["host"]
-    return [name.partition(".")[0] for name in names.split(",")] if names else []
+def _unlike(old: Summary, new: Summary) -> str | None:
+    """Why the two did not measure the same thing. What either does not know may be the same."""
+    was, now = old.first, new.first
+    if len({was.data_fingerprint, now.data_fingerprint} - {None}) > 1:
+        return "the data differs; measure both runs on the same data"
+    if was.method != now.method or replace(was.headline, value=0) != replace(now.headline, value=0):
+        return "the method of measuring changed; measure a new baseline with this gresbench"
+    return None
 
 
-def _by_job(rows: list[Row]) -> list[list[Row]]:
-    own = [row for row in rows if not runs.is_imported(row)]
-    logs = [[row] for row in rows if runs.is_imported(row)]
-    return [*grouped(own, "repeat", "on_node").values(), *logs]
+def _with_any_obstacle(verdict: Verdict, old: Summary, new: Summary) -> Verdict:
+    assert verdict.baseline and verdict.run
+    if reason := _unlike(old, new):
+        return replace(verdict, reason=reason)
+    if min(verdict.baseline.repeats, verdict.run.repeats) < FEWEST_REPEATS:
+        reason = f"fewer than {FEWEST_REPEATS} repeats in one environment"
+        return replace(verdict, reason=reason, repeats_needed=FEWEST_REPEATS)
+    if not all(repeat.speed for repeat in (*old.repeats, *new.repeats)):
+        return replace(
+            verdict, reason=f"{verdict.metric} is not always above 0, so it has no ratio"
+        )
+    return verdict
 
 
-def _repeats(rows: list[Row]) -> int:
-    return len({id(row) if runs.is_imported(row) else row["repeat"] for row in rows})
+def _unless_lost(verdict: Verdict, was: list[Measurement], now: list[Measurement]) -> Verdict:
+    """A case that was ok and no longer is, in some repeats or in all, never passes."""
+    bad = [measurement for measurement in now if not measurement.ok]
+    if not bad or verdict.verdict == "regression":
+        return verdict
+    # A fault that the baseline also had at times is not shown to be new.
+    excused = UNFINISHED | {measurement.status for measurement in was}
+    broken = [measurement for measurement in bad if measurement.status not in excused]
+    message = next((f" ({m.message})" for m in broken or bad if m.message), "")
+    reason = f"was ok, now {runs.statuses(now)}{message}"
+    return replace(verdict, verdict="regression" if broken else "undecided", reason=reason)
 
 
-def _jobs(rows: list[Row]) -> list[Job]:
-    def job(own: list[Row]) -> Job:
-        uuids = [row["gpu_uuids"] for row in own]
-        gpus = ",".join(sorted(",".join(uuids).split(","))) if all(uuids) else None
-        rate = len(own) / sum(1 / row["throughput"] for row in own)
-        return Job(rate, ",".join(sorted(_hosts(own[0]))) or None, gpus)
-
-    return list(map(job, _by_job(rows)))
+def _difference(match: _Match) -> Difference:
+    """Turned so that a loss is negative, whichever way the metric is better."""
+    headline = match.new.first.headline
+    before, after = (_jobs(summary, headline.name) for summary in (match.old, match.new))
+    found = regression.difference(before, after, match.new.sample(headline.name).mean)
+    return found if headline.better == "higher" else found._replace(value=-found.value)
 
 
-def _figures(entry: Row, own: Difference, outcome: regression.Outcome) -> Row:
-    figures = {key: getattr(outcome, key) for key in ("verdict", "ratio", "low", "high")}
-    figures["paired_by"] = own.paired_by
-    if outcome.verdict != "undecided":
-        return figures | {"reason": "slower" if outcome.verdict == "regression" else None}
-    repeats = min(entry[side]["repeats"] for side in ("baseline", "run"))
-    needed = math.ceil(repeats * (outcome.jobs_needed or 0) / own.jobs)
-    figures["repeats_needed"] = needed if 0 < needed <= MOST_REPEATS else None
-    reason = "too noisy" if figures["repeats_needed"] else "too near the margin for more repeats"
-    if own.paired_by is None and entry["run"]["hosts"] and entry["baseline"]["hosts"]:
-        reason = "the nodes differ, which `same_hosts_as` avoids"
-    return figures | {"reason": reason}
+def _jobs(summary: Summary, metric: str) -> list[Job]:
+    def gpus(job: list[Measurement]) -> str | None:
+        uuids = [uuid for m in job for uuid in (m.gpu_uuids or "").split(",")]
+        return ",".join(sorted(uuids)) if all(uuids) else None
 
-
-def _fallen(was: list[Row], now: list[Row], margin: float) -> list[str]:
-    """The nodes or GPUs that lost twice the margin, which a mean over many would hide."""
-
-    def rates(rows: list[Row]) -> dict[tuple[str, int | None], float]:
-        placed = (row | {"place": row["on_node"] or ",".join(_hosts(row))} for row in rows)
-        places = grouped(placed, "place", "on_device").items()
-        return {key: geometric_mean(row["throughput"] for row in own) for key, own in places}
-
-    old, new = rates(was), rates(now)
-    usual = median(old.values())  # for a place that the baseline did not meet, or names otherwise
+    values = summary.sample(metric).jobs
     return [
-        f"{node or 'this machine'}{'' if device is None else f' device {device}'}"
-        for (node, device), rate in new.items()
-        if rate < (1 - 2 * margin) * old.get((node, device), usual)
+        Job(value, ",".join(job[0].hosts) or None, gpus(job))
+        for value, job in zip(values, summary.jobs, strict=True)
     ]
 
 
-def _left_out(was: list[Row], now: list[Row]) -> str:
-    """Of `each_node`, the nodes that were measured and no longer are, if others still are."""
-    old, new = ({row["on_node"] for row in rows} - {None} for rows in (was, now))
-    return hostlist.compress(old - new) if old & new else ""
+def _tested(verdict: Verdict, difference: Difference, outcome: Outcome) -> Verdict:
+    assert verdict.baseline and verdict.run
+    turn = 1 if verdict.better == "higher" else -1
+    low, high = sorted((outcome.low**turn, outcome.high**turn))
+    reason, needed = "slower" if outcome.verdict == "regression" else None, None
+    if outcome.verdict == "undecided":
+        repeats = min(verdict.baseline.repeats, verdict.run.repeats)
+        estimate = math.ceil(repeats * (outcome.jobs_needed or 0) / difference.jobs)
+        needed = estimate if 0 < estimate <= MOST_REPEATS else None
+        reason = "too noisy" if needed else "too near the margin for more repeats"
+        if difference.paired_by is None and verdict.run.hosts and verdict.baseline.hosts:
+            reason = "the nodes differ, which `same_hosts_as` avoids"
+    return replace(
+        verdict,
+        verdict=outcome.verdict,
+        reason=reason,
+        ratio=difference.after / difference.before,
+        ratio_of=(difference.before, difference.after),
+        low=low,
+        high=high,
+        paired_by=difference.paired_by,
+        repeats_needed=needed,
+    )
+
+
+def _hidden_by_the_mean(match: _Match, margin: float) -> str | None:
+    """A node or GPU that lost twice the margin, or that `each_node` no longer measures."""
+
+    def speeds(summary: Summary) -> dict[tuple[str, int | None], float]:
+        places = grouped(summary.repeats, lambda m: (m.on_node or ",".join(m.hosts), m.on_device))
+        return {key: harmonic_mean([m.speed or 0 for m in ms]) for key, ms in places.items()}
+
+    old = speeds(match.old)
+    usual = median(old.values())  # for a place that the baseline did not meet, or names otherwise
+    if fallen := [
+        f"{node or 'this machine'}{'' if device is None else f' device {device}'}"
+        for (node, device), speed in speeds(match.new).items()
+        if speed < (1 - 2 * margin) * old.get((node, device), usual)
+    ]:
+        return f"much slower on {', '.join(fallen)} alone; run `gresbench accept --baseline`"
+    was, now = ({m.on_node for m in side if m.on_node} for side in (match.was, match.now))
+    if was & now and was - now:
+        return f"{hostlist.compress(was - now)} is no longer measured"
+    return None

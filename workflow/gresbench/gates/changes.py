@@ -1,14 +1,16 @@
 """What differs between two runs of a target, besides its speed."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import asdict
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass
 from typing import Any
 
-from gresbench.core.record import Record
-from gresbench.gates.runs import Row, grouped, ok
+from gresbench.core.case import SYNTHETIC, UNKNOWN
+from gresbench.gates.runs import ok, target_and_case
+from gresbench.results.measurement import Measurement
+from gresbench.results.pooling import grouped
 
-_COLUMNS = {
+_FIELDS = {
     "tool": "tool",
     "host_list": "hosts",
     "device_name": "device model",
@@ -42,25 +44,34 @@ _LISTS = ("library", "loaded library", "package", "variable", "target setting")
 _ABSENT, _UNKNOWN, _WITHHELD = "(none)", "(unknown)", "(withheld)"
 
 
-def between(before: list[Row], after: list[Row]) -> tuple[list[Row], list[Row]]:
+@dataclass(frozen=True)
+class Change:
+    target: str
+    what: str
+    before: list[str]
+    after: list[str]
+
+
+def between(
+    before: list[Measurement], after: list[Measurement]
+) -> tuple[list[Change], list[Change]]:
     """What changed, and what cannot be told, over the cases that both runs measured."""
-    old, new = (grouped(ok(rows), "target", "case_id") for rows in (before, after))
-    shared: dict[str, tuple[list[Row], list[Row]]] = defaultdict(lambda: ([], []))
-    for key in old:
-        if key in new:
-            shared[key[0]][0].extend(old[key])
-            shared[key[0]][1].extend(new[key])
+    shared = set.intersection(*(set(map(target_and_case, ok(side))) for side in (before, after)))
+    old, new = (
+        grouped((m for m in ok(side) if target_and_case(m) in shared), lambda m: m.target)
+        for side in (before, after)
+    )
     changed, unknown = [], []
-    for target, sides in shared.items():
-        was, now = map(_facts, sides)
+    for target in old:
+        was, now = _facts(old[target]), _facts(new[target])
         for name in dict.fromkeys([*was, *now]):
             one, other = _values(was, name), _values(now, name)
-            entry = {"target": target, "what": name, "before": sorted(one), "after": sorted(other)}
+            change = Change(target, name, sorted(one), sorted(other))
             known = one - {_UNKNOWN}, other - {_UNKNOWN}
             if all(known) and known[0] != known[1]:
-                changed.append(entry)
+                changed.append(change)
             elif {_UNKNOWN, _WITHHELD} & (one | other) and (": " not in name or all(known)):
-                unknown.append(entry)
+                unknown.append(change)
     return changed, unknown
 
 
@@ -70,11 +81,11 @@ def _values(facts: dict[str, set[str]], name: str) -> set[str]:
     return facts.get(name) or {_ABSENT if is_listed else _UNKNOWN}
 
 
-def _facts(rows: list[Row]) -> dict[str, set[str]]:
+def _facts(measurements: list[Measurement]) -> dict[str, set[str]]:
     facts = defaultdict(set)
     counts: Counter[str] = Counter()
-    for row in rows:
-        for name, value in _of_row(row):
+    for measurement in measurements:
+        for name, value in _of_one(measurement):
             facts[name].add(_UNKNOWN if value is None else str(value))
             counts[name] += value is not None
     for name, values in facts.items():  # a variable may be set on some nodes only
@@ -83,18 +94,24 @@ def _facts(rows: list[Row]) -> dict[str, set[str]]:
     return dict(facts)
 
 
-def _of_row(row: Row) -> Iterator[tuple[str, Any]]:
-    record: Record | None = row["record"]
-    is_gpu = row["device_kind"] != "cpu"
-    applies = {"driver": is_gpu, "transport": (row["nodes"] or 1) > 1}
-    yield from ((name, row[key]) for key, name in _COLUMNS.items() if applies.get(key, True))
-    if row["data"] != "synthetic" and (row["data_fingerprint"] or not record):
-        yield f"data {row['data'] or _UNKNOWN}", row["data_fingerprint"]
+def _of_one(measurement: Measurement) -> Iterator[tuple[str, object]]:
+    record, case, is_gpu = measurement.record, measurement.case, measurement.device_kind != "cpu"
+    applies = {"driver": is_gpu, "transport": case.nodes > 1}
+    for field, name in _FIELDS.items():
+        if applies.get(field, True):
+            yield name, getattr(measurement, field)
+    if case.data != SYNTHETIC and (measurement.data_fingerprint or not record):
+        yield (
+            f"data {_UNKNOWN if case.data == UNKNOWN else case.data}",
+            measurement.data_fingerprint,
+        )
+    if record:
+        yield f"method of the {case.suite} suite", record.method
     if record and record.case.largest_batch:
         yield f"largest batch of {record.case.name}", record.case.batch_size
     yield "gresbench version", record and record.gresbench_version
     if not record:
-        yield "environment", row["environment_id"]
+        yield "environment", measurement.environment_id
     nodes = (record and record.hardware) or [{}]
     yield from ((name, node.get(key)) for node in nodes for key, name in _HOST.items())
     if is_gpu:
@@ -102,9 +119,8 @@ def _of_row(row: Row) -> Iterator[tuple[str, Any]]:
         links = (record and record.telemetry) or [{}]
         yield from ((name, gpu.get(key)) for gpu in cards for key, name in _GPU.items())
         yield from ((name, gpu.get(key)) for gpu in links for key, name in _LINK.items())
-    environment, software = (
-        (record.environment or {}, record.software or {}) if record else ({}, {})
-    )
+    environment: Mapping[str, Any] = (record and record.environment) or {}
+    software: Mapping[str, Any] = (record and record.software) or {}
     if environment.get("modules"):
         yield "modules", environment["modules"]
     target = asdict(record.target) if record else {}

@@ -1,14 +1,19 @@
 """`gresbench compare`: did a change make anything slower?"""
 
 from collections import Counter
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from gresbench.analysis.regression import ASSUMED_NODE_SPREAD, FEWEST_REPEATS
+from gresbench.analysis.wording import three_figures
 from gresbench.core.errors import InputError, suggestion
+from gresbench.core.metric import THROUGHPUT
 from gresbench.gates import cases, changes, output, runs
+from gresbench.gates.cases import Verdict
+from gresbench.gates.changes import Change
 from gresbench.gates.output import section
-from gresbench.gates.runs import Row
-from gresbench.report.tables import three_figures
+from gresbench.results.measurement import Measurement
+from gresbench.results.pooling import grouped
 
 _PASSES_SHOWN, _VALUES_SHOWN = 12, 4
 
@@ -18,32 +23,37 @@ def main(
 ) -> int:
     old, new = runs.read_both(baseline, run)
     margin = margin or new.margin
-    names = _renames(renames, _targets(old.rows), _targets(new.rows))
-    before = [row | {"target": names.get(row["target"], row["target"])} for row in old.rows]
-    _require_a_match(before, new.rows, baseline, run)
-    entries = cases.judged(before, new.rows, margin)
-    changed, unknown = changes.between(before, new.rows)
-    counts = Counter(entry["verdict"] for entry in entries)
+    names = _renames(renames, _targets(old.measurements), _targets(new.measurements))
+    before = [replace(m, target=names.get(m.target, m.target)) for m in old.measurements]
+    after = new.measurements
+    _require_a_match(before, after, baseline, run)
+    verdicts = cases.judged(before, after, margin)
+    changed, unknown = changes.between(before, after)
+    counts = Counter(verdict.verdict for verdict in verdicts)
+    outcome = "fail" if counts["regression"] else "undecided" if counts["undecided"] else "pass"
+    notes = [*_notes(verdicts), *runs.caveats(before + after)]
+    lines = [
+        *_lines(verdicts, changed, unknown),
+        *section("Notes", notes),
+        f"{outcome.upper()} at a margin of {100 * margin:g}%: {counts['regression']} regressed, "
+        f"{counts['undecided']} undecided, {counts['pass']} passed.",
+    ]
     result = {
-        "verdict": "fail"
-        if counts["regression"]
-        else "undecided"
-        if counts["undecided"]
-        else "pass",
+        "verdict": outcome,
         "baseline": str(baseline),
         "run": str(run),
         "margin": margin,
-        "repeats_needed": max(entry["repeats_needed"] or 0 for entry in entries) or None,
-        "cases": entries,
-        "changes": changed,
-        "unknown": unknown,
-        "notes": [*_notes(entries), *runs.caveats(before + new.rows)],
+        "repeats_needed": max(verdict.repeats_needed or 0 for verdict in verdicts) or None,
+        "cases": list(map(asdict, verdicts)),
+        "changes": list(map(asdict, changed)),
+        "unknown": list(map(asdict, unknown)),
+        "notes": notes,
     }
-    return output.finish(result, _lines(result), json_file or run / "compare.json")
+    return output.finish(result, lines, json_file or run / "compare.json")
 
 
-def _targets(rows: list[Row]) -> list[str]:
-    return list(dict.fromkeys(row["target"] for row in rows))
+def _targets(measurements: list[Measurement]) -> list[str]:
+    return list(dict.fromkeys(measurement.target for measurement in measurements))
 
 
 def _renames(renames: list[str], old: list[str], new: list[str]) -> dict[str, str]:
@@ -57,7 +67,7 @@ def _renames(renames: list[str], old: list[str], new: list[str]) -> dict[str, st
                 hint = suggestion(name, known)
                 raise InputError(f"--map {text}: the {side} has no target '{name}'; {hint}")
         names[was] = now
-    for name, count in Counter(names.get(own, own) for own in old).items():
+    for name, count in Counter(names.get(target, target) for target in old).items():
         if count > 1:
             raise InputError(
                 f"--map: {count} targets of the baseline would be '{name}'; "
@@ -66,32 +76,34 @@ def _renames(renames: list[str], old: list[str], new: list[str]) -> dict[str, st
     return names
 
 
-def _require_a_match(before: list[Row], after: list[Row], baseline: Path, run: Path) -> None:
-    old, new = (runs.grouped(rows, "target", "case_id") for rows in (runs.ok(before), after))
-    if old.keys() & new.keys():
+def _require_a_match(
+    before: list[Measurement], after: list[Measurement], baseline: Path, run: Path
+) -> None:
+    old, new = (set(map(runs.target_and_case, side)) for side in (runs.ok(before), after))
+    if old & new:
         return
-    mend = f"repeat its cases with `gresbench init DIR --from {baseline}`"
+    fix = f"repeat its cases with `gresbench init DIR --from {baseline}`"
     if not old:
-        mend = "name a baseline that has an ok measurement"
+        fix = "name a baseline that has an ok measurement"
     elif {case for _, case in old} & {case for _, case in new}:
-        was, now = (", ".join(_targets(rows)) for rows in (before, after))
-        mend = f"pair their targets ({was} against {now}) with --map OLD=NEW"
-    raise InputError(f"{run} has no case that {baseline} measured on the same target; {mend}")
+        was, now = (", ".join(_targets(side)) for side in (before, after))
+        fix = f"pair their targets ({was} against {now}) with --map OLD=NEW"
+    raise InputError(f"{run} has no case that {baseline} measured on the same target; {fix}")
 
 
-def _notes(entries: list[Row]) -> list[str]:
-    tested = (entry for entry in entries if entry["ratio"] is not None)
-    counts = Counter((entry["target"], _basis(entry)) for entry in tested)
+def _notes(verdicts: list[Verdict]) -> list[str]:
+    counts = Counter((v.target, _basis(v)) for v in verdicts if v.ratio is not None)
     return [
         f"{target}, {count} of the cases: {basis}." for (target, basis), count in counts.items()
     ]
 
 
-def _basis(entry: Row) -> str:
-    old, new = entry["baseline"]["hosts"], entry["run"]["hosts"]
-    if entry["paired_by"]:
+def _basis(verdict: Verdict) -> str:
+    assert verdict.baseline and verdict.run
+    old, new = verdict.baseline.hosts, verdict.run.hosts
+    if verdict.paired_by:
         only = f", so they describe the node {new[0]} only" if len(new) == 1 else ""
-        return f"paired by {entry['paired_by'].replace('gpu', 'GPU')}{only}"
+        return f"paired by {verdict.paired_by.replace('gpu', 'GPU')}{only}"
     if not old or not new:
         return "hosts are unknown, so a difference between nodes may pass for a change"
     if min(len(old), len(new)) < FEWEST_REPEATS:
@@ -99,52 +111,58 @@ def _basis(entry: Row) -> str:
     return "not paired; the bounds allow for differences between nodes"
 
 
-def _case(entry: Row) -> str:
-    old, new, parts = entry["baseline"], entry["run"], []
+def _case(verdict: Verdict) -> str:
+    old, new, parts = verdict.baseline, verdict.run, []
+    figures = " -> ".join(three_figures(side.value) for side in (old, new) if side)
     if old and new:
-        rates = " -> ".join(three_figures(side["throughput"]) for side in (old, new))
-        parts.append(f"{rates} {entry['unit'] or ''}".strip())
-    if entry["ratio"] is not None:
-        change, low, high = (f"{entry[key] - 1:+.1%}" for key in ("ratio", "low", "high"))
+        name = "" if verdict.metric == THROUGHPUT else f"{verdict.metric} "
+        parts.append(f"{name}{figures} {verdict.metric_unit}")
+    if verdict.ratio and verdict.ratio_of and verdict.low and verdict.high:
+        change, low, high = (f"{r - 1:+.1%}" for r in (verdict.ratio, verdict.low, verdict.high))
+        # Pairing leaves out the places that only the baseline met, and weighs the rest equally.
+        if (paired := " -> ".join(map(three_figures, verdict.ratio_of))) != figures:
+            parts.append(
+                f"{paired} on the same {'GPUs' if verdict.paired_by == 'gpu' else 'nodes'}"
+            )
         parts.append(f"{change} ({low} to {high})")
-    if entry["reason"]:
-        parts.append(entry["reason"])
-    if entry["repeats_needed"]:
-        parts.append(f"needs about {entry['repeats_needed']} repeats in each run")
-    mark = " [imported]" if entry["imported"] else ""
-    return f"{entry['case']} on {entry['target']}{mark}: {'; '.join(parts)}"
+    if verdict.reason:
+        parts.append(verdict.reason)
+    if verdict.repeats_needed:
+        parts.append(f"needs about {verdict.repeats_needed} repeats in each run")
+    mark = " [imported]" if verdict.imported else ""
+    return f"{verdict.case} on {verdict.target}{mark}: {'; '.join(parts)}"
 
 
-def _change(change: Row) -> str:
-    def some(side: str, other: str) -> str:
-        values = sorted(change[side], key=lambda value: value in change[other])
-        hidden = len(values) - _VALUES_SHOWN
-        return ", ".join(values[:_VALUES_SHOWN]) + (f" and {hidden} more" if hidden > 0 else "")
+def _change(change: Change) -> str:
+    def some(values: list[str], others: list[str]) -> str:
+        shown = sorted(values, key=lambda value: value in others)[:_VALUES_SHOWN]
+        hidden = len(values) - len(shown)
+        return ", ".join(shown) + (f" and {hidden} more" if hidden else "")
 
-    was, now = some("before", "after"), some("after", "before")
-    return f"{change['target']}: {change['what']}: {was} -> {now}"
+    was, now = some(change.before, change.after), some(change.after, change.before)
+    return f"{change.target}: {change.what}: {was} -> {now}"
 
 
-def _lines(result: Row) -> list[str]:
-    worst_first = sorted(result["cases"], key=lambda entry: entry["ratio"] or 0)
+def _lines(verdicts: list[Verdict], changed: list[Change], unknown: list[Change]) -> list[str]:
+    worst_first = sorted(
+        verdicts, key=lambda v: v.ratio ** (1 if v.better == "higher" else -1) if v.ratio else 0
+    )
     passed, failed, undecided, others = (
-        [_case(entry) for entry in worst_first if entry["verdict"] == verdict]
-        for verdict in ("pass", "regression", "undecided", "not_compared")
+        [_case(verdict) for verdict in worst_first if verdict.verdict == wanted]
+        for wanted in ("pass", "regression", "undecided", "not_compared")
     )
     hidden = len(passed) - _PASSES_SHOWN
-    unknown = [
-        f"{target}: {', '.join(entry['what'] for entry in own)}"
-        for (target,), own in runs.grouped(result["unknown"], "target").items()
+    unrecorded = [
+        f"{target}: {', '.join(change.what for change in of_target)}"
+        for target, of_target in grouped(unknown, lambda change: change.target).items()
     ]
-    changed = list(map(_change, result["changes"]))
     return [
-        *section("Changed", changed or ["nothing among what both runs recorded"]),
-        *section("Not recorded in full, so it may have changed", unknown),
+        *section(
+            "Changed", list(map(_change, changed)) or ["nothing among what both runs recorded"]
+        ),
+        *section("Not recorded in full, so it may have changed", unrecorded),
         *section("Passed", passed[:_PASSES_SHOWN] + [f"and {hidden} more"] * (hidden > 0)),
         *section("Not compared", others),
         *section("Undecided", undecided),
         *section("Regressions", failed),
-        *section("Notes", result["notes"]),
-        f"{result['verdict'].upper()} at a margin of {100 * result['margin']:g}%: "
-        f"{len(failed)} regressed, {len(undecided)} undecided, {len(passed)} passed.",
     ]

@@ -3,10 +3,10 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from gresbench.core.case import short_hash, size_name
+from gresbench.core.case import UNKNOWN as UNKNOWN
+from gresbench.core.case import short_hash
 from gresbench.importers.reading import Measurement, Reading, safe_name
-
-UNKNOWN = "unknown"
+from gresbench.results import imports
 
 
 @dataclass(frozen=True)
@@ -33,15 +33,20 @@ def entries(readings: list[Reading], source: str, labels: Labels) -> list[dict[s
                 "imported_from": origin,
                 "labels": asdict(labels),
                 "printed": reading.printed,
-                "rows": [_row(reading, own, labels, file_id) for own in reading.measurements],
+                "rows": [
+                    _row(reading, measurement, labels, file_id)
+                    for measurement in reading.measurements
+                ],
             }
         )
     return found
 
 
-def _row(reading: Reading, own: Measurement, labels: Labels, file_id: str) -> dict[str, Any]:
-    row = _known(asdict(labels)) | _known(own.columns)
-    notes, device = list(own.notes), row.get("device_name", "").lower()
+def _row(
+    reading: Reading, measurement: Measurement, labels: Labels, file_id: str
+) -> dict[str, Any]:
+    row = _known(asdict(labels)) | _known(measurement.columns)
+    notes, device = list(measurement.notes), row.get("device_name", "").lower()
     environment = [reading.tool, row.get("device_kind"), device, row.get("framework")]
     environment.append(reading.version)
     if not device and "target" not in row:
@@ -50,9 +55,12 @@ def _row(reading: Reading, own: Measurement, labels: Labels, file_id: str) -> di
     if "precision" not in row:
         notes.append("the precision is not known")
     row.setdefault("target", _target(device, row.get("device_kind")))
-    row |= _names(row, own.options | {"tool": reading.tool})
+    options = _known(measurement.options | {"tool": reading.tool})
+    row["options"] = {key: value is True or safe_name(str(value)) for key, value in options.items()}
+    case = imports.case_of(row).varied()
+    row |= {"case": case.name, "case_id": case.id, "series": case.series}
     row |= {"environment_id": short_hash(environment), "host_list": row.get("host")}
-    return _known(row | {"notes": "; ".join(notes) or None, "timing": own.timing})
+    return _known(row | {"notes": "; ".join(notes) or None, "timing": measurement.timing})
 
 
 def _known(values: dict[str, Any]) -> dict[str, Any]:
@@ -62,17 +70,3 @@ def _known(values: dict[str, Any]) -> dict[str, Any]:
 def _target(device: str, kind: str | None) -> str:
     plain = device.replace("(r)", "").replace("(tm)", "").replace("+", " ")
     return safe_name(plain) or f"{UNKNOWN}-{kind or 'device'}"
-
-
-def _names(row: dict[str, Any], options: dict[str, Any]) -> dict[str, str]:
-    parts = [row.get(key, UNKNOWN) for key in ("suite", "model", "mode", "precision", "data")]
-    is_strong = row.get("scaling") == "strong"
-    batch = f"gb{row['global_batch_size']}" if is_strong else f"b{row.get('batch_size', UNKNOWN)}"
-    stem = "/".join([*parts, batch])
-    tail = ",".join(
-        key if value is True else f"{key}={safe_name(str(value))}"
-        for key, value in sorted(_known(options).items())
-    )
-    size = size_name(row["devices"], row["nodes"]) if "devices" in row else f"{UNKNOWN}dev"
-    name = f"{stem}/{size}/{tail}"
-    return {"case": name, "case_id": short_hash(name), "series": f"{stem}/{tail}"}

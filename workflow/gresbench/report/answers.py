@@ -3,27 +3,33 @@
 from collections import Counter
 
 from gresbench.analysis.findings import TITLES
-from gresbench.analysis.summary import Row, grouped, rows_of
+from gresbench.analysis.stats import geometric_mean
 from gresbench.analysis.wording import counted, percent, three_figures, times
-from gresbench.report.tables import Tables
-from gresbench.suites.hardware.catalog import SUITE as HARDWARE
+from gresbench.core.case import CEILING
+from gresbench.report.common_rows import VERDICTS
+from gresbench.results.pooling import groups
+from gresbench.views.rows import Row, rows_of
+from gresbench.views.tables import Tables
+
+_MEANS_SHOWN = 4
 
 
 def headline(tables: Tables) -> list[str]:
     if tables.summary.empty:
         return ["Nothing was measured."]
     advice = rows_of(tables.advice)
-    lines = [
-        _of_suite(own, tables) for own in grouped(rows_of(tables.overall), lambda r: r["suite"])
-    ]
+    suites = groups(rows_of(tables.overall), lambda row: row["suite"])
+    lines = [_of_suite(means, tables) for means in suites]
     if tables.advice.empty:
         lines = ["Only ceilings were measured, so no target is ranked."]
     elif not lines:
         lines = _without_a_mean(tables)
     elif unranked := _unranked(tables):
-        lines.append(f"Not ranked, for lack of cases shared with the others: {unranked}.")
-    cheapest = grouped((row for row in advice if row["cheapest"]), lambda row: row["cost_unit"])
-    lines += [_most_often(own, "Lowest cost", tables) for own in cheapest]
+        lines.append(
+            f"Not ranked, for lack of cases shared with {tables.reference_name}: {unranked}."
+        )
+    cheapest = groups((row for row in advice if row["cheapest"]), lambda row: row["cost_unit"])
+    lines += [_most_often(rows, "Lowest cost", tables) for rows in cheapest]
     if frugal := [row for row in advice if row["least_energy"]]:
         lines.append(_most_often(frugal, "Least energy", tables))
     return lines
@@ -58,42 +64,68 @@ def troubles(tables: Tables) -> list[str]:
     return lines
 
 
-def _of_suite(rows: list[Row], tables: Tables) -> str:
+def _of_suite(means: list[Row], tables: Tables) -> str:
     """Never a winner without saying how sure that is."""
-    best = max(rows, key=lambda row: row["geometric_mean"])
-    count, reference = best["workloads"], tables.reference_name
-    over = (
-        f"the geometric mean of {count} shared workloads"
-        if count > 1
-        else "the one shared workload"
-    )
-    verdicts = [
-        f"{word} in {best[word]}"
-        for word in ("faster", "equivalent", "slower", "inconclusive")
-        if best[word]
-    ]
-    sure = (
-        f"Against {reference}, {tables.name(best)} is {', '.join(verdicts)}."
-        if verdicts
-        else "There are too few repeats for a verdict."
-    )
-    name, ratio = tables.name(best), times(best["geometric_mean"])
-    targets = len({tables.reference, *(row["target"] for row in rows)})
+    means = sorted(means, key=lambda row: -row["geometric_mean"])
+    reference = tables.reference_name
+    if (best := _leader(means, tables)) is None:
+        each = [
+            f"{tables.name(row)} at {times(row['geometric_mean'])} over "
+            + counted(row["workloads"], "workload")
+            for row in means[:_MEANS_SHOWN]
+        ]
+        return (
+            f"{means[0]['suite']}: against {reference}, {'; '.join(each)}"
+            f"{'; and others' * (len(means) > _MEANS_SHOWN)}. These means cover different cases, "
+            "so they do not rank the targets."
+        )
+    name, ratio, count = tables.name(best), times(best["geometric_mean"]), best["workloads"]
+    targets = len({tables.reference, *(row["target"] for row in means)})
     highest = f"has the highest rate of {counted(targets, 'target')}"
-    if len(rows) == 1:
+    if len(means) == 1:
         lead = f"{name} runs at {ratio} the rate of {reference}"
     elif best["geometric_mean"] >= 1:
         lead = f"{name} {highest}, {ratio} that of {reference}"
     else:
         lead = f"{reference} {highest}, and {name} is next at {ratio}"
-    return f"{best['suite']}: {lead}, by {over}. {sure}"
+    over = f"the geometric mean of {count} shared workloads"
+    verdicts = ", ".join(f"{word} in {best[word]}" for word in VERDICTS if best[word])
+    sure = f"Against {reference}, {name} is {verdicts}."
+    return f"{best['suite']}: {lead}, by {over if count > 1 else 'the one shared workload'}. " + (
+        sure if verdicts else "There are too few repeats for a verdict."
+    )
+
+
+def _leader(means: list[Row], tables: Tables) -> Row | None:
+    """The mean of the target that beats every other on the cases that those two both cover.
+
+    `means` are sorted, highest first. The highest is not always it: a target that failed the
+    cases that it is worst at has a mean that flatters it.
+    """
+    if len({row["cases"] for row in means}) == 1:
+        return means[0]
+    if len({row["target"] for row in means}) < len(means):  # a target has several environments
+        return None
+    ratios = tables.comparison.dropna(subset="ratio").set_index(["target", "case"])["ratio"]
+    ratio_of = ratios.to_dict()
+
+    def beats(one: Row, other: Row) -> bool:
+        shared = set(one["cases"].split()) & set(other["cases"].split())
+        each = [ratio_of[one["target"], case] / ratio_of[other["target"], case] for case in shared]
+        return bool(each) and geometric_mean(each) >= 1
+
+    best = next((one for one in means if all(beats(one, other) for other in means)), None)
+    # If it is behind the reference, then the reference must also be ahead of all the others.
+    return (
+        best if best and (best["geometric_mean"] >= 1 or means[0]["geometric_mean"] < 1) else None
+    )
 
 
 def _without_a_mean(tables: Tables) -> list[str]:
     targets = tables.summary["target"].nunique()
     if targets > 1:
         return [f"There is no ranking against {tables.reference_name}: too few cases are shared."]
-    first = rows_of(tables.summary[tables.summary["suite"] != HARDWARE].head(1))[0]
+    first = rows_of(tables.summary[tables.summary["mode"] != CEILING].head(1))[0]
     rate = f"{three_figures(first['throughput'])} {first['unit']}"
     lines = [f"One target was measured, {tables.label(first)}. It runs {first['case']} at {rate}."]
     if len(tables.scaling):

@@ -27,7 +27,9 @@ class Pseudonyms:
         self._key = key_file().read_bytes().strip()
         self._known = {name.lower(): self.of("user", name) for name in people}
         self._known |= {
-            own.lower(): self.host(own) for name in hosts for own in (name, name.partition(".")[0])
+            form.lower(): self.host(form)
+            for name in hosts
+            for form in (name, name.partition(".")[0])
         }
         words = "|".join(map(re.escape, sorted(self._known, key=len, reverse=True))) or "(?!)"
         self._words = re.compile(rf"(?<![A-Za-z0-9])(?:{words})(?![A-Za-z0-9])", re.IGNORECASE)

@@ -19,8 +19,7 @@ from gresbench.core.jobs import Job, Target
 from gresbench.core.record import Record
 from gresbench.data.sources import GENERATED
 from gresbench.report.pseudonyms import Pseudonyms
-from gresbench.results import imports as stored
-from gresbench.results import plan, records
+from gresbench.results import imports, plan, records
 from gresbench.results.plan import Plan
 
 WITHHELD = "withheld"
@@ -44,7 +43,7 @@ def copy(runs: Sequence[Path], output: Path) -> list[Path]:
                 f"--public: {run} is inside {output}, and would be replaced; name another --output"
             )
     read = [
-        (plan.latest(run), _attempts(run), [stored.read(path) for path in stored.paths(run)])
+        (plan.latest(run), _attempts(run), [imports.read(path) for path in imports.paths(run)])
         for run in runs
     ]
     for run, parts in zip(runs, read, strict=True):
@@ -55,40 +54,43 @@ def copy(runs: Sequence[Path], output: Path) -> list[Path]:
     for name in ("records", "runs"):
         shutil.rmtree(output / name, ignore_errors=True)
     copies = []
-    for number, (run, (latest, attempts, imports)) in enumerate(zip(runs, read, strict=True), 1):
+    for number, (run, (latest, attempts, imported)) in enumerate(zip(runs, read, strict=True), 1):
         name = names.within(run.resolve().name)
         copies.append(output if len(runs) == 1 else output / "runs" / f"{number}-{name}")
         if latest:
             plan.store(_plan(latest, names), copies[-1])
         for record in attempts:
             records.write(_record(record, names), copies[-1])
-        for order, entries in enumerate(imports, start=1):
+        for order, entries in enumerate(imported, start=1):
             scrubbed = [_entry(entry, f"import {order}", names) for entry in entries]
-            stored.write(copies[-1], order, WITHHELD, scrubbed, names.within(entries[0]["run"]))
+            imports.write(copies[-1], order, WITHHELD, scrubbed, names.within(entries[0]["run"]))
     return copies
 
 
 def _attempts(run: Path) -> list[Record]:
-    return [record for own in records.read_run(run).values() for record in own]
+    return [record for attempts in records.read_run(run).values() for record in attempts]
 
 
 def _pseudonyms(
-    read: list[tuple[Plan | None, list[Record], list[list[stored.Entry]]]],
+    read: list[tuple[Plan | None, list[Record], list[list[imports.Entry]]]],
 ) -> Pseudonyms:
     hosts, targets = set(), []
-    for latest, attempts, imports in read:
+    for latest, attempts, imported in read:
         hosts |= {name for record in attempts for name in (record.host, *record.nodes)}
         hosts |= {name for job in (latest.jobs.values() if latest else ()) for name in job.hosts}
-        rows = (row for entries in imports for entry in entries for row in entry["rows"])
+        rows = (row for entries in imported for entry in entries for row in entry["rows"])
         hosts |= {row["host"] for row in rows if row.get("host")}
-        targets += [*(latest.targets.values() if latest else ()), *(own.target for own in attempts)]
-    return Pseudonyms(hosts, {getpass.getuser(), *(own.account for own in targets if own.account)})
+        targets += [
+            *(latest.targets.values() if latest else ()),
+            *(record.target for record in attempts),
+        ]
+    return Pseudonyms(hosts, {getpass.getuser(), *(t.account for t in targets if t.account)})
 
 
 def _plain(value: Any) -> Any:
     """Whatever has no rule of its own: a string goes if it could hold a path."""
     if isinstance(value, dict):
-        return {key: _plain(own) for key, own in value.items()}
+        return {key: _plain(part) for key, part in value.items()}
     if isinstance(value, list):
         return list(map(_plain, value))
     return WITHHELD if isinstance(value, str) and _PATH.search(value) else value
@@ -98,7 +100,7 @@ def _target(target: Target, names: Pseudonyms) -> Target:
     gone = ("account", "reservation", "python", "container", "stage_to")
     private: dict[str, Any] = {key: getattr(target, key) and WITHHELD for key in gone}
     named: dict[str, Any] = {
-        key: (own := getattr(target, key)) and names.within(own)
+        key: (name := getattr(target, key)) and names.within(name)
         for key in ("name", "partition", "qos", "constraint")
     }
     modules = [WITHHELD] * bool(target.modules)  # one's own are often filed under one's name
@@ -142,8 +144,10 @@ def _plan(latest: Plan, names: Pseudonyms) -> Plan:
         preset=latest.preset,
         targets={target.name: target for target in targets},
         datasets={
-            name: replace(own, source=_source(own.source), folder=f"data/{name}", checksums={})
-            for name, own in latest.datasets.items()
+            name: replace(
+                dataset, source=_source(dataset.source), folder=f"data/{name}", checksums={}
+            )
+            for name, dataset in latest.datasets.items()
         },
         cases={case_id: _case(case) for case_id, case in latest.cases.items()},
         jobs={job.id: job for job in jobs},
@@ -157,7 +161,7 @@ def _plan(latest: Plan, names: Pseudonyms) -> Plan:
 
 def _benchmark(entry: dict[str, Any]) -> dict[str, Any]:
     kept = {key: value for key, value in entry.items() if key != "train_dir"}
-    if entry["suite"] == "custom":
+    if "model" in entry:  # which may be a file's path
         kept["model"] = [Path(model).name for model in entry["model"]]
     return kept
 
@@ -189,7 +193,7 @@ def _record(record: Record, names: Pseudonyms) -> Record:
         host=names.host(record.host),
         message=record.message and WITHHELD,
         batch_search=record.batch_search
-        and [own | {"message": own["message"] and WITHHELD} for own in record.batch_search],
+        and [tried | {"message": tried["message"] and WITHHELD} for tried in record.batch_search],
         slurm_job_id=None,
         environment=environment,
         dataset=dataset and dataset | {"source": _source(dataset.get("source", ""))},
@@ -201,7 +205,7 @@ def _record(record: Record, names: Pseudonyms) -> Record:
     )
 
 
-def _entry(entry: stored.Entry, origin: str, names: Pseudonyms) -> stored.Entry:
+def _entry(entry: imports.Entry, origin: str, names: Pseudonyms) -> imports.Entry:
     def row(given: dict[str, Any]) -> dict[str, Any]:
         hosts = {key: names.host(given[key]) for key in ("host", "host_list") if given.get(key)}
         is_typed = entry["tool"] == "table"  # its notes are the user's own words

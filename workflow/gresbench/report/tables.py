@@ -1,221 +1,151 @@
-"""The run's tables, and their CSV files."""
+"""Builds a run's tables from its measurements, and writes them as CSV."""
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from gresbench.analysis import advice, batches, comparison, findings, summary
-from gresbench.analysis.stats import FEWEST_FOR_AN_INTERVAL
-from gresbench.analysis.wording import three_figures as three_figures
-from gresbench.config.presets import SMOKE_TEST
+from gresbench import suites
+from gresbench.analysis import advice, batches, comparison, findings, scaling
+from gresbench.analysis.ceilings import Ceilings
+from gresbench.analysis.comparison import Ratio
+from gresbench.analysis.summary import Summary, summarise
 from gresbench.core import files
-from gresbench.report import runs
-from gresbench.suites.aibenchmark import scores
-from gresbench.suites.hardware import ceilings
-from gresbench.suites.hardware.catalog import SUITE as HARDWARE
-from gresbench.suites.rnn import ratios as recurrent
-from gresbench.views import theme as looks
+from gresbench.core.errors import InputError, suggestion
+from gresbench.report import columns, common_rows, notes, provenance, runs
+from gresbench.results.measurement import Measurement
+from gresbench.views import rows
+from gresbench.views.rows import frame
+from gresbench.views.sections import Sections
+from gresbench.views.tables import Tables
 
-_ALWAYS_WRITTEN = ("measurements", "summary", "scaling", "comparison")
-_PLACE = ("target", "device_kind", "device_name")
-_RATE = ("throughput", "ci_low", "ci_high", "unit", "repeats")
-_IDENTITY = (
-    "run",
-    "suite",
-    "case",
-    "case_id",
-    "series",
-    "environment_id",
-    "data_fingerprint",
-    "tool",
-)
-_KERAS_COLUMNS = [
-    *("model", *_PLACE, "devices", "global_batch_size", "wall_seconds", "epoch_seconds", *_RATE),
-    *("strategy", "precision", "data", "epoch_examples", "test_accuracy", *_IDENTITY),
-]
-_RNN_COLUMNS = [
-    *(*recurrent.DESCRIPTION, "fused", "kernel", *_PLACE, *_RATE, *summary.PERCENTILES, *_IDENTITY)
-]
+_ALWAYS_WRITTEN = ("measurements", "metrics", "summary", "scaling", "comparison")
 
 
-@dataclass(frozen=True)
-class Tables:
-    measurements: pd.DataFrame
-    summary: pd.DataFrame
-    scaling: pd.DataFrame
-    comparison: pd.DataFrame
-    overall: pd.DataFrame
-    precision: pd.DataFrame
-    advice: pd.DataFrame
-    findings: pd.DataFrame
-    hardware: pd.DataFrame
-    gpus: pd.DataFrame  # empty in a run without any
-    # A suite's own, empty in a run without it.
-    keras: pd.DataFrame
-    rnn: pd.DataFrame
-    rnn_ratios: pd.DataFrame
-    convergence: pd.DataFrame
-    ai_benchmark: pd.DataFrame
-    scores: pd.DataFrame
-    ceilings: pd.DataFrame
-    batches: pd.DataFrame  # empty without `batch_size: max`
-    reference: str | None  # the target that ratios are against
-    margin: float
-
-    @property
-    def title(self) -> str:
-        return f"Deep-learning benchmarks: {self.runs}"
-
-    @functools.cached_property
-    def runs(self) -> str:
-        return ", ".join(self.measurements["run"].unique())
-
-    @functools.cached_property
-    def looks(self) -> dict[str, looks.Look]:
-        return looks.of_targets(self.measurements["target"].unique())
-
-    def of_suites(self, suites: Sequence[str]) -> "Tables":
-        """For the caveats and the failures that concern these."""
-        measurements, summary = (
-            table[table["suite"].isin(suites)] for table in (self.measurements, self.summary)
-        )
-        return replace(self, measurements=measurements, summary=summary)
-
-    @property
-    def unmeasured(self) -> pd.DataFrame:
-        return self.measurements[self.measurements["status"] != "ok"]
-
-    @functools.cached_property
-    def _environments(self) -> dict[Any, int]:
-        """By target, the most that a suite ran in. Suites may differ in how they set oneDNN."""
-        counts = self.summary.groupby(["target", "suite", "tool"])["environment_id"].nunique()
-        return counts.groupby("target").max().to_dict()
-
-    @functools.cached_property
-    def _versions(self) -> dict[Any, int]:
-        """Of each data set, by target and name."""
-        return self.summary.groupby(["target", "data"])["data_fingerprint"].nunique().to_dict()
-
-    @functools.cached_property
-    def _tools(self) -> dict[Any, str]:
-        """Of the environments that are other tools'."""
-        rows = self.measurements[self.measurements["tool"] != "gresbench"]
-        return dict(zip(rows["environment_id"], rows["tool"], strict=True))
-
-    @functools.cached_property
-    def _on_cpus(self) -> set[str]:
-        return set(self.summary.loc[self.summary["device_kind"] == "cpu", "environment_id"])
-
-    @functools.cached_property
-    def _measured_twice(self) -> dict[str, set[str]]:
-        """The targets that have one case in several environments, or on several sets of data."""
-        by_case = self.summary.groupby(["target", "case_id"])
-        counts = {key: by_case[key].nunique() for key in ("environment_id", "data_fingerprint")}
-        return {key: set(own[own > 1].index.get_level_values(0)) for key, own in counts.items()}
-
-    def name(self, row: Any) -> str:
-        """A row's target, as briefly as keeps it apart from others with the same case."""
-        target = row["target"]
-        marks = [row.get(key) for key, targets in self._measured_twice.items() if target in targets]
-        if row.get("environment_id") in self._tools or row.get("tool") not in (None, "gresbench"):
-            marks.append("imported")
-        if row.get("environment_id") in self._on_cpus and "cpu" not in target.lower():
-            marks.append("CPU")
-        return f"{target} ({said})" if (said := ", ".join(filter(None, marks))) else str(target)
-
-    @functools.cached_property
-    def reference_name(self) -> str:
-        rows = self.summary[self.summary["target"] == self.reference].head(1)
-        return next(map(self.name, summary.rows_of(rows)), "")
-
-    def label(self, row: Any) -> str:
-        """A row's target and device, with whatever keeps it apart from the target's other rows."""
-        known = [row[key] for key in ("device_kind", "device_name") if pd.notna(row[key])]
-        label = f"{row['target']} ({': '.join(known) or 'device unknown'})"
-        if tool := self._tools.get(row["environment_id"]):
-            label += f", imported from {tool}"
-        if self._environments[row["target"]] > 1:
-            label += f", environment {row['environment_id']}"
-        if self._versions.get((row["target"], row.get("data")), 0) > 1:
-            label += f", data {row['data_fingerprint']}"
-        return label
-
-    def caveats(self) -> list[str]:
-        """What a reader must know before trusting the figures. Every view of them shows these."""
-        return [*self.general_caveats(), *self.target_caveats()]
-
-    def general_caveats(self) -> list[str]:
-        rows, lines = self.summary, []
-        if (rows["preset"] == SMOKE_TEST).any():
-            lines.append("Smoke test (preset quick): too small and short to compare hardware.")
-        if (rows["data_kind"] == "generated").any():
-            lines.append("The images of the data set sample are generated, not photographs.")
-        if (rows["precision"].isna() & (rows["suite"] == "cnn")).any():
-            lines.append("Some imported logs state no precision, so unlike runs may be compared.")
-        if (rows["repeats"] < FEWEST_FOR_AN_INTERVAL).any():
-            lines.append(f"Fewer than {FEWEST_FOR_AN_INTERVAL} repeats give no interval.")
-        return lines
-
-    def target_caveats(self) -> list[str]:
-        lines = []
-        for target, own in self.summary.groupby("target", sort=False):
-            notes = own["notes"].str.split("; ").explode()
-            counts = notes[notes != ""].value_counts(sort=False)
-            said = [
-                n if c == len(own) else f"{n} ({c} of {len(own)} cases)" for n, c in counts.items()
-            ]
-            if (environments := self._environments[target]) > 1:
-                said.append(
-                    f"{environments} environments (device, driver or libraries), kept apart"
-                )
-            for data, images in own.groupby("data")["data_fingerprint"].nunique().items():
-                if images > 1:
-                    said.append(f"{images} different sets of data as {data}, kept apart")
-            if said:
-                lines.append(f"{target}: {'; '.join(map(str, said))}.")
-        return lines
+@functools.cache
+def sections_of(suite: str) -> Sections:
+    return suites.part(suite, "report").SECTIONS if suites.has_part(suite, "report") else Sections()
 
 
 def build(*folders: Path, reference: str | None = None, margin: float | None = None) -> Tables:
     """Of one run, or of several joined. The two settings override the first run's config."""
-    read, reference, margin = runs.read(folders, reference, margin)
-    cells = summary.cells(read.measurements)
-    cells = ceilings.with_shares(cells, ceilings.Ceilings(cells))
-    models = summary.of_models(cells)
-    curves = summary.curves(models)
-    keras, rnn, hardware = (
-        [cell for cell in cells if cell.row["suite"] == own] for own in ("keras", "rnn", HARDWARE)
-    )
-    compared = comparison.between_targets(cells, reference, margin)
-    gains = comparison.precision_gains(cells, margin)
-    return Tables(
-        **vars(read),
-        summary=summary.summarise(cells),
-        scaling=summary.scaling(curves),
-        comparison=pd.DataFrame(compared, columns=comparison.COLUMNS),
-        overall=comparison.overall(compared),
-        precision=pd.DataFrame(gains, columns=comparison.PRECISION_COLUMNS),
-        advice=pd.DataFrame(advice.advise(models, curves, margin), columns=advice.COLUMNS),
-        findings=findings.find(read.measurements, cells, curves, gains, margin),
-        keras=_side_by_side(summary.summarise(keras, _KERAS_COLUMNS)),
-        rnn=_side_by_side(summary.summarise(rnn, _RNN_COLUMNS)),
-        rnn_ratios=recurrent.ratios(rnn),
-        scores=scores.scores(read.ai_benchmark),
-        ceilings=summary.summarise(hardware, ceilings.COLUMNS).astype({"size_bytes": "Int64"}),
-        batches=pd.DataFrame(batches.compare(models, reference, margin), columns=batches.COLUMNS),
+    run = runs.joined(folders)
+    margin, as_read = margin or run.margin, list(map(_with_details, run.measurements))
+    measurements, measured = _in_table_order(as_read), [m for m in as_read if m.ok]
+    summaries = summarise(measurements)
+    reference = _reference(reference, run.reference, summaries)
+    ceilings = _ceilings(summaries)
+    summaries = [replace(summary, ceiling_gflops=ceilings.gflops(summary)) for summary in summaries]
+
+    curves = scaling.curves(summaries)
+    pairs = comparison.with_references(summaries, reference)
+    ratios = (Ratio.of(summary, base) for summary, base in pairs if base and base is not summary)
+    gains = list(comparison.precision_gains(summaries))
+    streaming = [name for name in suites.FOLDERS if suites.get(name).data_kind == "images"]
+    slowdowns = comparison.real_over_synthetic(summaries, streaming)
+    found = findings.find(summaries, curves, gains, slowdowns, ceilings, margin)
+
+    against = {"reference": reference}
+    cases = {name: m.case for m in measurements for name in (m.case.name, m.case.series)}
+    tables = Tables(
+        measurements=_measurements(measurements),
+        metrics=frame(common_rows.of_metrics(measurements), columns.METRICS, ["on_device"]),
+        metric_summary=frame(
+            (row for pair in pairs for row in common_rows.of_pooled_metrics(*pair, margin)),
+            columns.METRIC_SUMMARY,
+        ),
+        summary=frame(map(rows.of_summary, summaries), columns.SUMMARY),
+        scaling=frame((common_rows.of_point(p) for c in curves for p in c), columns.SCALING),
+        comparison=frame(
+            (common_rows.of_comparison(*pair, margin) | against for pair in pairs),
+            columns.COMPARISON,
+        ),
+        overall=frame(
+            (common_rows.of_overall(mean, margin) for mean in comparison.overall(ratios)),
+            columns.OVERALL,
+        ),
+        precision=frame((rows.of_ratio(gain, margin) for gain in gains), columns.PRECISION),
+        advice=frame(
+            (common_rows.of_advice(a, margin) for a in advice.advise(summaries, curves, margin)),
+            columns.ADVICE,
+        ),
+        batches=frame(
+            (
+                common_rows.of_batches(workload, margin) | against
+                for workload in batches.compare(summaries, reference)
+            ),
+            columns.BATCHES,
+        ),
+        findings=frame(map(common_rows.of_finding, found), columns.FINDINGS),
+        hardware=frame(provenance.hardware(measured), columns.HARDWARE, ["memory_bytes"]),
+        gpus=frame(provenance.gpus(measured), columns.GPUS, ["memory_bytes", "peak_memory_bytes"]),
+        of_suites=_of_suites(measured, summaries),
+        cases=cases,
+        labels={name: sections_of(case.suite).label(case) for name, case in cases.items()},
         reference=reference,
         margin=margin,
     )
+    apart = (sections_of(name).drawn_apart(tables) for name in suites.FOLDERS)
+    return replace(tables, drawn_apart=frozenset().union(*apart))
 
 
-def _side_by_side(rows: pd.DataFrame) -> pd.DataFrame:
-    """Each series on every target, then the next series."""
-    order = pd.factorize(rows["series"])[0].argsort(kind="stable")
-    return rows.iloc[order].reset_index(drop=True)
+def _with_details(measurement: Measurement) -> Measurement:
+    if measurement.imported:
+        return measurement
+    sections, record = sections_of(measurement.case.suite), measurement.record
+    said = [*notes.of_record(record), *sections.notes(record)] if record and record.result else []
+    return replace(measurement, notes=said, details=sections.columns(measurement))
+
+
+def _in_table_order(measurements: Sequence[Measurement]) -> list[Measurement]:
+    """Runs, targets and series stay in the order of the config."""
+    places: dict[object, int] = {}
+    for m in measurements:
+        for key in (m.run,), m.target, (m.run, m.case.series):
+            places.setdefault(key, len(places))
+    return sorted(
+        measurements,
+        key=lambda m: (
+            *(places[m.run,], places[m.target], places[m.run, m.case.series]),
+            *(not m.case.devices, m.case.devices, m.repeat),
+        ),
+    )
+
+
+def _measurements(measurements: Sequence[Measurement]) -> pd.DataFrame:
+    of_suites = (key for m in measurements if not m.imported for key in m.details)
+    every = list(dict.fromkeys([*columns.MEASUREMENTS, *of_suites]))
+    return frame(map(rows.of_measurement, measurements), every, columns.WHOLE_NUMBERS)
+
+
+def _reference(chosen: str | None, configured: str | None, summaries: list[Summary]) -> str | None:
+    measured = list(dict.fromkeys(summary.target for summary in summaries))
+    if chosen and chosen not in measured:
+        hint = suggestion(chosen, measured)
+        raise InputError(f"--reference: no target '{chosen}' has a figure; {hint}")
+    return chosen or (configured if configured in measured else next(iter(measured), None))
+
+
+def _ceilings(summaries: Sequence[Summary]) -> Ceilings:
+    for name in suites.FOLDERS:
+        if make := sections_of(name).ceilings:
+            return make([summary for summary in summaries if summary.case.suite == name])
+    return Ceilings()
+
+
+def _of_suites(
+    measured: Sequence[Measurement], summaries: Sequence[Summary]
+) -> dict[str, pd.DataFrame]:
+    tables: dict[str, pd.DataFrame] = {}
+    for name in suites.FOLDERS:
+        tables |= sections_of(name).tables(
+            [measurement for measurement in measured if measurement.case.suite == name],
+            [summary for summary in summaries if summary.case.suite == name],
+        )
+    return tables
 
 
 def _as_text(value: Any) -> Any:
@@ -236,21 +166,18 @@ def as_csv(table: pd.DataFrame) -> str:
     )
 
 
-def _by_name(tables: Tables) -> dict[str, pd.DataFrame]:
-    every = {field.name: getattr(tables, field.name) for field in fields(tables)}
-    return {name: table for name, table in every.items() if isinstance(table, pd.DataFrame)}
-
-
 def written(tables: Tables) -> dict[str, pd.DataFrame]:
     return {
-        name: own for name, own in _by_name(tables).items() if len(own) or name in _ALWAYS_WRITTEN
+        name: table
+        for name, table in tables.by_name().items()
+        if len(table) or name in _ALWAYS_WRITTEN
     }
 
 
 def write(tables: Tables, output: Path) -> None:
     for name, table in written(tables).items():
         files.write_text(output / "tables" / f"{name}.csv", as_csv(table))
-    for name in _by_name(tables).keys() - written(tables):  # or another run's would pass for ours
+    for name in tables.by_name().keys() - written(tables):  # or another run's would pass for ours
         (output / "tables" / f"{name}.csv").unlink(missing_ok=True)
     used = tables.measurements.dropna(subset="data_fingerprint")
     sets = dict.fromkeys(

@@ -1,23 +1,19 @@
 """records/imports/: a JSON file for each file imported, with an entry for each of its new runs."""
 
 from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from gresbench.core import files
-from gresbench.suites.aibenchmark.catalog import SUITE as AI_BENCHMARK
+from gresbench.core.case import UNKNOWN, UNKNOWN_COUNT, Case
 
-FORMAT_VERSION = 1
-Entry = dict[str, Any]
+FORMAT_VERSION = 2
+Entry = dict[str, Any]  # one run of another tool, as it is stored
+Row = dict[str, Any]  # one of its measurements, by the columns of measurements.csv
 
 _ENTRY_KEYS = {"id", "earlier_ids", "tool", "imported_from", "labels", "rows"}
 _ROW_KEYS = {"target", "case", "case_id", "series", "suite", "status", "environment_id"}
-_TEST_KEYS = (
-    *("target", "environment_id", "device_kind", "device_name", "host", "repeat", "case"),
-    *("devices", "test", "model", "mode", "batch_size", "tool"),
-    *("iterations", "on_node", "on_device"),  # which no log gives
-)
+_SCORED_TOOL = "ai-benchmark"  # its score is made of one log's tests, so they share a repeat
 
 
 def folder(run: Path) -> Path:
@@ -42,13 +38,15 @@ def write(run: Path, number: int, source: str, entries: list[Entry], name: str =
 
 
 def read(path: Path) -> list[Entry]:
-    content = files.read_stored(path, FORMAT_VERSION)
+    content, version = files.read_versioned(path, FORMAT_VERSION)
     try:
         shared = {"run": content["run"], "source": content["source"], "file": path}
         for entry in content["entries"]:
             lacking = _ENTRY_KEYS - entry.keys()
             if lacking := lacking.union(*(_ROW_KEYS - row.keys() for row in entry["rows"])):
                 raise KeyError(min(lacking))
+            for row in entry["rows"] if version == 1 else ():
+                _add_options(row)
         return [entry | shared for entry in content["entries"]]
     except (KeyError, TypeError, AttributeError) as error:
         raise files.damaged(path, error) from None
@@ -58,7 +56,7 @@ def _counted(run: Path) -> list[Entry]:
     """A log that grew takes the place of its shorter copy."""
     entries: list[Entry] = []
     places: dict[str, int] = {}
-    for entry in (own for path in paths(run) for own in read(path)):
+    for entry in (entry for path in paths(run) for entry in read(path)):
         if entry["id"] in places:
             continue
         shorter = (key for key in entry["earlier_ids"] if key in places)
@@ -71,35 +69,38 @@ def _counted(run: Path) -> list[Entry]:
     return entries
 
 
-def _rows(run: Path) -> Iterator[dict[str, Any]]:
+def measurement_rows(run: Path) -> list[Row]:
+    """Every imported measurement, numbered as a repeat. What is not known is absent."""
+    rows: list[Row] = []
     repeats: Counter[tuple[str, str]] = Counter()
     for entry in _counted(run):
-        shared = {key: entry[key] for key in ("run", "tool", "imported_from")} | {
-            "import_id": entry["id"]
-        }
-        # A score is made of one log's tests, so they share their number.
-        is_scored = entry["tool"] == AI_BENCHMARK
+        shared = {key: entry[key] for key in ("run", "tool", "imported_from")}
+        shared |= {"import_id": entry["id"], "notes": None, "message": None}
+        is_scored = entry["tool"] == _SCORED_TOOL
         keys = [(row["target"], "" if is_scored else row["case_id"]) for row in entry["rows"]]
         repeats.update(set(keys))
-        for row, key in zip(entry["rows"], keys, strict=True):
-            yield {"notes": None, "message": None, "attempts": 1, "repeat": repeats[key]} | (
-                shared | row
-            )
+        pairs = zip(entry["rows"], keys, strict=True)
+        rows += [shared | {"repeat": repeats[key]} | row for row, key in pairs]
+    return rows
 
 
-def measurement_rows(run: Path) -> list[dict[str, Any]]:
-    """For measurements.csv. What is not known is absent."""
-    return [{key: row[key] for key in row if key != "timing"} for row in _rows(run)]
+def case_of(row: Row) -> Case:
+    return Case(
+        id=row.get("case_id", ""),
+        name=row.get("case", ""),
+        series=row.get("series", ""),
+        **{key: row.get(key, UNKNOWN) for key in ("suite", "model", "mode", "precision", "data")},
+        batch_size=row.get("batch_size", UNKNOWN_COUNT),
+        fixed_global_batch=row.get("scaling") == "strong",
+        devices=row.get("devices", UNKNOWN_COUNT),
+        nodes=row.get("nodes", 1),
+        options=row["options"],
+        scaling=row.get("scaling", UNKNOWN),
+        unit=row.get("unit", UNKNOWN),
+    )
 
 
-def ai_benchmark_rows(run: Path) -> list[dict[str, Any]]:
-    """For ai_benchmark.csv, and from it the scores."""
-    return [_test(row) for row in _rows(run) if "timing" in row]
-
-
-def _test(row: dict[str, Any]) -> dict[str, Any]:
-    precision = row.get("precision", "unknown")  # scores are grouped by it, so it cannot be empty
-    test: dict[str, Any] = {key: row.get(key) for key in _TEST_KEYS} | row["timing"]
-    if precision in ("fp16", "bf16"):
-        test["altered"] = ", ".join(filter(None, (test["altered"], precision)))
-    return test | {"run": row["run"], "precision": precision, "device": 0}
+def _add_options(row: Row) -> None:
+    """Format 1 kept a case's options only as the last part of its name."""
+    spelled = (option.partition("=") for option in row["series"].rpartition("/")[2].split(","))
+    row["options"] = {key: value if sign else True for key, sign, value in spelled}

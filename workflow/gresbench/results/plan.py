@@ -46,7 +46,9 @@ class Plan:
 
     def datasets_to_prepare(self, job: Job) -> list[Dataset]:
         names = {name for case_id in job.case_ids if (name := self.cases[case_id].dataset)}
-        return [own for name in sorted(names) if not (own := self.datasets[name]).is_converted]
+        return [
+            self.datasets[name] for name in sorted(names) if not self.datasets[name].is_converted
+        ]
 
     def following(self, previous: "Plan | None") -> "Plan":
         """This plan, with an id that sorts after the previous one's and is never used twice."""

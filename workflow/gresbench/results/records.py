@@ -67,7 +67,9 @@ def attempts_at(run: Path, key: Key) -> list[Record]:
     """One repeat's attempts, oldest first."""
     key = Key(*key)
     folder = _folder(run, key.target, key.case_id)
-    return [own for own in _attempts(folder.glob(f"{_stem(key)}-*.json")) if own.key == key]
+    return [
+        record for record in _attempts(folder.glob(f"{_stem(key)}-*.json")) if record.key == key
+    ]
 
 
 def read_run(run: Path) -> dict[Key, list[Record]]:

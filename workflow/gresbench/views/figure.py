@@ -9,11 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from gresbench.analysis.summary import SETTING
-from gresbench.core.case import LARGEST, SYNTHETIC
-from gresbench.report.tables import Tables
-from gresbench.suites.hardware.catalog import ANY_PRECISION
-from gresbench.suites.hardware.catalog import SUITE as HARDWARE
+from gresbench.views.tables import SETTING, Tables
 from gresbench.views.theme import Look, variant
 
 INK, GREY = "#222222", "#777777"
@@ -28,8 +24,8 @@ def with_looks(rows: pd.DataFrame, tables: Tables) -> pd.DataFrame:
         if (label := tables.label(row)) not in looks:
             looks[label] = variant(tables.looks[row["target"]], label, seen[row["target"]])
             seen[row["target"]] += 1
-    own = [looks[tables.label(row)] for row in rows.to_dict("records")]
-    rows = rows.assign(look=pd.Series(own, rows.index, dtype=object))
+    each = [looks[tables.label(row)] for row in rows.to_dict("records")]
+    rows = rows.assign(look=pd.Series(each, rows.index, dtype=object))
     if "series" not in rows:
         return rows
     # In the order of the config, even where the first target has no figure for a series.
@@ -44,20 +40,20 @@ def new_page(
     height: float,
     nothing: str = "",
     *,
-    suites: Sequence[str] | None = None,
+    suite: str | None = None,
     key: Sequence[Line2D] = (),
     remarks: Sequence[str] = (),
 ) -> Figure:
     """A figure with its title, legend and notes in place, and `height` left for the panels.
 
-    `key` follows the targets in the legend. The notes are on `suites`, or on all.
+    `key` follows the targets in the legend. The notes are on `suite`, or on all.
     """
     handles = [
         Line2D([], [], color=look.colour, marker=look.marker, label=look.label)
         for look in dict.fromkeys(rows.sort_index()["look"])
     ]
     handles += key
-    said = [*remarks, *_notes(tables.of_suites(suites) if suites else tables, rows)]
+    said = [*remarks, *_notes(tables.only(suite) if suite else tables, rows)]
     notes = [line for note in said for line in textwrap.wrap(note, 135)]
     top, bottom = 0.45 + (_LINE + 0.02) * len(handles), 0.15 + 0.16 * len(notes)
     total = top + (height or 1) + bottom
@@ -81,8 +77,8 @@ def _notes(tables: Tables, rows: pd.DataFrame) -> list[str]:
     notes = tables.caveats()
     if rows.filter(like="ci_low").notna().to_numpy().any():
         notes.insert(0, "Harmonic means over jobs or nodes; whiskers are 95% intervals.")
-    for target, own in tables.unmeasured.groupby("target", sort=False):
-        counts = ", ".join(f"{n} {status}" for status, n in own["status"].value_counts().items())
+    for target, lost in tables.unmeasured.groupby("target", sort=False):
+        counts = ", ".join(f"{n} {status}" for status, n in lost["status"].value_counts().items())
         notes.append(f"Not shown, on {target}: {counts}. See measurements.csv.")
     return notes
 
@@ -93,26 +89,21 @@ def listed(phrases: list[str], width: int) -> str:
     return textwrap.fill(text, width, break_long_words=False).replace("\0", " ")
 
 
-def settings_label(row: Any) -> list[str]:
-    """A series' name after its model and mode, in words."""
-    precision, data, batch = row["series"].split("/")[3:6]
-    data += " (generated)" if row["data_kind"] == "generated" else ""
-    if row["suite"] == HARDWARE:
-        return [own for own in (precision, data) if own not in (ANY_PRECISION, SYNTHETIC)]
-    batch = f"global batch {batch[2:]}" if batch.startswith("gb") else f"batch {batch[1:]}"
-    precision = "precision unknown" if precision == "unknown" else precision
-    return [precision, data, batch.replace(f"batch {LARGEST}", "largest batch")]
+def settings_label(tables: Tables, row: Any) -> list[str]:
+    """What a series is, after its model and mode."""
+    label = tables.labels[row["series"]]
+    data = label.data + (" (generated)" if row["data_kind"] == "generated" else "")
+    return [label.precision, data, label.batch]
 
 
-def options_label(rows: pd.DataFrame) -> tuple[list[str], list[list[str]]]:
+def options_label(tables: Tables, rows: pd.DataFrame) -> tuple[list[str], list[list[str]]]:
     """The options that all these rows share, and each row's others."""
-    each = ["".join(series.split("/")[6:]).split(",") for series in rows["series"]]
-    shared = [option for option in each[0] if all(option in own for own in each)]
-    own = [[option for option in options if option and option not in shared] for options in each]
-    return [option for option in shared if option], own
+    each = [tables.labels[series].options for series in rows["series"]]
+    shared = [option for option in each[0] if all(option in options for options in each)]
+    return shared, [[option for option in options if option not in shared] for options in each]
 
 
-def counted(devices: int, kinds: pd.Series) -> str:
+def devices_label(devices: int, kinds: pd.Series) -> str:
     noun = (
         {"gpu": "GPU", "cpu": "CPU device"}.get(kinds.iloc[0], "device")
         if kinds.nunique() == 1

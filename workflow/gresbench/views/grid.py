@@ -1,15 +1,13 @@
 """A table as a reader sees it, for the page and for the Markdown summary."""
 
-import math
-import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from gresbench.analysis.summary import Row
 from gresbench.analysis.wording import three_figures
-from gresbench.suites.hardware.catalog import ANY_PRECISION, CEILINGS
-from gresbench.suites.hardware.catalog import SUITE as HARDWARE
+from gresbench.views.labels import Label
+from gresbench.views.rows import Row
+from gresbench.views.tables import Tables
 
 
 @dataclass(frozen=True)
@@ -48,15 +46,11 @@ class Grid:
 Column = tuple[Heading, Callable[[Row], Entry]]
 
 
-def is_known(value: Any) -> bool:
-    return value is not None and not (isinstance(value, float) and math.isnan(value))
-
-
 def grid(rows: Iterable[Row], columns: Sequence[Column], title: str = "", remark: str = "") -> Grid:
     """Without the columns that no row fills."""
     rows = list(rows)
     entries = [[entry(row) for row in rows] for _, entry in columns]
-    kept = [index for index, own in enumerate(entries) if any(e.text or e.detail for e in own)]
+    kept = [index for index, cells in enumerate(entries) if any(e.text or e.detail for e in cells)]
     lines = [
         Line([entries[index][number] for index in kept], row.get("suite"), row.get("target"))
         for number, row in enumerate(rows)
@@ -66,7 +60,7 @@ def grid(rows: Iterable[Row], columns: Sequence[Column], title: str = "", remark
 
 def text(heading: str, key: str, kind: str = "") -> Column:
     return Heading(heading), lambda row: Entry(
-        str(row[key]) if is_known(row[key]) else "", kind=kind
+        str(row[key]) if row[key] is not None else "", kind=kind
     )
 
 
@@ -76,7 +70,7 @@ def number(
     """`ends` starts the names of the columns that hold its interval."""
 
     def entry(row: Row) -> Entry:
-        if not is_known(row[key]):
+        if row[key] is None:
             return Entry()
         return Entry(
             form(row[key]), interval(row, form, ends) if ends is not None else "", row[key]
@@ -87,30 +81,32 @@ def number(
 
 def interval(row: Row, form: Callable[[Any], str], prefix: str = "") -> str:
     low, high = row[f"{prefix}ci_low"], row[f"{prefix}ci_high"]
-    return f"{form(low)} to {form(high)}" if is_known(low) else ""
+    return f"{form(low)} to {form(high)}" if low is not None else ""
 
 
 def whole(value: float) -> str:
     return f"{value:,.0f}"
 
 
-def workload(name: str) -> Entry:
-    """A case's or a series' name in words, with what matters most first."""
-    suite, model, mode, precision, data, *rest = name.split("/")
-    precision = "precision unknown" if precision == "unknown" else precision
-    title, parts = f"{model} {mode}, {precision}", [data, *rest]
-    if suite == HARDWARE:
-        title = ", ".join([CEILINGS[model].title, *[precision] * (precision != ANY_PRECISION)])
-        parts = [data] * CEILINGS[model].reads_data + rest[1:]
-    detail = ", ".join(parts).replace(",", ", ").replace("  ", " ")
-    for pattern, words in (
-        (r"\bbmax\b", "largest batch"),
-        (r"\bb(\d+|unknown)\b", r"batch \1"),
-        (r"\bgb(\d+)\b", r"global batch \1"),
-        (r"\b1dev\b", "1 device"),
-        (r"\b(\d+)dev\b", r"\1 devices"),
-        (r"-(\d+)nodes\b", r" on \1 nodes"),
-        (r"\btool=", "imported from "),
-    ):
-        detail = re.sub(pattern, words, detail)
-    return Entry(title, detail, kind="name")
+def workload(label: Label, *, with_size: bool = True) -> Entry:
+    """A case in words, with what matters most first. A series has no size."""
+    title = ", ".join(filter(None, (label.work, label.precision)))
+    details = (label.data, label.batch, label.size if with_size else "", *label.options)
+    return Entry(title, ", ".join(filter(None, details)), kind="name")
+
+
+def case(tables: Tables) -> Column:
+    return Heading(
+        "Case"
+    ), lambda row: workload(tables.labels[row["case"]]) if row["case"] else Entry()
+
+
+def series(tables: Tables) -> Column:
+    return Heading("Workload"), lambda row: workload(tables.labels[row["series"]], with_size=False)
+
+
+def target(tables: Tables) -> Column:
+    return Heading("Target"), lambda row: Entry(tables.name(row), target=row["target"])
+
+
+RATE, UNIT = number("Rate", "throughput", ends=""), text("Unit", "unit")

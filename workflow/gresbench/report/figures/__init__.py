@@ -7,13 +7,11 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
+from gresbench import suites
 from gresbench.core import files
 from gresbench.report.figures.bars import throughput
 from gresbench.report.figures.curves import scaling
-from gresbench.report.tables import Tables
-from gresbench.suites.aibenchmark import figures as aibenchmark
-from gresbench.suites.rnn import figures as recurrent
-from gresbench.suites.rnn.catalog import GATES
+from gresbench.views.tables import Tables
 
 _MOST_PIXELS = 30_000
 _STYLE: dict[Any, Any] = {
@@ -33,11 +31,9 @@ def every_figure(tables: Tables) -> Iterator[tuple[str, Figure | None]]:
     """By name. A suite's own figure is None if the run has nothing for it."""
     yield "throughput", throughput(tables)
     yield "scaling", scaling(tables)
-    for cell in GATES:
-        yield f"rnn_{cell.removeprefix('rnn_')}", recurrent.sweeps(tables, cell)
-    yield "convergence", recurrent.convergence(tables)
-    yield "scores", aibenchmark.scores(tables)
-    yield "ai_benchmark", aibenchmark.tests(tables)
+    for name in suites.FOLDERS:
+        if suites.has_part(name, "figures"):
+            yield from suites.part(name, "figures").draw(tables)
 
 
 def write(tables: Tables, output: Path) -> None:

@@ -6,18 +6,16 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gresbench.analysis.summary import SETTING
-from gresbench.report.tables import Tables
-from gresbench.suites.aibenchmark.catalog import SUITE as AI_BENCHMARK
 from gresbench.views.figure import (
     GREY,
-    counted,
+    devices_label,
     listed,
     new_page,
     options_label,
     settings_label,
     with_looks,
 )
+from gresbench.views.tables import SETTING, Tables
 
 _CURVE = 3.1
 _MOST_PANELS = 16
@@ -25,40 +23,45 @@ _MOST_PANELS = 16
 
 def scaling(tables: Tables) -> Figure:
     """A panel for each series of cases, with a curve for each target."""
-    rows = with_looks(tables.scaling[tables.scaling["suite"] != AI_BENCHMARK], tables)
-    panels = [own for _, own in rows.groupby(["series", "baseline_devices"], sort=False)]
+    rows = with_looks(tables.scaling[~tables.scaling["case_id"].isin(tables.drawn_apart)], tables)
+    panels = [group for _, group in rows.groupby(["series", "baseline_devices"], sort=False)]
     remarks = [f"The first {_MOST_PANELS} of {len(panels)} workloads. report.html has all."]
     remarks, panels = remarks * (len(panels) > _MOST_PANELS), panels[:_MOST_PANELS]
     columns = 2 if len(panels) > 1 else 1
     lines = math.ceil(len(panels) / columns)
     nothing = "No case has figures for two device counts on one target, environment and data."
     if rows.empty and not tables.scaling.empty:
-        nothing = "AI-Benchmark's scores with all devices loaded are in the figure of scores."
+        nothing = "This run's cases are in the figures of their suites."
     figure = new_page(tables, "Scaling", rows, _CURVE * lines, nothing, remarks=remarks)
-    for number, own in enumerate(panels, start=1):
-        _draw_curves(figure.add_subplot(lines, columns, number), own, title_width=96 // columns)
+    for number, panel in enumerate(panels, start=1):
+        _draw_curves(
+            figure.add_subplot(lines, columns, number), tables, panel, title_width=96 // columns
+        )
     return figure
 
 
-def _draw_curves(axes: Axes, rows: pd.DataFrame, title_width: int) -> None:
+def _draw_curves(axes: Axes, tables: Tables, rows: pd.DataFrame, title_width: int) -> None:
     first = rows.iloc[0]
     baseline, counts = first["baseline_devices"], sorted(rows["devices"].unique())
     ideal = [count / baseline for count in counts]
     axes.plot(counts, ideal, linestyle="--", color=GREY, linewidth=1, label="ideal")
-    curves = [own for _, own in rows.groupby(SETTING, dropna=False, sort=False)]
-    for own in curves:
-        look, last = own["look"].iloc[0], own.iloc[-1]
-        error = [own["speedup"] - own["speedup_ci_low"], own["speedup_ci_high"] - own["speedup"]]
+    curves = [group for _, group in rows.groupby(SETTING, dropna=False, sort=False)]
+    for curve in curves:
+        look, last = curve["look"].iloc[0], curve.iloc[-1]
+        error = [
+            curve["speedup"] - curve["speedup_ci_low"],
+            curve["speedup_ci_high"] - curve["speedup"],
+        ]
         axes.errorbar(
-            own["devices"],
-            own["speedup"],
+            curve["devices"],
+            curve["speedup"],
             yerr=error,
             color=look.colour,
             marker=look.marker,
             capsize=3,
             label=f"{last['efficiency']:.0%} efficient at {last['devices']}",
         )
-        spread = own[own["nodes"] > 1]
+        spread = curve[curve["nodes"] > 1]
         axes.plot(
             spread["devices"],
             spread["speedup"],
@@ -77,9 +80,13 @@ def _draw_curves(axes: Axes, rows: pd.DataFrame, title_width: int) -> None:
     how = "no exchange" if first["scaling"] == "independent" else f"{first['scaling']} scaling"
     if rows["nodes"].max() > 1:
         how += "; hollow: across nodes"
-    axes.set_xlabel(f"{counted(2, kinds).removeprefix('2 ')} ({how})")
-    axes.set_ylabel(f"speedup in {first['unit']}\nover {counted(baseline, kinds)}")
-    words = [f"{first['model']} {first['mode']}", *settings_label(first), *options_label(rows)[0]]
+    axes.set_xlabel(f"{devices_label(2, kinds).removeprefix('2 ')} ({how})")
+    axes.set_ylabel(f"speedup in {first['unit']}\nover {devices_label(baseline, kinds)}")
+    words = [
+        tables.labels[first["series"]].work,
+        *settings_label(tables, first),
+        *options_label(tables, rows)[0],
+    ]
     axes.set_title(listed(words, title_width), fontsize=9.5)
 
 

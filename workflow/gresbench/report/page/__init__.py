@@ -11,7 +11,8 @@ from gresbench import __version__
 from gresbench.core import files
 from gresbench.report import answers
 from gresbench.report.page import charts, markdown, matrices, sections
-from gresbench.report.tables import Tables, as_csv, written
+from gresbench.report.tables import as_csv, written
+from gresbench.views.tables import Tables
 
 
 def write(tables: Tables, output: Path) -> None:

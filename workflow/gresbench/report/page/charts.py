@@ -3,11 +3,12 @@
 import math
 from dataclasses import dataclass
 
-from gresbench.analysis.advice import WORTHWHILE_EFFICIENCY
-from gresbench.analysis.summary import SETTING, Row, grouped, rows_of
+from gresbench.analysis.scaling import WORTHWHILE_EFFICIENCY
 from gresbench.analysis.wording import percent
-from gresbench.report.tables import Tables
+from gresbench.results.pooling import groups
 from gresbench.views.grid import Entry, interval, workload
+from gresbench.views.rows import Row, rows_of
+from gresbench.views.tables import SETTING, Tables
 
 LEFT, RIGHT, TOP, BOTTOM = 40, 285, 10, 150  # the plot, within a view of 300 by 185
 
@@ -32,9 +33,10 @@ class Chart:
 
 def efficiency(tables: Tables) -> list[Chart]:
     """Efficiency and not speedup, which would make every curve look like the ideal."""
-    rows = (row for row in rows_of(tables.scaling) if row["suite"] != "ai-benchmark")
+    rows = (row for row in rows_of(tables.scaling) if row["case_id"] not in tables.drawn_apart)
     return [
-        _chart(own, tables) for own in grouped(rows, lambda r: (r["series"], r["baseline_devices"]))
+        _chart(series, tables)
+        for series in groups(rows, lambda r: (r["series"], r["baseline_devices"]))
     ]
 
 
@@ -58,13 +60,13 @@ def _chart(rows: list[Row], tables: Tables) -> Chart:
             x(row["devices"]), y(row["efficiency"]), whisker, words + (ends and f" ({ends})")
         )
 
-    curves = grouped(rows, lambda row: tuple(row[key] for key in SETTING))
+    curves = groups(rows, lambda row: tuple(row[key] for key in SETTING))
     step = 0.25 * math.ceil(ceiling / 1.5)
     return Chart(
-        name=workload(rows[0]["series"]),
+        name=workload(tables.labels[rows[0]["series"]], with_size=False),
         suite=rows[0]["suite"],
         x_ticks=[(x(count), count) for count in counts],
         y_ticks=[(y(n * step), f"{n * step:.0%}") for n in range(int(ceiling / step) + 1)],
         worthwhile=y(WORTHWHILE_EFFICIENCY),
-        curves=[(own[0]["target"], list(map(point, own))) for own in curves],
+        curves=[(curve[0]["target"], list(map(point, curve))) for curve in curves],
     )

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from gresbench.report import answers
 from gresbench.report.page import matrices, sections
-from gresbench.report.tables import Tables
 from gresbench.views.grid import Entry, Grid, Heading
+from gresbench.views.tables import Tables
 
 _MOST_LINES, _MOST_FINDINGS = 40, 5
 
@@ -17,7 +17,12 @@ def summary(tables: Tables, dateline: str) -> str:
     if caveats := tables.caveats():
         blocks += ["## Before you rely on it", _list(caveats)]
     rates = (*matrices.batches(tables), *matrices.comparison(tables), *matrices.ceilings(tables))
-    for grid in (sections.overall(tables), sections.advice(tables), *rates):
+    for grid in (
+        sections.overall(tables),
+        sections.advice(tables),
+        sections.metrics(tables),
+        *rates,
+    ):
         blocks += _table(grid, grid.title and f"## {_text(grid.title)}", _MOST_LINES)
     if findings := sections.findings(tables):
         blocks.append("## Findings")
@@ -49,7 +54,7 @@ def _table(grid: Grid, title: str, most: int) -> Iterator[str]:
 
 def _entry(entry: Entry | Heading) -> str:
     detail = entry.detail.replace("\n", ", ")
-    return _text(f"{entry.text} ({detail})" if detail else entry.text)
+    return _text(f"{entry.text} ({detail})" if entry.text and detail else entry.text or detail)
 
 
 def _text(text: str) -> str:

@@ -3,18 +3,18 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from gresbench.analysis.summary import Row, grouped, rows_of
 from gresbench.analysis.wording import percent, three_figures, times
-from gresbench.core.case import LARGEST
-from gresbench.report.tables import Tables
-from gresbench.suites.hardware.catalog import SUITE as HARDWARE
+from gresbench.core.case import CEILING
+from gresbench.results.pooling import grouped, groups
 from gresbench.views.grid import Entry, Grid, Heading, Line, interval, workload
+from gresbench.views.rows import Row, rows_of
+from gresbench.views.tables import Tables
 
 SIGNS = {"faster": "▲", "slower": "▼", "equivalent": "=", "inconclusive": "?"}
 
 
 def comparison(tables: Tables) -> list[Grid]:
-    return _rates(tables, "Every case", lambda row: row["suite"] != HARDWARE)
+    return _rates(tables, "Every case", lambda row: row["mode"] != CEILING)
 
 
 def ceilings(tables: Tables) -> list[Grid]:
@@ -31,7 +31,7 @@ def ceilings(tables: Tables) -> list[Grid]:
         "Each device's rate of arithmetic, over that of matrix multiplication in its precision."
     )
     return [
-        *_rates(tables, "Measured ceilings", lambda row: row["suite"] == HARDWARE),
+        *_rates(tables, "Measured ceilings", lambda row: row["mode"] == CEILING),
         *_matrices(tables, rows, entry, Grid([], title="Share of the ceiling", remark=remark)),
     ]
 
@@ -39,23 +39,29 @@ def ceilings(tables: Tables) -> list[Grid]:
 def batches(tables: Tables) -> list[Grid]:
     def of(view: str, title: str, remark: str) -> list[Grid]:
         def entry(row: Row, line: list[Row]) -> Entry:
-            own = {key.removeprefix(f"{view}_"): value for key, value in row.items()}
-            ratio = Entry() if own["ratio"] is None else _ratio(own)
-            lines = [ratio.text, ratio.detail, f"at batch {own['batch_size']:g}"]
-            rate = own["throughput"]
+            at_view = {key.removeprefix(f"{view}_"): value for key, value in row.items()}
+            ratio = Entry() if at_view["ratio"] is None else _ratio(at_view)
+            lines = [ratio.text, ratio.detail, f"at batch {at_view['batch_size']:g}"]
+            rate = at_view["throughput"]
             share = rate / max(other[f"{view}_throughput"] for other in line)
             detail = "\n".join(filter(None, lines))
-            return Entry(three_figures(rate), detail, rate, bar=share, kind=own["verdict"] or "")
+            return Entry(
+                three_figures(rate), detail, rate, bar=share, kind=at_view["verdict"] or ""
+            )
 
         rows = [
-            row | {"case_id": row["case"], "case": row["case"].replace(f"/b{LARGEST}/", "/")}
+            row | {"case_id": row["case"]}
             for row in rows_of(tables.batches)
             if row[f"{view}_throughput"]
         ]
         return _matrices(tables, rows, entry, Grid([], title=title, remark=remark))
 
     return [
-        *of("common", "At a common batch", "The largest fixed batch that every target measured."),
+        *of(
+            "common",
+            "At a common batch",
+            "The largest fixed batch that both sides of a ratio measured.",
+        ),
         *of(
             "best", "At each target's best batch", "The fastest that it measured, its largest too."
         ),
@@ -65,7 +71,7 @@ def batches(tables: Tables) -> list[Grid]:
 def _rates(tables: Tables, title: str, is_wanted: Callable[[Row], bool]) -> list[Grid]:
     def entry(row: Row, line: list[Row]) -> Entry:
         rate = row["throughput"]
-        share = rate / max(own["throughput"] for own in line)
+        share = rate / max(other["throughput"] for other in line)
         shown = Entry(three_figures(rate), order=rate, bar=share)
         if row["reference_environment_id"] is None:  # it is the reference, or has none
             return replace(shown, detail=interval(row, three_figures, "throughput_"))
@@ -79,7 +85,7 @@ def _rates(tables: Tables, title: str, is_wanted: Callable[[Row], bool]) -> list
         signs = ", ".join(f"{sign} {word}" for word, sign in SIGNS.items())
         remark = (
             f"Each rate, its ratio to {tables.reference_name}, and that ratio's 95% interval. "
-            "A rate with no ratio has its own interval. "
+            "A rate with no ratio has its related interval. "
             f"Against a margin of {100 * tables.margin:g}%: {signs}."
         )
     failures = [row for row in rows_of(tables.unmeasured) if row["model"] and is_wanted(row)]
@@ -120,21 +126,21 @@ def _matrices(
     first: Grid,
     failures: Sequence[Row] = (),
 ) -> list[Grid]:
-    """Targets with no case in common get tables of their own, as one would be mostly empty."""
+    """Targets with no case in common get tables of their related, as one would be mostly empty."""
     family = {row["target"]: row["target"] for row in (*rows, *failures)}
-    for alike in grouped((*rows, *failures), lambda row: row["case_id"]):
+    for alike in groups((*rows, *failures), lambda row: row["case_id"]):
         if len(kin := {family[row["target"]] for row in alike}) > 1:
-            family = {name: min(kin) if own in kin else own for name, own in family.items()}
+            family = {name: min(kin) if head in kin else head for name, head in family.items()}
     grids = [
         _matrix(
             tables,
-            own,
+            related,
             entry,
-            [row for row in failures if family[row["target"]] == family[own[0]["target"]]],
+            [row for row in failures if family[row["target"]] == family[related[0]["target"]]],
         )
-        for own in grouped(rows, lambda row: family[row["target"]])
+        for related in groups(rows, lambda row: family[row["target"]])
     ]
-    return [replace(own, title=first.title, remark=first.remark) for own in grids[:1]] + grids[1:]
+    return [replace(grid, title=first.title, remark=first.remark) for grid in grids[:1]] + grids[1:]
 
 
 def _matrix(
@@ -150,11 +156,16 @@ def _matrix(
     order = {name: index for index, name in enumerate(tables.looks)} | {tables.reference: -1}
     names = sorted(places, key=lambda name: order[places[name]["target"]])
     lost = {(row["case_id"], row["target"]): row["status"] for row in failures}
-    by_case = {own[0]["case_id"]: own for own in grouped(rows, lambda row: row["case_id"])}
+    by_case = grouped(rows, lambda row: row["case_id"])
     lines = []
-    for case_id, row in {own["case_id"]: own for own in (*rows, *failures)}.items():
-        line, first = by_case.get(case_id, []), workload(row["case"])
-        measured = {tables.name(own): _with_batch(entry(own, line), own) for own in line}
+    for case_id, row in {cell["case_id"]: cell for cell in (*rows, *failures)}.items():
+        line, label = by_case.get(case_id, []), tables.labels[row["case"]]
+        measured = {tables.name(cell): entry(cell, line) for cell in line}
+        if "largest_batch_size" in row:  # each of its entries names a batch
+            label = replace(label, batch="")
+        elif tables.cases[row["case"]].largest_batch:
+            measured = {tables.name(cell): _with_batch(entry(cell, line), cell) for cell in line}
+        first = workload(label)
         entries = [
             measured.get(name)
             or Entry(lost.get((case_id, places[name]["target"]), ""), kind="lost")
@@ -171,8 +182,6 @@ def _matrix(
 
 def _with_batch(entry: Entry, row: Row) -> Entry:
     """The largest batch differs between the cells of a line, and between the sides of a ratio."""
-    if f"/b{LARGEST}/" not in row["case"]:
-        return entry
     over = f" over {row['reference_batch_size']:g}" if "reference_batch_size" in row else ""
     return replace(entry, detail=f"{entry.detail}\nat batch {row['batch_size']:g}{over}".strip())
 

@@ -74,6 +74,6 @@ function sort(heading) {
 for (const heading of all("th")) heading.addEventListener("click", () => sort(heading));
 filters.addEventListener("input", filter);
 filters.addEventListener("submit", (event) => event.preventDefault());
-addEventListener("beforeprint", () => all("details").forEach((own) => (own.open = true)));
+addEventListener("beforeprint", () => all("details").forEach((details) => (details.open = true)));
 filters.hidden = false;
 filter();

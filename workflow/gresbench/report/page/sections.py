@@ -1,21 +1,19 @@
 """The tables of the page's sections."""
 
+from dataclasses import replace
+
+from gresbench import suites
 from gresbench.analysis.findings import TITLES
-from gresbench.analysis.summary import PERCENTILES, Row, grouped, rows_of
-from gresbench.analysis.wording import counted, three_figures, times
+from gresbench.analysis.wording import three_figures, times
 from gresbench.report.page.matrices import SIGNS
-from gresbench.report.tables import Tables
-from gresbench.suites.aibenchmark.scores import whose
-from gresbench.views import grid as g
+from gresbench.report.tables import sections_of
+from gresbench.results.pooling import groups
+from gresbench.views import grid
 from gresbench.views.grid import Column, Entry, Grid, Heading
+from gresbench.views.rows import Row, rows_of
+from gresbench.views.tables import Tables
 
-_CASE: Column = Heading("Case"), lambda row: g.workload(row["case"]) if row["case"] else Entry()
-_SERIES: Column = Heading("Workload"), lambda row: g.workload(row["series"])
-_RATE = g.number("Rate", "throughput", ends="")
-
-
-def _target(tables: Tables) -> Column:
-    return Heading("Target"), lambda row: Entry(tables.name(row), target=row["target"])
+_CASES_SHOWN = 3
 
 
 def overall(tables: Tables) -> Grid:
@@ -32,31 +30,48 @@ def overall(tables: Tables) -> Grid:
     def verdicts(row: Row) -> Entry:
         return Entry(", ".join(f"{row[word]} {word}" for word in SIGNS if row[word]))
 
+    def covers(row: Row) -> Entry:
+        named = [grid.workload(tables.labels[name]) for name in row["cases"].split()]
+        shown = [f"{case.text}, {case.detail}" for case in named[:_CASES_SHOWN]]
+        if len(named) > _CASES_SHOWN:
+            shown.append(f"and {len(named) - _CASES_SHOWN} more, which overall.csv names")
+        return Entry(detail="\n".join(shown), kind="prose")
+
     columns = [
-        _target(tables),
-        g.text("Suite", "suite"),
+        grid.target(tables),
+        grid.text("Suite", "suite"),
         (Heading("Geometric mean", is_number=True), mean),
         (Heading("Lowest to highest", is_number=True), span),
-        g.number("Workloads", "workloads", g.whole),
+        grid.number("Workloads", "workloads", grid.whole),
         (Heading("Verdicts"), verdicts),
+        (Heading("Covers"), covers),
     ]
-    remark = "Over the workloads that all of a suite's targets share. Every case is below."
-    return g.grid(rows, columns, f"Rate over {tables.reference_name}", remark)
+    remark = (
+        f"Each mean is over the workloads that its target shares with {tables.reference_name}. "
+        "Two means can be compared only if they cover the same cases."
+    )
+    return grid.grid(rows, columns, f"Rate over {tables.reference_name}", remark)
 
 
 def advice(tables: Tables) -> Grid:
-    def fastest(own: Row) -> Entry:
-        row = own["rows"][0]
-        size = counted(row["devices"], "device")
+    def fastest(workload: Row) -> Entry:
+        row = workload["rows"][0]
+        size = tables.labels[row["case"]].size
         rate = f"{three_figures(row['throughput'])} {row['unit']} on {size}"
-        if not row["fastest"]:
-            return Entry(tables.name(row), f"{rate}; it has no rival here", target=row["target"])
-        verdict = row["lead_verdict"] or "no verdict"
-        lead = f"{times(row['lead'])} that of {tables.name(own['rows'][1])} ({verdict})"
-        return Entry(tables.name(row), f"{rate}; {lead}", target=row["target"])
+        said = [rate, "no other target has a figure at this size"]
+        if row["fastest"]:
+            verdict = row["lead_verdict"] or "no verdict"
+            said[1] = f"{times(row['lead'])} that of {tables.name(workload['rows'][1])} ({verdict})"
+        said += [
+            f"{tables.name(other)} gives {three_figures(other['throughput'])} on "
+            f"{tables.labels[other['case']].size}, and is not ranked"
+            for other in workload["rows"]
+            if (other["devices"], other["nodes"]) != (row["devices"], row["nodes"])
+        ]
+        return Entry(tables.name(row), "; ".join(said), target=row["target"])
 
-    def lowest(own: Row, title: str, column: str, unit: str) -> Entry:
-        known = [row for row in own["rows"] if row[column] is not None]
+    def lowest(workload: Row, title: str, column: str, unit: str) -> Entry:
+        known = [row for row in workload["rows"] if row[column] is not None]
         if not (best := [row for row in known if row[title]] or known):
             return Entry()
         amounts = (
@@ -65,135 +80,114 @@ def advice(tables: Tables) -> Grid:
         )
         among = (
             ""
-            if len(known) == len(own["rows"])
-            else f"; known for {len(known)} of {len(own['rows'])}"
+            if len(known) == len(workload["rows"])
+            else f"; known for {len(known)} of {len(workload['rows'])}"
         )
         names = ", ".join(map(tables.name, best))
         return Entry(names, ", ".join(dict.fromkeys(amounts)) + among, target=best[0]["target"])
 
-    def devices(own: Row) -> Entry:
+    def devices(workload: Row) -> Entry:
         rows = sorted(
-            (row for row in own["rows"] if row["most_devices"]),
+            (row for row in workload["rows"] if row["most_devices"]),
             key=lambda row: -row["most_devices"],
         )
         return Entry(
             "; ".join(
                 f"{alike[0]['most_devices']:g} on {', '.join(map(tables.name, alike))}"
-                for alike in grouped(rows, lambda row: row["most_devices"])
+                for alike in groups(rows, lambda row: row["most_devices"])
             ),
             kind="prose",
         )
 
-    workloads = grouped(
-        rows_of(tables.advice), lambda row: (row["series"], row["data_fingerprint"])
+    workloads = groups(
+        rows_of(tables.advice), lambda row: (row["series"], row["data_fingerprint"], row["method"])
     )
     columns: list[Column] = [
-        _SERIES,
+        grid.series(tables),
         (Heading("Fastest"), fastest),
         (
             Heading("Cheapest"),
-            lambda own: lowest(own, "cheapest", "cost_per_million", "{} a million"),
+            lambda workload: lowest(workload, "cheapest", "cost_per_million", "{} a million"),
         ),
         (
             Heading("Least energy"),
-            lambda own: lowest(own, "least_energy", "joules_per_sample", "J a sample"),
+            lambda workload: lowest(workload, "least_energy", "joules_per_sample", "J a sample"),
         ),
         (Heading("Most devices worth asking for", "of those measured, at 80% efficiency"), devices),
     ]
-    rows = [
-        {"series": own[0]["series"], "suite": own[0]["suite"], "rows": own} for own in workloads
+    lines = [
+        {"series": rows[0]["series"], "suite": rows[0]["suite"], "rows": rows} for rows in workloads
     ]
-    return g.grid(rows, columns, "What to use for each workload")
+    return grid.grid(lines, columns, "What to use for each workload")
 
 
-def suites(tables: Tables) -> list[Grid]:
-    target, unit = _target(tables), g.text("Unit", "unit")
-    keras = [
-        *(_SERIES, target, g.number("Devices", "devices", g.whole), _RATE, unit),
-        *(g.number("Wall s", "wall_seconds"), g.number("Epoch s", "epoch_seconds")),
-        *(
-            g.text("Strategy", "strategy"),
-            g.number("Test accuracy", "test_accuracy", "{:.1%}".format),
-        ),
+def metrics(tables: Tables) -> Grid:
+    def value(row: Row) -> Entry:
+        text = f"{three_figures(row['value'])} {row['unit']}"
+        return Entry(text, grid.interval(row, three_figures), row["value"])
+
+    def verdict(row: Row) -> Entry:
+        colour = {"better": "faster", "worse": "slower"}.get(row["verdict"], "")
+        return Entry(row["verdict"] or "", kind=colour)
+
+    columns: list[Column] = [
+        *(grid.case(tables), grid.target(tables)),
+        (Heading("Metric"), lambda row: Entry(row["metric"], f"{row['better']} is better")),
+        (Heading("Value", is_number=True), value),
+        grid.number(f"Over {tables.reference_name}", "ratio", times, "ratio_"),
+        (Heading("Verdict"), verdict),
     ]
-    latencies = (g.number(f"p{number} ms", key) for key, number in PERCENTILES.items())
-    rnn = [_SERIES, target, g.text("Kernel", "kernel"), _RATE, unit, *latencies]
-    ratios = [
-        *(_SERIES, target, g.text("Kernel", "kernel"), g.text("Over", "reference")),
-        *(g.text("Its kernel", "reference_kernel"), g.number("Ratio", "ratio", times, "")),
+    remark = "The suites' metrics besides throughput, each with its 95% interval if it has one."
+    return grid.grid(rows_of(tables.metric_summary), columns, "Other metrics", remark)
+
+
+def of_suites(tables: Tables) -> list[Grid]:
+    return [
+        replace(table, lines=[replace(line, suite=name) for line in table.lines])
+        for name in suites.FOLDERS
+        for table in sections_of(name).page(tables)
+        if table.lines
     ]
-    convergence = [
-        *(
-            _CASE,
-            target,
-            g.number("Repeat", "repeat", g.whole),
-            g.number("Epochs", "epoch", g.whole),
-        ),
-        g.number("Training perplexity", "training_perplexity"),
-        g.number("Held out", "held_out_perplexity"),
-    ]
-    scores: list[Column] = [
-        *(
-            target,
-            (Heading("Device"), lambda row: Entry(whose(row))),
-            g.text("Covers", "covers", "prose"),
-        ),
-        *(
-            g.number("Inference", "inference_score", g.whole),
-            g.number("Training", "training_score", g.whole),
-        ),
-        g.number("AI score", "ai_score", g.whole, ""),
-        g.number("Partial inference", "partial_inference_score", g.whole),
-        g.number("Partial training", "partial_training_score", g.whole),
-    ]
-    each = ["target", "case", "repeat", "on_node", "on_device"]
-    last_epochs = tables.convergence.drop_duplicates(each, keep="last")
-    found = [
-        g.grid((row | {"suite": suite} for row in rows_of(table)), columns, title)
-        for table, suite, columns, title in (
-            (tables.keras, "keras", keras, "Keras examples"),
-            (tables.rnn, "rnn", rnn, "Recurrent layers"),
-            (tables.rnn_ratios, "rnn", ratios, "Recurrent kernels against each other"),
-            (last_epochs, "rnn", convergence, "Language models, at their last epoch"),
-            (tables.scores, "ai-benchmark", scores, "AI-Benchmark scores"),
-        )
-    ]
-    return [own for own in found if own.lines]
 
 
 def findings(tables: Tables) -> list[Grid]:
     """What to try stands once, above the findings that share it."""
-    columns = [_target(tables), _CASE, g.text("Finding", "finding", "prose")]
+    columns = [grid.target(tables), grid.case(tables), grid.text("Finding", "finding", "prose")]
     found = []
-    for alike in grouped(rows_of(tables.findings), lambda row: row["kind"]):
-        own = [row | {"try": row["try"].replace("`", "")} for row in alike]
-        remedies = list(dict.fromkeys(row["try"] for row in own))
-        title = f"{TITLES[own[0]['kind']]} ({len(own)})"
+    for alike in groups(rows_of(tables.findings), lambda row: row["kind"]):
+        rows = [row | {"try": row["try"].replace("`", "")} for row in alike]
+        remedies = list(dict.fromkeys(row["try"] for row in rows))
+        title = f"{TITLES[rows[0]['kind']]} ({len(rows)})"
         if len(remedies) == 1:
-            found.append(g.grid(own, columns, title, remedies[0]))
+            found.append(grid.grid(rows, columns, title, remedies[0]))
         else:
-            found.append(g.grid(own, [*columns, g.text("Try", "try", "prose")], title))
+            found.append(grid.grid(rows, [*columns, grid.text("Try", "try", "prose")], title))
     return found
 
 
 def failures(tables: Tables) -> Grid:
-    def summed(own: list[Row]) -> Row:
-        repeats = ", ".join(dict.fromkeys(str(row["repeat"]) for row in own))
-        return own[0] | {"repeats": repeats, "log": own[0]["log"] or own[0]["imported_from"]}
+    def summed(rows: list[Row]) -> Row:
+        repeats = ", ".join(dict.fromkeys(str(row["repeat"]) for row in rows))
+        return rows[0] | {"repeats": repeats, "log": rows[0]["log"] or rows[0]["imported_from"]}
 
-    alike = grouped(
+    alike = groups(
         rows_of(tables.unmeasured),
         lambda row: tuple(row[key] for key in ("target", "case", "status", "message", "on_node")),
     )
     columns = [
-        *(_target(tables), _CASE, g.text("Node", "on_node"), g.text("Status", "status")),
         *(
-            g.text("Repeats", "repeats"),
-            g.text("Cause", "message", "prose"),
-            g.text("Log", "log", "path"),
+            grid.target(tables),
+            grid.case(tables),
+            grid.text("Node", "on_node"),
+            grid.text("Status", "status"),
+        ),
+        *(
+            grid.text("Repeats", "repeats"),
+            grid.text("Cause", "message", "prose"),
+            grid.text("Log", "log", "path"),
         ),
     ]
-    return g.grid(map(summed, alike), columns)
+    return grid.grid(map(summed, alike), columns)
 
 
 def hardware(tables: Tables) -> Grid:
@@ -208,10 +202,14 @@ def hardware(tables: Tables) -> Grid:
         ),
     ]
     columns = [
-        *(_target(tables), g.text("Device", "device_name", "prose"), g.text("Kind", "device_kind")),
-        g.number("Memory GiB", "memory_bytes", lambda size: f"{size / 2**30:.0f}"),
-        *(g.text("Power limit W", "power_limit_watts"), g.text("Driver", "driver")),
-        *(g.text("CPU", "cpu_model", "prose"), g.text("Libraries", "libraries", "prose")),
-        *(g.text("Partition", "partition"), g.text("Nodes", "hosts", "prose")),
+        *(
+            grid.target(tables),
+            grid.text("Device", "device_name", "prose"),
+            grid.text("Kind", "device_kind"),
+        ),
+        grid.number("Memory GiB", "memory_bytes", lambda size: f"{size / 2**30:.0f}"),
+        *(grid.text("Power limit W", "power_limit_watts"), grid.text("Driver", "driver")),
+        *(grid.text("CPU", "cpu_model", "prose"), grid.text("Libraries", "libraries", "prose")),
+        *(grid.text("Partition", "partition"), grid.text("Nodes", "hosts", "prose")),
     ]
-    return g.grid(rows, columns)
+    return grid.grid(rows, columns)

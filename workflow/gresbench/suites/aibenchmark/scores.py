@@ -1,11 +1,10 @@
 """AI-Benchmark's scores: one for each job and device, then pooled over repeats."""
 
-from typing import Any
-
 import pandas as pd
 
 from gresbench.analysis import stats
 from gresbench.suites.aibenchmark import catalog
+from gresbench.views.rows import Row
 
 MODES = ("inference", "training")
 # A loaded GPU is told from its neighbours by its host and place. So is one of `each_node` or
@@ -34,13 +33,13 @@ def scores(tests: pd.DataFrame) -> pd.DataFrame:
     tests = tests.assign(
         node=tests["host"], host=tests["host"].where(is_singled_out, "").fillna("")
     )
-    jobs = [_of_a_job(own) for _, own in tests.groupby([*_SUBJECT, "repeat"], sort=False)]
+    jobs = [_of_a_job(job) for _, job in tests.groupby([*_SUBJECT, "repeat"], sort=False)]
     alike = pd.DataFrame(jobs).groupby([*_SUBJECT, "covers"], sort=False) if jobs else ()
-    table = pd.DataFrame([_pooled(own) for _, own in alike], columns=COLUMNS)
+    table = pd.DataFrame([_pooled(repeats) for _, repeats in alike], columns=COLUMNS)
     return table.astype(dict.fromkeys([*_SCORES, "ai_score", "ci_low", "ci_high"], "Int64"))
 
 
-def _of_a_job(tests: pd.DataFrame) -> dict[Any, Any]:
+def _of_a_job(tests: pd.DataFrame) -> Row:
     """If a test ran in several forms, the one nearest to the original counts."""
     ranked = tests.assign(is_altered=tests["altered"] != "").sort_values(
         ["is_altered", "batch_size", "iterations"], ascending=[True, False, False], kind="stable"
@@ -49,17 +48,18 @@ def _of_a_job(tests: pd.DataFrame) -> dict[Any, Any]:
     altered = dict(zip(chosen["test"], chosen["altered"], strict=True))
     row = tests.iloc[0].to_dict() | dict.fromkeys(_SCORES) | {"nodes": set(chosen["node"].dropna())}
     for mode in MODES:
-        own = chosen[chosen["mode"] == mode]
-        row[f"{mode}_tests"] = len(own)
-        if len(own):
+        of_mode = chosen[chosen["mode"] == mode]
+        row[f"{mode}_tests"] = len(of_mode)
+        if len(of_mode):
             kind = "" if catalog.is_official(mode, altered) else "partial_"
-            row[f"{kind}{mode}_score"] = catalog.score(own["speed"])
+            row[f"{kind}{mode}_score"] = catalog.score(of_mode["speed"])
     return row | {"covers": catalog.coverage(altered)}
 
 
-def _pooled(jobs: pd.DataFrame) -> dict[Any, Any]:
+def _pooled(jobs: pd.DataFrame) -> Row:
     def rate(values: pd.Series) -> stats.Estimate:
-        return stats.rate(list(values)) if values.all() else stats.Estimate(0)
+        nodes = (frozenset(names) or None for names in jobs["nodes"])
+        return stats.estimate(stats.Sample.of(list(values), nodes))
 
     row = jobs.iloc[0].to_dict()
     row |= {key: round(rate(jobs[key]).value) if pd.notna(row[key]) else None for key in _SCORES}
@@ -71,7 +71,7 @@ def _pooled(jobs: pd.DataFrame) -> dict[Any, Any]:
     return row | {"repeats": len(jobs), "hosts": len(set().union(*jobs["nodes"])) or None}
 
 
-def whose(row: Any) -> str:
+def whose(row: Row) -> str:
     """Which device a score is of, in words."""
     if row["devices"] == 1:
         return f"device {row['device']} of {row['host']}, alone" if row["host"] else "alone"

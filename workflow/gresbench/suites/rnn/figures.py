@@ -1,7 +1,6 @@
 """The rnn suite's figures: sweeps over sequence length and hidden size, and convergence."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -10,45 +9,25 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-from gresbench.analysis.summary import SETTING
-from gresbench.report.tables import Tables
 from gresbench.suites.rnn.catalog import GATES
-from gresbench.suites.rnn.ratios import twin
+from gresbench.suites.rnn.sweeps import Sweep, find_sweeps
 from gresbench.views.figure import GREY, INK, listed, new_page, with_looks
+from gresbench.views.tables import SETTING, Tables
 
 _SWEEP, _CURVES = 2.45, 3.1
 _UNFUSED = {"linestyle": "--", "markersize": 7, "markerfacecolor": "none"}  # its twin shows through
 _COMPARISONS = {"fused_over_unfused": "fused over unfused", "cpu_over_gpu": "CPU over GPU"}
 
 
-@dataclass(frozen=True)
-class Sweep:
-    """Cases that differ only in `axis`, in kernel and in target."""
-
-    axis: str
-    title: str
-    rows: pd.DataFrame
+def draw(tables: Tables) -> Iterator[tuple[str, Figure | None]]:
+    for cell in GATES:
+        yield f"rnn_{cell.removeprefix('rnn_')}", sweeps(tables, cell)
+    yield "convergence", convergence(tables)
 
 
-def _options(series: str, but: tuple[str, ...] = ()) -> list[str]:
-    return [own for own in twin(series).split("/")[-1].split(",") if not own.startswith(but)]
-
-
-def find_sweeps(rnn: pd.DataFrame) -> Iterator[Sweep]:
-    cells = rnn[rnn["model"].isin(GATES)]
-    others = [", ".join(_options(series, but=("shape=",))) for series in cells["series"]]
-    cells = cells.assign(others=others)
-    square = cells[cells["input_size"] == cells["hidden_size"]]
-    for axis, rows, fixed, words in (
-        ("sequence_length", cells, ["input_size", "hidden_size"], "input {}, hidden {}"),
-        ("hidden_size", square, ["sequence_length"], "{} steps, input = hidden"),
-        ("hidden_size", cells, ["sequence_length", "input_size"], "{} steps, input {}"),
-    ):
-        shared = ["model", "mode", "precision", "others", "batch_size"]
-        for (_, mode, precision, options, batch, *sizes), own in rows.groupby([*shared, *fixed]):
-            if own[axis].nunique() > 1:
-                phrases = [mode, precision, f"batch {batch}", words.format(*sizes), options]
-                yield Sweep(axis, ", ".join(map(str, filter(None, phrases))), own)
+def _fused(tables: Tables, rows: pd.DataFrame) -> pd.Series:
+    """The series of each row's fused twin."""
+    return rows["series"].map(lambda series: tables.cases[series].without("fused").series)
 
 
 def _key(rows: pd.DataFrame) -> list[Line2D]:
@@ -57,11 +36,11 @@ def _key(rows: pd.DataFrame) -> list[Line2D]:
             [],
             [],
             color=INK,
-            label=f"{name} ({', '.join(own['kernel'].unique())})",
+            label=f"{name} ({', '.join(group['kernel'].unique())})",
             **_style(fused),
         )
         for fused, name in ((True, "fused"), (False, "unfused"))
-        if len(own := rows[rows["fused"] == fused])
+        if len(group := rows[rows["fused"] == fused])
     ]
 
 
@@ -75,10 +54,11 @@ def _line(look: Any, fused: Any) -> dict[str, Any]:
 
 def sweeps(tables: Tables, cell: str) -> Figure | None:
     """A line of panels for each sweep: its throughput or latency, and then its ratios."""
-    rows = with_looks(tables.rnn[tables.rnn["model"] == cell], tables)
-    if not (found := list(find_sweeps(rows))):
+    every, ratios = tables.of_suites["rnn"], tables.of_suites["rnn_ratios"]
+    rows = with_looks(every[every["model"] == cell], tables)
+    if not (found := list(find_sweeps(tables, rows))):
         return None
-    ratios = tables.rnn_ratios[tables.rnn_ratios["model"] == cell]
+    ratios = ratios[ratios["model"] == cell]
     kinds = [kind for kind in _COMPARISONS if (ratios["comparison"] == kind).any()]
     remarks = ["Latency is the median; shading reaches the 95th and the 99th percentile."]
     remarks *= any(map(_is_latency, found))
@@ -87,14 +67,14 @@ def sweeps(tables: Tables, cell: str) -> Figure | None:
             "CPU over GPU: the fused CPU kernel, over the GPU kernel that the line shows."
         )
     page = new_page(
-        tables, cell, rows, _SWEEP * len(found), suites=["rnn"], key=_key(rows), remarks=remarks
+        tables, cell, rows, _SWEEP * len(found), suite="rnn", key=_key(rows), remarks=remarks
     )
     grid = page.subplots(len(found), 1 + len(kinds), squeeze=False)
     for (first, *others), sweep in zip(grid, found, strict=True):
         _draw_speeds(first, sweep)
-        own = ratios[ratios["series"].isin(sweep.rows["series"].map(twin))]
+        group = ratios[ratios["series"].isin(_fused(tables, sweep.rows))]
         for axes, kind in zip(others, kinds, strict=True):
-            _draw_ratios(axes, sweep, own[own["comparison"] == kind], kind)
+            _draw_ratios(axes, sweep, group[group["comparison"] == kind], kind)
         first.set_title(sweep.title, fontsize=9.5)
         for axes in (first, *others):
             _finish(axes, sweep)
@@ -111,15 +91,20 @@ def _whiskers(rows: pd.DataFrame, column: str) -> list[Any]:
 
 
 def _draw_speeds(axes: Axes, sweep: Sweep) -> None:
-    for _, own in sweep.rows.sort_values(sweep.axis).groupby([*SETTING, "fused"], dropna=False):
-        x, style = own[sweep.axis].astype(float), _line(own["look"].iloc[0], own["fused"].iloc[0])
+    for _, group in sweep.rows.sort_values(sweep.axis).groupby([*SETTING, "fused"], dropna=False):
+        x, style = (
+            group[sweep.axis].astype(float),
+            _line(group["look"].iloc[0], group["fused"].iloc[0]),
+        )
         if _is_latency(sweep):
-            axes.plot(x, own["latency_p50_ms"], **style)
+            axes.plot(x, group["latency_p50_ms"], **style)
             for tail in ("latency_p95_ms", "latency_p99_ms"):
                 shade = {"color": style["color"], "alpha": 0.15, "linewidth": 0}
-                axes.fill_between(x, own["latency_p50_ms"], own[tail], **shade)
+                axes.fill_between(x, group["latency_p50_ms"], group[tail], **shade)
         else:
-            axes.errorbar(x, own["throughput"], _whiskers(own, "throughput"), capsize=2, **style)
+            axes.errorbar(
+                x, group["throughput"], _whiskers(group, "throughput"), capsize=2, **style
+            )
     axes.set_ylabel("latency, ms" if _is_latency(sweep) else sweep.rows["unit"].iloc[0])
     _logarithmic(axes)
 
@@ -129,12 +114,12 @@ def _draw_ratios(axes: Axes, sweep: Sweep, ratios: pd.DataFrame, kind: str) -> N
     looks = sweep.rows.set_index(["target", "environment_id"])["look"].to_dict()
     fused = ratios[ratios["kernel"] != "loop"].sort_values(sweep.axis)
     pair = ["reference", "reference_environment_id", "reference_kernel", "target", "environment_id"]
-    for (reference, environment, kernel, target, _), own in fused.groupby(pair):
+    for (reference, environment, kernel, target, _), group in fused.groupby(pair):
         style = _line(looks[reference, environment], kind != "cpu_over_gpu" or kernel != "loop")
-        x = own[sweep.axis].astype(float)
-        axes.errorbar(x, own["ratio"], _whiskers(own, "ratio"), capsize=2, **style)
+        x = group[sweep.axis].astype(float)
+        axes.errorbar(x, group["ratio"], _whiskers(group, "ratio"), capsize=2, **style)
         if kind == "cpu_over_gpu" and fused["target"].nunique() > 1:
-            axes.annotate(str(target), (x.iloc[-1], own["ratio"].iloc[-1]), size=7, ha="right")
+            axes.annotate(str(target), (x.iloc[-1], group["ratio"].iloc[-1]), size=7, ha="right")
     axes.axhline(1, color=GREY, linewidth=0.8)
     axes.set_ylabel(_COMPARISONS[kind])
     if kind == "cpu_over_gpu":
@@ -168,24 +153,22 @@ def _finish(axes: Axes, sweep: Sweep) -> None:
 
 def convergence(tables: Tables) -> Figure | None:
     """For each language model, its perplexity on both parts of the text. A line is one repeat."""
-    if tables.convergence.empty:
+    if tables.of_suites["convergence"].empty:
         return None
-    rows = with_looks(tables.convergence, tables)
-    models = [own for _, own in rows.groupby(rows["series"].map(twin), sort=False)]
-    page = new_page(
-        tables, "Convergence", rows, _CURVES * len(models), suites=["rnn"], key=_key(rows)
-    )
+    rows = with_looks(tables.of_suites["convergence"], tables)
+    models = [group for _, group in rows.groupby(_fused(tables, rows), sort=False)]
+    page = new_page(tables, "Convergence", rows, _CURVES * len(models), suite="rnn", key=_key(rows))
     for pair, model in zip(page.subplots(len(models), 2, squeeze=False), models, strict=True):
         for axes, part in zip(pair, ("training", "held_out"), strict=True):
             each = [*SETTING, "case", "repeat", "on_node", "on_device"]
-            for _, own in model.groupby(each, dropna=False, sort=False):
-                style = _line(own["look"].iloc[0], own["fused"].iloc[0])
-                axes.plot(own["epoch"], own[f"{part}_perplexity"], **style)
+            for _, group in model.groupby(each, dropna=False, sort=False):
+                style = _line(group["look"].iloc[0], group["fused"].iloc[0])
+                axes.plot(group["epoch"], group[f"{part}_perplexity"], **style)
             _logarithmic(axes)
             axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
             axes.set(xlabel="epoch", ylabel=f"{part.replace('_', '-')} perplexity")
             axes.grid(axis="y")
-        _, name, _, precision, data, *_ = (series := model["series"].iloc[0]).split("/")
-        words = [name, precision, f"{data} text", *_options(series, but=("epochs=",))]
+        case = tables.cases[model["series"].iloc[0]].without("fused", "epochs")
+        words = [case.model, case.precision, f"{case.data} text", *case.spelled_options()]
         pair[0].set_title(listed(words, 48), fontsize=9.5)
     return page

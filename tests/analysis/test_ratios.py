@@ -1,0 +1,116 @@
+"""A ratio depends on its two sides alone, and every view gives a case the same figure."""
+
+import json
+
+import pytest
+
+from gresbench import cli
+from gresbench.core.jobs import Target
+from gresbench.report import answers, page
+from gresbench.results import records
+from helpers import a_case, a_record, table
+
+LENET, VGG, ALEXNET = a_case(), a_case("vgg16"), a_case("alexnet")
+
+
+def on(target, rates):
+    """A rate of None ran out of memory."""
+    return [
+        a_record(case, target=target, kind="gpu", rate=rate or 1, status="ok" if rate else "oom")
+        for case, rate in rates.items()
+    ]
+
+
+def test_a_third_target_changes_no_ratio_and_each_says_what_it_covers(store):
+    store(*on("a-ref", {LENET: 100, VGG: 100}), *on("new", {LENET: 90, VGG: 1000}))
+    built = store(*on("third", {LENET: 50, VGG: None}))
+    overall = built.overall.set_index("target")
+    assert overall["geometric_mean"].to_dict() == pytest.approx({"new": 3, "third": 0.5})
+    assert overall["cases"].to_dict() == {"new": f"{LENET.name} {VGG.name}", "third": LENET.name}
+    assert "new has the highest rate of 3 targets, 3.00x" in answers.headline(built)[0]
+
+
+def test_a_target_does_not_win_by_failing_what_it_is_bad_at(store):
+    built = store(
+        *on("a-ref", {LENET: 100, VGG: 100}),
+        *on("small", {LENET: 400, VGG: None}),
+        *on("large", {LENET: 450, VGG: 200}),
+    )
+    assert "large has the highest rate of 3 targets, 3.00x" in answers.headline(built)[0]
+
+
+def test_targets_without_a_case_in_common_are_not_ranked_against_each_other(store):
+    built = store(*on("a", {LENET: 1, VGG: 1}), *on("b", {LENET: 2}), *on("c", {VGG: 3}))
+    assert answers.headline(built) == [
+        "cnn: against a, c at 3.00x over 1 workload; b at 2.00x over 1 workload. "
+        "These means cover different cases, so they do not rank the targets."
+    ]
+
+
+def test_a_third_target_does_not_move_the_common_batch(store):
+    small, large, largest = a_case(batch=8), a_case(batch=64), a_case().varied(largest_batch=True)
+    built = store(
+        *on("a", {small: 10, large: 100, largest: 100}),
+        *on("b", {small: 10, large: 300, largest: 300}),
+        *on("c", {small: 5, largest: 5}),
+    )
+    rows = built.batches.set_index("target").loc[["b", "c"]]
+    assert list(rows["common_batch_size"]) == [64, 8]
+    assert list(rows["common_ratio"]) == pytest.approx([3, 0.5])
+
+
+def test_advice_keeps_a_target_that_was_measured_only_at_four_gpus(store, tmp_path):
+    def priced(name):
+        return Target(name, "gpu", [1], cost_per_device_hour=3.6)
+
+    built = store(
+        *on(priced("a"), {LENET: 100}),
+        *on(priced("b"), {LENET: 200}),
+        *on(priced("quad"), {a_case(devices=4): 4000}),
+    )
+    rows = built.advice[["target", "devices"]].join(built.advice[["fastest", "cheapest"]].notna())
+    assert rows.to_numpy().tolist() == [
+        ["b", 1, True, False],
+        ["a", 1, False, False],
+        ["quad", 4, False, True],
+    ]
+    page.write(built, tmp_path)
+    assert "quad gives 4,000 on 4 devices, and is not" in (tmp_path / "summary.md").read_text()
+
+
+def compared(tmp_path, capsys, old, new):
+    for name, placed in (("old", old), ("new", new)):
+        for repeat, (host, rate) in enumerate(placed, start=1):
+            records.write(a_record(host=host, rate=rate, repeat=repeat), tmp_path / name)
+    code = cli.main(["compare", str(tmp_path / "old"), str(tmp_path / "new")])
+    (entry,) = json.loads((tmp_path / "new/compare.json").read_text())["cases"]
+    return code, capsys.readouterr().out, entry
+
+
+UNEVEN = [("n1", 100), ("n1", 101), ("n1", 99), ("n2", 50)]
+
+
+@pytest.mark.parametrize("hosts", ["n1 n1 n1 n2", "n3 n4 n5"])
+def test_the_summary_and_compare_give_one_figure(tmp_path, capsys, hosts):
+    _, text, entry = compared(tmp_path, capsys, UNEVEN, [(host, 100) for host in hosts.split()])
+    assert "66.7 -> 100 images/s; +50.0%" in text
+    cli.main(["report", str(tmp_path / "old"), "--tables-only"])
+    (summary,) = table(tmp_path / "old", "summary")
+    assert entry["baseline"]["throughput"] == pytest.approx(float(summary["throughput"]))
+    assert entry["ratio"] == pytest.approx(100 / float(summary["throughput"]))
+    assert entry["low"] < entry["ratio"] < entry["high"]
+
+
+def test_a_slow_node_that_only_the_baseline_met_hides_no_regression(tmp_path, capsys):
+    code, text, _ = compared(tmp_path, capsys, UNEVEN, [("n1", 80)] * 3)
+    assert code == 1
+    assert "66.7 -> 80.0 images/s; 100 -> 80.0 on the same nodes; -20.0%" in text
+
+
+def test_a_name_that_looks_like_a_batch_is_shown_as_it_is(store, tmp_path):
+    case = a_case(data="set-b2")
+    page.write(store(*on("set-b2", {case: 1}), *on("gb4-2dev", {case: 2})), tmp_path)
+    text = (tmp_path / "summary.md").read_text()
+    assert "lenet training, fp32 (set-b2, batch 4, 1 device, images/s)" in text
+    assert "gb4-2dev" in text
+    assert "set-batch" not in text + (tmp_path / "report.html").read_text()

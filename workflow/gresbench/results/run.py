@@ -1,0 +1,113 @@
+"""Reads a run's records/ once, into the measurements that the report and the gates work on."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any
+
+from gresbench.core.case import SYNTHETIC
+from gresbench.core.errors import InputError
+from gresbench.core.jobs import Key, log_of
+from gresbench.core.metric import THROUGHPUT, Metric
+from gresbench.core.record import Record
+from gresbench.results import endings, imports, plan, pooling, records
+from gresbench.results.endings import Ending
+from gresbench.results.measurement import Measurement, of_record
+from gresbench.results.plan import Plan
+
+DEFAULT_MARGIN = 0.05
+_FIELDS = {field.name for field in fields(Measurement)} - {"case", "notes"}
+
+
+@dataclass(frozen=True)
+class Run:
+    name: str
+    measurements: list[Measurement]  # in the order of the latest plan, and then of importing
+    reference: str | None  # the config's `reference_target`
+    margin: float
+
+
+def read(folder: Path) -> Run:
+    """Every record and import, and a `missing` measurement for whatever else the plan wants."""
+    latest, ended = plan.latest(folder), endings.read_run(folder)
+    by_key = dict(_planned(folder, latest, ended)) if latest else {}
+    for key, attempts in records.read_run(folder).items():
+        record = records.counted(attempts)
+        more = _price(record, latest) | {"attempts": len(attempts)}
+        if record.ended is None:
+            more["message"] = _cause(record, ended)
+        by_key[key] = of_record(record, **more)
+    measured = pooling.with_environments_apart(list(by_key.values()))
+    imported = list(map(_imported, imports.measurement_rows(folder)))
+    if not measured and not imported:
+        raise InputError(f"{folder} has no records/; name a run's folder, such as results/NAME")
+    name, config = (measured or imported)[0].run, latest.config if latest else {}
+    return Run(
+        name,
+        measured + [replace(measurement, run=name) for measurement in imported],
+        config.get("reference_target"),
+        config.get("margin") or DEFAULT_MARGIN,
+    )
+
+
+def _planned(folder: Path, latest: Plan, ended: list[Ending]) -> Iterator[tuple[Key, Measurement]]:
+    causes = {ending.job: ending for ending in ended if ending.plan == latest.id}
+    for job in latest.jobs.values():
+        ending, log = causes.get(job.id), log_of(latest.id, job.target, job.name)
+        has_log = ending or ((folder / log).exists() and (folder / log).stat().st_size)
+        for key in job.keys:
+            case = latest.cases[key.case_id]
+            missing = Measurement(
+                run=latest.run,
+                target=key.target,
+                case=case,
+                repeat=key.repeat,
+                on_node=key.on_node,
+                on_device=key.on_device,
+                status="missing",
+                attempts=0,
+                preset=latest.preset,
+                data_kind=SYNTHETIC if case.data == SYNTHETIC else None,
+                message=ending.cause if ending else None,
+                log=log if has_log else None,
+                slurm_job_id=ending.slurm_job_id if ending else None,
+            )
+            yield key, missing
+
+
+def _price(record: Record, latest: Plan | None) -> dict[str, Any]:
+    """From the latest plan, as a price may be given or corrected after the measuring."""
+    target = latest.targets.get(record.target.name, record.target) if latest else record.target
+    price = target.cost_per_device_hour
+    unit = latest.config.get("cost_unit") if latest and price is not None else None
+    return {"cost_per_device_hour": price, "cost_unit": unit}
+
+
+def _cause(record: Record, ended: list[Ending]) -> str | None:
+    """Why an attempt never ended. A later invocation may have taken its SLURM job over."""
+    of_job = [ending for ending in ended if ending.job == f"{record.target.name}/{record.job}"]
+    found = [ending for ending in of_job if ending.plan == record.plan] or [
+        ending for ending in of_job if record.slurm_job_id == (ending.slurm_job_id or "")
+    ]
+    return found[-1].cause if found else None
+
+
+def _imported(row: imports.Row) -> Measurement:
+    case = imports.case_of(row)
+    metrics = [
+        Metric(name, row[name], unit, "lower" if unit == "ms" else "higher")
+        for name, unit in (
+            (THROUGHPUT, case.unit),
+            ("latency_ms", "ms"),
+            ("top_1_accuracy", "fraction"),
+            ("top_5_accuracy", "fraction"),
+        )
+        if row["status"] == "ok" and row.get(name) is not None
+    ]
+    return Measurement(
+        case=case,
+        metrics={metric.name: metric for metric in metrics},
+        notes=row["notes"].split("; ") if row["notes"] else (),
+        details={key: value for key, value in row.items() if key not in _FIELDS | {"notes"}},
+        **{key: row[key] for key in row.keys() & _FIELDS},
+    )

@@ -1,0 +1,39 @@
+"""What a suite may add to the report, as `SECTIONS` in its folder's report.py. All is optional."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from gresbench.analysis.ceilings import Ceilings
+from gresbench.analysis.summary import Summary
+from gresbench.core.case import Case
+from gresbench.core.record import Record
+from gresbench.results.measurement import Measurement
+from gresbench.views.grid import Grid
+from gresbench.views.labels import Label, label_of
+from gresbench.views.listing import Listing
+from gresbench.views.rows import Row
+from gresbench.views.tables import Tables
+
+
+@dataclass(frozen=True)
+class Sections:
+    # More columns of measurements.csv, for a measurement that gresbench made or planned.
+    columns: Callable[[Measurement], Row] = lambda _measurement: {}
+    # Where what ran differs from what the case's name would make a reader think.
+    notes: Callable[[Record], list[str]] = lambda _record: []
+    label: Callable[[Case], Label] = label_of
+    # More CSV tables by name, from the suite's ok measurements and their summaries.
+    tables: Callable[[Sequence[Measurement], Sequence[Summary]], dict[str, pd.DataFrame]] = (
+        lambda _measurements, _summaries: {}
+    )
+    # For the page's section "Suites".
+    page: Callable[[Tables], Iterable[Grid]] = lambda _tables: ()
+    terminal: Sequence[Listing] = ()
+    # False if its own listings replace its lines in the terminal's table of rates.
+    lists_rates: bool = True
+    # The ids of the cases that its figures.py draws, which the common figures then leave out.
+    drawn_apart: Callable[[Tables], Collection[str]] = lambda _tables: ()
+    # Given its summaries, if it measures limits that other suites' results are held against.
+    ceilings: Callable[[Sequence[Summary]], Ceilings] | None = None
