@@ -2,6 +2,7 @@ import base64
 import gzip
 import hashlib
 import random
+import time
 
 import pytest
 
@@ -18,7 +19,8 @@ BASIC = "Basic " + base64.b64encode(b"ada:s3cret").decode()
 
 @pytest.fixture(autouse=True)
 def no_waiting(monkeypatch):
-    monkeypatch.setattr(download, "RETRY_SECONDS", (0, 0))
+    monkeypatch.setattr(download, "RETRIES", 2)
+    monkeypatch.setattr(download, "FIRST_WAIT_SECONDS", 0)
 
 
 def fetch(server, folder, checksum=None, name="images.tar"):
@@ -55,6 +57,18 @@ def test_resumes_after_cuts_and_retries_after_server_errors(tmp_path):
     assert 0 == starts[0] < starts[1] == starts[2] < starts[3] == starts[4]
 
 
+def test_the_wait_doubles_and_starts_again_after_progress(tmp_path, monkeypatch, capsys):
+    monkeypatch.undo()
+    monkeypatch.setattr(time, "sleep", (waits := []).append)
+    with (
+        serving(FILES, faults=[503, 503, "cut", *[503] * 6]) as server,
+        pytest.raises(GresbenchError, match="HTTP 503"),
+    ):
+        fetch(server, tmp_path)
+    assert waits == [1, 2, 1, 2, 4, 8, 16, 32]
+    assert "images.tar: HTTP 503; trying again in 32 s" in capsys.readouterr().out
+
+
 def test_starts_over_if_the_server_cannot_resume(tmp_path):
     with serving(FILES, faults=["cut", "no ranges"]) as server:
         assert fetch(server, tmp_path).read_bytes() == DATA
@@ -89,7 +103,7 @@ def test_a_file_of_the_published_size_must_have_the_published_checksum(tmp_path,
 @pytest.mark.parametrize(
     ("fault", "message"), [(404, "HTTP 404"), (403, ".netrc"), ("login", "login form")]
 )
-def test_errors_that_retrying_cannot_mend(tmp_path, fault, message):
+def test_errors_that_retrying_cannot_fix(tmp_path, fault, message):
     with serving(FILES, faults=[fault]) as server, pytest.raises(InputError, match=message):
         fetch(server, tmp_path)
     assert len(server.requests) == 1

@@ -114,6 +114,28 @@ def test_host_lists_expand_and_compress():
 
 
 @pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("b,a,n[3,1-2]", ["b", "a", "n3", "n1", "n2"]),
+        ("n[01-100]", [f"n{number:02}" for number in range(1, 101)]),
+        ("n1[8-10]", ["n18", "n19", "n110"]),
+        ("n[1-2][3-4]", ["n13", "n14", "n23", "n24"]),
+    ],
+)
+def test_host_lists_expand_as_scontrol_show_hostnames_does(text, names):
+    assert hostlist.expand(text) == names
+
+
+def test_no_text_follows_a_range_since_slurm_22_refuses_it():
+    assert hostlist.compress(["n1-ib", "n2-ib"]) == "n1-ib,n2-ib"
+
+
+def test_a_file_that_is_not_utf_8_is_refused(tmp_path, capsys):
+    saved = SINFO.replace("rocm", "süd").encode("cp1252")
+    assert "save it as UTF-8" in discover(tmp_path, capsys, saved, expect=2)
+
+
+@pytest.mark.parametrize(
     "text", ["n[1-", "n[3-1]", "a b", "$(x)", "../n", "-w", "n[1-99999999999]"]
 )
 def test_a_bad_host_list_is_refused(text):

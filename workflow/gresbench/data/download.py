@@ -7,10 +7,10 @@ import hashlib
 import os
 import re
 import shutil
-import time
 from pathlib import Path
 
 import requests
+import tenacity
 import urllib3
 from rich.filesize import decimal
 
@@ -20,14 +20,17 @@ from gresbench.data.progress import Progress
 from gresbench.data.sources import PUBLISHED, Dataset
 
 USER, PASSWORD, TOKEN = (f"GRESBENCH_DOWNLOAD_{part}" for part in ("USER", "PASSWORD", "TOKEN"))
-RETRY_SECONDS = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0)  # starts over whenever a try gets further
+RETRIES, FIRST_WAIT_SECONDS = 6, 1  # the wait doubles each time
 _TIMEOUT_SECONDS = 60
 _CHUNK_BYTES = 2**20
 _HOW_TO_LOG_IN = f"put credentials in ~/.netrc, in {USER} and {PASSWORD}, or in {TOKEN}"
 
 
 class _TransientError(Exception):
-    """Worth another try."""
+    """Worth another try. Its message is ours, and safe to show."""
+
+
+_RETRIED = (_TransientError, requests.RequestException, urllib3.exceptions.HTTPError)
 
 
 def download_dataset(dataset: Dataset) -> None:
@@ -63,26 +66,38 @@ def download(session: requests.Session, url: str, path: Path, checksum: str | No
         return
     partial = path.with_name(f"{path.name}.part")
     partial.touch()
-    failures, furthest = 0, partial.stat().st_size
-    while True:
-        try:
-            _fetch_the_rest(session, url, partial)
-            break
-        except (_TransientError, requests.RequestException, urllib3.exceptions.HTTPError) as error:
-            cause = str(error) if isinstance(error, _TransientError) else type(error).__name__
-        if partial.stat().st_size > furthest:
-            failures, furthest = 0, partial.stat().st_size
-        if failures == len(RETRY_SECONDS):
-            raise GresbenchError(
-                f"cannot download {url} ({cause}). Check the network or proxy of this host, "
-                "and run again to resume"
-            )
-        print(f"{path.name}: {cause}; trying again in {RETRY_SECONDS[failures]:g} s", flush=True)
-        time.sleep(RETRY_SECONDS[failures])
-        failures += 1
+    _fetch_with_retries(session, url, partial)
     _verify(partial, path.name, checksum)
     partial.replace(path)
     _version_file(partial).unlink(missing_ok=True)
+
+
+def _fetch_with_retries(session: requests.Session, url: str, partial: Path) -> None:
+    largest = partial.stat().st_size
+    try:
+        for attempt in tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(_RETRIED),
+            wait=tenacity.wait_exponential(FIRST_WAIT_SECONDS),
+            stop=tenacity.stop_after_attempt(1 + RETRIES),
+            before_sleep=lambda state: print(
+                f"{partial.stem}: {_cause(state)}; trying again in {state.upcoming_sleep:g} s",
+                flush=True,
+            ),
+        ):
+            with attempt:
+                _fetch_the_rest(session, url, partial)
+            if (size := partial.stat().st_size) > largest:  # progress restarts the count
+                largest, attempt.retry_state.attempt_number = size, 1
+    except tenacity.RetryError:
+        raise GresbenchError(
+            f"cannot download {url} ({_cause(attempt.retry_state)}). Check the network or proxy "
+            "of this host, and run again to resume"
+        ) from None
+
+
+def _cause(state: tenacity.RetryCallState) -> str:
+    error = state.outcome and state.outcome.exception()
+    return str(error) if isinstance(error, _TransientError) else type(error).__name__
 
 
 def _version_file(partial: Path) -> Path:

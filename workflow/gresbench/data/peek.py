@@ -1,4 +1,7 @@
-"""Looks into TFRecord files without TensorFlow, and without reading more than it must."""
+"""Counts and inspects the records of TFRecord files, reading as little as possible.
+
+Measuring runs this with only its framework installed, so it cannot use protobuf or google-crc32c.
+"""
 
 import functools
 import os
@@ -49,11 +52,15 @@ def _places(file: IO[bytes], shard: Path) -> Iterator[tuple[int, int]]:
 
 
 def _checksum(length: bytes) -> bytes:
-    """The masked CRC-32C, by hand: a site's TensorFlow module has no google-crc32c."""
+    """The CRC-32C of a record's 8-byte length. Too slow for the record itself."""
     crc = 0xFFFFFFFF
     for byte in length:
         crc = _crc_of((crc ^ byte) & 0xFF) ^ crc >> 8
-    crc ^= 0xFFFFFFFF
+    return masked(crc ^ 0xFFFFFFFF)
+
+
+def masked(crc: int) -> bytes:
+    """A CRC as a TFRecord file stores it."""
     return (((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF).to_bytes(4, "little")
 
 

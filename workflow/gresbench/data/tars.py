@@ -47,9 +47,9 @@ def members(file: IO[bytes], title: str, end: int) -> list[Member]:
 
 
 def _plain_members(file: IO[bytes]) -> list[Member]:
-    """Fast path: tarfile would spend a fifth of a conversion on ImageNet's simple headers.
+    """Fast path for simple headers. With tarfile alone, a conversion takes 1.3 times the CPU time.
 
-    Leaves the file at the first header that is anything else, for tarfile to go on from.
+    Leaves the file at the first header of any other kind, and tarfile continues from there.
     """
     found, position = [], file.tell()
     while plain := _PLAIN_HEADER.match(header := os.pread(file.fileno(), _BLOCK, position)):

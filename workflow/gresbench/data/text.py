@@ -19,14 +19,12 @@ SYNTHETIC_WORDS, _SYNTHETIC_VOCABULARY, _SUCCESSORS = 100_000, 1000, 8
 def read_words(path: Path) -> list[str]:
     """Split at white space, with a word for the end of each line that holds any."""
     try:
-        data = path.read_bytes()
+        text = files.decode(path.read_bytes())
     except OSError as error:
         raise InputError(f"cannot read the text {path}: {error.strerror}") from None
-    try:
-        text = files.decode(data)
     except UnicodeDecodeError:
         text = None
-    if text is None or "\0" in text:
+    if text is None or "\0" in text:  # a tar of texts decodes, but would add its headers as words
         raise InputError(f"{path} is not UTF-8 text; unpack it, or save it as UTF-8")
     lines = (line.split() for line in unicodedata.normalize("NFC", text).splitlines())
     return [word for line in lines if line for word in (*line, END_OF_LINE)]

@@ -1,6 +1,7 @@
 """Writes TFRecords, and the two files by which tensorflow-datasets knows them.
 
-Both formats are small and fixed, and importing TensorFlow to write them would cost 700 MB.
+Examples are encoded here, since the protobuf library copies each JPEG: with it, a conversion takes
+1.2 times the CPU time. Its Example class also comes only with TensorFlow or tensorflow-datasets.
 """
 
 import functools
@@ -13,6 +14,7 @@ import google_crc32c
 from gresbench.core import files
 from gresbench.data.images import Checked
 from gresbench.data.index import CLASSES, Entry
+from gresbench.data.peek import masked
 
 
 @functools.lru_cache(maxsize=1024)
@@ -88,8 +90,7 @@ def _example_before_jpeg(entry: Entry, image: Checked) -> bytes:
 
 
 def _checksum(*parts: bytes) -> bytes:
-    crc = functools.reduce(google_crc32c.extend, parts, 0)
-    return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
+    return masked(functools.reduce(google_crc32c.extend, parts, 0))
 
 
 def write_example(file: IO[bytes], entry: Entry, image: Checked) -> int:

@@ -48,12 +48,13 @@ def survey() -> list[Node]:
 
 
 def read(path: Path) -> list[Node]:
-    """From a saved answer, perhaps by way of another system's editor or terminal."""
+    """From a file of sinfo's output, which may hold a terminal's colour codes."""
     try:
-        data = path.read_bytes()
+        text = files.decode(path.read_bytes())
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    text = files.decode(data, errors="replace")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     if not (nodes := parse(re.sub(r"\x1b\[[\d;]*m", "", text), str(path))):
         raise InputError(f"{path} lists no node; save the output of `{COMMAND}` in it")
     return nodes

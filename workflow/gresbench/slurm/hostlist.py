@@ -1,4 +1,8 @@
-"""SLURM's short form for lists of nodes, such as gpu[01-04,07]."""
+"""SLURM's short form for lists of nodes, such as gpu[01-04,07].
+
+Measuring runs this with only its framework installed. ClusterShell's NodeSet also differs from
+SLURM: it refuses n[01-100], reads n1[8-10] as 93 nodes, and writes n[1-2]-ib, which 22.05 refuses.
+"""
 
 import itertools
 import math
