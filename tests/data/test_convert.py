@@ -60,7 +60,7 @@ def test_tars_and_folders_give_the_same_shards(tmp_path):
     sources = {
         "tars": imagenet_tars(CLASSES, VALIDATION) | unpacked,
         "folders": unpacked | litter,
-        "class tars": {f"{synset}.tar": tar_of(own) for synset, own in CLASSES.items()}
+        "class tars": {f"{synset}.tar": tar_of(members) for synset, members in CLASSES.items()}
         | {VALIDATION_TAR: tar_of(VALIDATION)},
     }
     results = []
@@ -176,9 +176,9 @@ def test_bad_sources_are_explained(tmp_path, contents, source, message):
 def test_other_data_in_the_output_folder_is_never_overwritten(tmp_path):
     first = write_files(tmp_path / "first", AS_FOLDERS)
     second = write_files(tmp_path / "second", imagenet_tars({TENCH: CLASSES[TENCH]}))
-    foreign = write_files(tmp_path / "foreign", {"train-00000-of-00001": b"theirs"})
+    external = write_files(tmp_path / "external", {"train-00000-of-00001": b"theirs"})
     convert(first, tmp_path / "out", workers=1)
-    for out, message in ((tmp_path / "out", "other images"), (foreign, "another tool's")):
+    for out, message in ((tmp_path / "out", "other images"), (external, "another tool's")):
         before = shards(out)
         with pytest.raises(InputError, match=message):
             convert(second, out, workers=1)
@@ -186,7 +186,7 @@ def test_other_data_in_the_output_folder_is_never_overwritten(tmp_path):
 
 
 def test_a_killed_conversion_resumes_and_leaves_no_false_shard(tmp_path):
-    slow = picture(form="PNG", size=(600, 600))  # re-encoding these leaves time for the kill
+    slow = picture(form="PNG", size=(400, 400))  # re-encoding these leaves time for the kill
     source = write_files(tmp_path / "in", {f"{TENCH}/{n}.JPEG": slow for n in range(128)})
     out = tmp_path / "out"
     with running(tmp_path, "gresbench", "convert", source, out, "--workers=1") as process:
@@ -244,7 +244,7 @@ def test_tars_are_listed_as_tarfile_lists_them(tmp_path, form):
 
 def test_a_test_split_is_left_out_aloud(tmp_path, capsys):
     source = write_files(tmp_path / "in", {"bus/1.jpg": picture(), "test/2.jpg": picture()})
-    assert convert(source, tmp_path / "out", workers=1).splits["train"]["images"] == 1
+    assert convert(source, tmp_path / "out", workers=1).splits["train"].images == 1
     assert "leaving out 1 images" in capsys.readouterr().out
 
 

@@ -149,7 +149,7 @@ def test_an_archive_in_imagenettes_layout_downloads_and_converts(tmp_path):
     with serving({"imagenette2.tgz": gzip.compress(tar_of(members))}) as server:
         archive = fetch(server, tmp_path, name="imagenette2.tgz")
     manifest = convert.convert(archive, tmp_path / "out", workers=1)
-    assert {name: split["images"] for name, split in manifest.splits.items()} == {
+    assert {name: split.images for name, split in manifest.splits.items()} == {
         "train": 2,
         "validation": 1,
     }

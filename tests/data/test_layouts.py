@@ -13,7 +13,7 @@ import pytest
 
 from gresbench import cli
 from gresbench.core.errors import InputError
-from gresbench.data import peek
+from gresbench.data import tfrecord_reader
 from gresbench.data.convert import convert
 from gresbench.data.index import build_index
 from gresbench.data.labels import imagenet_labels
@@ -128,10 +128,10 @@ def test_doubtful_tfrecords_give_way_to_the_images_beside_them(plan, tmp_path):
 
 def test_a_conversion_is_kept_when_tfrecords_appear_or_its_source_goes(plan, tmp_path):
     dataset = plan(UNPACKED)
-    convert(dataset.originals, own := dataset.shards, workers=1)
-    assert plan(under("tfrecords", LEGACY)).shards == own
+    convert(dataset.originals, converted := dataset.shards, workers=1)
+    assert plan(under("tfrecords", LEGACY)).shards == converted
     shutil.rmtree(tmp_path / "in")
-    assert plan({}).shards == own
+    assert plan({}).shards == converted
 
 
 def test_a_node_that_does_not_mount_the_source_is_told_so(plan, tmp_path):
@@ -189,8 +189,10 @@ def test_1024_shards_are_all_of_imagenet_only_if_they_are_as_long(
     source = write_files(tmp_path / "in", {first: one * each, "train-01023-of-01024": one * last})
     for index in range(1, 1023):
         os.link(source / first, source / f"train-{index:05d}-of-01024")
-    calls, count = [], peek.count_records
-    monkeypatch.setattr(peek, "count_records", lambda path: calls.append(path) or count(path))
+    calls, count = [], tfrecord_reader.count_records
+    monkeypatch.setattr(
+        tfrecord_reader, "count_records", lambda path: calls.append(path) or count(path)
+    )
     plan({})
     assert len(calls) == 3
     calls.clear()
@@ -218,6 +220,15 @@ def test_planning_on_tfrecords_loads_no_tensorflow(tmp_path):
     )
     places = write_files(tmp_path / "in", TFDS_DIR), tmp_path / "data"
     subprocess.run([sys.executable, "-c", script, *places], cwd=ROOT / "tests", check=True)
+
+
+def test_measuring_imports_no_library_that_only_the_submit_host_has():
+    absent = ["google.protobuf", "google_crc32c", "requests", "rich", "tenacity", "urllib3"]
+    script = (
+        f"import sys; sys.modules |= dict.fromkeys({absent});"
+        "import gresbench.measure.job, gresbench.measure.worker"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_convert_says_when_there_is_no_need(tmp_path, capsys):

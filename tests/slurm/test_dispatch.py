@@ -45,8 +45,8 @@ class Simulation:
 
     def read(self):
         for number, job in self.jobs.items():
-            own = {node.name for node in self.nodes if node.partition == job.job[0]}
-            if job.state == "PENDING" and (free := sorted(own - job.excluded - self.busy)):
+            names = {node.name for node in self.nodes if node.partition == job.job[0]}
+            if job.state == "PENDING" and (free := sorted(names - job.excluded - self.busy)):
                 self.change(number, state="RUNNING", nodes=frozenset(free[:1]))
                 self.starts[job.job] = self.minutes, free[0]
             elif job.state == "RUNNING" and self.minutes >= self.starts[job.job][0] + JOB_MINUTES:
@@ -60,14 +60,15 @@ class Simulation:
         )
         return dict(self.jobs)
 
-    def play(self, most_jobs=50, **targets):
+    def play(self, max_jobs=50, **targets):
         """Three repeats of eight jobs on each target. Gives the failures."""
         targets = {
-            name: {"partition": name, "device_kind": "cpu", **own} for name, own in targets.items()
+            name: {"partition": name, "device_kind": "cpu", **keys}
+            for name, keys in targets.items()
         }
         benchmark = {"model": ["lenet", "trivial"], "precision": ["fp32", "tf32", "fp16", "bf16"]}
         plan = plan_of(True, targets=targets, benchmarks=[benchmark]).following(None)
-        dispatcher = dispatch.Dispatcher(self.run, plan, list(plan.jobs.values()), {}, most_jobs)
+        dispatcher = dispatch.Dispatcher(self.run, plan, list(plan.jobs.values()), {}, max_jobs)
         outcomes = {}
         while left := plan.jobs.keys() - outcomes.keys():
             outcomes |= dispatcher.poll(dict.fromkeys(left, self.submit))
@@ -83,7 +84,7 @@ def simulation(monkeypatch, tmp_path):
 
 def test_three_repeats_visit_three_nodes_under_a_cap_of_two_jobs(simulation):
     site = simulation(a1="idle", a2="idle", a3="idle")
-    assert not site.play(most_jobs=2, a={})
+    assert not site.play(max_jobs=2, a={})
     visits = Counter((job.rpartition("-r")[0], node) for job, (_, node) in site.starts.items())
     assert (len(visits), site.most_queued) == (24, 2)
     order = [job[-1] for job in sorted(site.starts, key=site.starts.get)]
@@ -102,7 +103,7 @@ def test_a_node_that_never_comes_free_costs_one_wait_and_not_one_for_each_job(
 def test_a_busy_target_gives_up_after_one_max_wait_and_holds_no_other_back(simulation):
     busy = {f"a{number}": "allocated" for number in range(6)}
     site = simulation(busy=set(busy), b1="idle", **busy)
-    failures = site.play(most_jobs=4, a={"max_wait": 120}, b={})
+    failures = site.play(max_jobs=4, a={"max_wait": 120}, b={})
     assert {job[0] for job in failures} == {"a"}
     assert all("`max_wait` of 120 minutes" in cause for cause in failures.values())
     assert max(minute for minute, _ in site.starts.values()) <= 24 * (JOB_MINUTES + 1)

@@ -14,7 +14,7 @@ from gresbench.planning import make_plan, pending_jobs
 from gresbench.report import tables
 from gresbench.results import records
 from gresbench.slurm import cluster, placement, resources
-from gresbench.slurm.placement import Holding, Want
+from gresbench.slurm.placement import HeldNodes, NodeRequest
 from helpers import ROOT, a_case, a_record, plan_of
 
 NODES = cluster.parse(
@@ -122,52 +122,58 @@ def test_the_users_defaults_beat_a_sites_targets_and_their_own_targets_beat_both
     defaults = {"account": "a_x", "devices_per_node": 1}
     site = targets(target_defaults=defaults)["h100-sxm"]
     assert (site.account, site.qos, site.devices_per_node) == ("a_x", "gpu", [1])
-    (own,) = targets(
+    (user,) = targets(
         target_defaults=defaults, targets={"t": GPU | {"devices_per_node": 2}}
     ).values()
-    assert (own.account, own.qos, own.devices_per_node) == ("a_x", "gpu", [2])
+    assert (user.account, user.qos, user.devices_per_node) == ("a_x", "gpu", [2])
 
 
 @pytest.mark.parametrize("site", ["m3", "wiener", "bunya"])
 def test_a_site_is_one_file_that_copies_nothing_from_the_slurm_profile(site):
     (file,) = Path(ROOT, "profiles", site).iterdir()
-    own, base = (yaml.safe_load(path.read_text()) for path in (file, ROOT / "slurm/config.yaml"))
-    assert all(own[key] != base[key] for key in own.keys() & base.keys())
-    assert own["config"]["site"]["unconfirmed"]
+    profile, base = (
+        yaml.safe_load(path.read_text()) for path in (file, ROOT / "slurm/config.yaml")
+    )
+    assert all(profile[key] != base[key] for key in profile.keys() & base.keys())
+    assert profile["config"]["site"]["unconfirmed"]
 
 
 def test_queued_jobs_split_the_nodes_and_a_lone_one_gets_them_all():
-    assert placement.deal([Want("a", 1, NODES)], []) == {"a": {"n1", "n2", "n3", "n4"}}
-    both = placement.deal([Want("a", 1, NODES), Want("b", 1, NODES)], [])
+    assert placement.assign([NodeRequest("a", 1, NODES)], []) == {"a": {"n1", "n2", "n3", "n4"}}
+    both = placement.assign([NodeRequest("a", 1, NODES), NodeRequest("b", 1, NODES)], [])
     assert both == {"a": {"n1", "n2"}, "b": {"n3", "n4"}}
 
 
-def test_a_repeat_waits_for_a_node_that_its_twins_have_not_used():
-    want = Want("a", 1, NODES, Counter(n1=1, n2=1, n3=1))
-    assert placement.deal([want], []) == {"a": {"n4"}}
-    assert placement.deal([want], [Holding(frozenset({"n4"}))]) == {}
+def test_a_repeat_waits_for_a_node_that_the_other_repeats_have_not_used():
+    request = NodeRequest("a", 1, NODES, Counter(n1=1, n2=1, n3=1))
+    assert placement.assign([request], []) == {"a": {"n4"}}
+    assert placement.assign([request], [HeldNodes(frozenset({"n4"}))]) == {}
 
 
 def test_small_jobs_do_not_starve_one_of_several_nodes():
-    wants = [Want("large", 4, NODES), Want("small", 1, NODES)]
-    assert placement.deal(wants, [Holding(frozenset({"n1"}))]) == {}
+    requests = [NodeRequest("large", 4, NODES), NodeRequest("small", 1, NODES)]
+    assert placement.assign(requests, [HeldNodes(frozenset({"n1"}))]) == {}
 
 
-def test_no_two_jobs_are_dealt_one_node_unless_both_share():
+def test_no_two_jobs_are_assigned_one_node_unless_both_share():
     chance = random.Random(0)
     for _ in range(300):
         pools = [chance.sample(NODES, chance.randint(1, 4)) for _ in range(4)]
-        wants = {
-            str(n): Want(str(n), chance.randint(1, len(pool)), pool, shares=chance.random() < 0.3)
+        requests = {
+            str(n): NodeRequest(
+                str(n), chance.randint(1, len(pool)), pool, shares=chance.random() < 0.3
+            )
             for n, pool in enumerate(pools)
         }
-        dealt = placement.deal(list(wants.values()), [])
-        assert "0" in dealt
-        for job, nodes in dealt.items():
-            assert len(nodes) >= wants[job].count
-            assert nodes <= {node.name for node in wants[job].pool}
-            for other in dealt.keys() - {job}:
-                assert not nodes & dealt[other] or (wants[job].shares and wants[other].shares)
+        assigned = placement.assign(list(requests.values()), [])
+        assert "0" in assigned
+        for job, nodes in assigned.items():
+            assert len(nodes) >= requests[job].count
+            assert nodes <= {node.name for node in requests[job].pool}
+            for other in assigned.keys() - {job}:
+                assert not nodes & assigned[other] or (
+                    requests[job].shares and requests[other].shares
+                )
 
 
 def test_a_nodelist_cannot_leave_out_a_node_that_was_measured():

@@ -13,7 +13,7 @@ from gresbench.results import records
 from helpers import ROOT, reuters_file, run, snapshot, table, tiny_imagenet, write_config
 from http_server import serving
 
-pytestmark = pytest.mark.slurm
+pytestmark = [pytest.mark.slurm, pytest.mark.slow]
 
 CPU = {"partition": "cpu", "device_kind": "cpu", "devices_per_node": [1, 2]}
 V100 = {
@@ -72,7 +72,9 @@ def test_the_gpu_job_is_one_task_that_holds_all_its_gpus(two_partitions, cluster
     assert len(lines) == 4, "one conversion and three jobs; downloads and reports stay here"
     (line,) = (" ".join(line) for line in lines if "v100" in line)
     assert " --gres=gpu:V100:2 " in line
-    (record,) = (own[0] for key, own in records.read_run(results).items() if key[0] == "v100")
+    (record,) = (
+        attempts[0] for key, attempts in records.read_run(results).items() if key[0] == "v100"
+    )
     granted = cluster.job(record.slurm_job_id)
     wanted = {
         "Partition": "v100",
@@ -139,7 +141,6 @@ def test_a_job_that_sbatch_refuses_is_reported_with_its_cause(cluster, folder):
         assert row["message"] in (folder / "results/test" / row["log"]).read_text()
 
 
-@pytest.mark.slow
 def test_every_suite_runs_on_the_cluster_and_a_crash_loses_only_its_case(cluster, folder):
     shutil.copy(ROOT / "examples/autoencoder.py", folder / "my net.py")
     (folder / "crash.py").write_text(

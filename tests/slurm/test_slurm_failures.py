@@ -34,8 +34,8 @@ def cluster(small_disk):
     """A node, and a partition of it, for each fate."""
     nodes = "\n".join(f"{name} - 16 64000 none" for name in FATES)
     partitions = "\n".join(f"PartitionName={name} Nodes={name}" for name in FATES)
-    with clusters.started(accounting=False, NODES=nodes, PARTITIONS=partitions) as own:
-        yield own
+    with clusters.started(accounting=False, NODES=nodes, PARTITIONS=partitions) as started:
+        yield started
 
 
 def configure(folder, benchmarks, **targets):

@@ -41,10 +41,10 @@ BUNYA = {
 
 
 def site(layout, *, accounting):
-    nodes = [f"{node} none" for own in layout.values() for node in own]
+    nodes = [f"{node} none" for members in layout.values() for node in members]
     partitions = [
-        f"PartitionName={name} Nodes={','.join(node.split()[0] for node in own)} MaxTime=7-0"
-        for name, own in layout.items()
+        f"PartitionName={name} Nodes={','.join(node.split()[0] for node in members)} MaxTime=7-0"
+        for name, members in layout.items()
     ]
     return clusters.started(
         accounting=accounting, NODES="\n".join(nodes), PARTITIONS="\n".join(partitions)
@@ -251,8 +251,8 @@ def test_a_fresh_folder_discovers_once_and_runs_quick_on_every_gpu_type(folder):
     assert list(now["targets"]) == ["gpu-1g.10gb", "gpu-p100", "gpu-t4"]
     kept = yaml.safe_load((results / "config.resolved.yaml").read_text())["targets"]
     assert list(kept) == list(plan.latest(results).discovered) == ["gpu-1g.10gb", "gpu-t4"]
-    attempts = [own for each in records.read_run(results).values() for own in each]
-    assert sorted((own.host, own.case.precision, own.preset, own.status) for own in attempts) == [
+    attempts = [record for each in records.read_run(results).values() for record in each]
+    assert sorted((r.host, r.case.precision, r.preset, r.status) for r in attempts) == [
         (host, precision, "quick", "wrong_device")
         for host in ("n1", "n2")
         for precision in ("fp16", "fp32")

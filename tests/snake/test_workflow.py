@@ -44,6 +44,7 @@ def finished(first_run, tmp_path):
     return shutil.copytree(first_run[0], tmp_path / "moved", symlinks=True)
 
 
+@pytest.mark.slow
 def test_from_generated_tars_to_tables_and_plots(first_run):
     folder, printed = first_run
     results = folder / "results/test"
@@ -66,15 +67,17 @@ def test_from_generated_tars_to_tables_and_plots(first_run):
     assert "tensorflow==" in (results / "packages.txt").read_text()
 
 
+@pytest.mark.slow
 def test_timed_jobs_take_turns_and_each_device_has_its_own_cpus(first_run):
     stored = records.read_run(first_run[0] / "results/test")
-    earlier, later = sorted((own[0] for own in stored.values()), key=lambda r: r.attempt)
+    earlier, later = sorted((attempts[0] for attempts in stored.values()), key=lambda r: r.attempt)
     assert earlier.ended <= later.started
     left, right = max(earlier, later, key=lambda r: r.case.devices).observed["device_cpus"]
     assert len(left) == len(right)
     assert not set(left) & set(right)
 
 
+@pytest.mark.slow
 def test_a_second_invocation_does_nothing(first_run):
     folder, _ = first_run
     before = snapshot(folder / "results"), (folder / "results/test/tables").stat().st_mtime_ns
@@ -85,6 +88,7 @@ def test_a_second_invocation_does_nothing(first_run):
     ) == before
 
 
+@pytest.mark.slow
 def test_snakemakes_own_report_holds_the_page_and_changes_no_record(finished):
     folder, results = finished, finished / "results/test"
     before = snapshot(results / "records")
@@ -94,6 +98,7 @@ def test_snakemakes_own_report_holds_the_page_and_changes_no_record(finished):
     assert snapshot(results / "records") == before
 
 
+@pytest.mark.slow
 def test_forceall_and_delete_all_output_destroy_nothing(finished):
     before = snapshot(finished / "results") | snapshot(finished / "data")
     run(finished, "gresbench", "run", "--delete-all-output")
@@ -102,6 +107,7 @@ def test_forceall_and_delete_all_output_destroy_nothing(finished):
     assert len(table(finished / "results/test", "summary")) == 2
 
 
+@pytest.mark.slow
 def test_a_changed_batch_size_adds_records_and_destroys_none(finished):
     before = snapshot(finished / "results")
     results = configure(finished, LENET | {"batch_size": 8, "devices": 1}, targets=None)
@@ -110,6 +116,7 @@ def test_a_changed_batch_size_adds_records_and_destroys_none(finished):
     assert sorted(row["batch_size"] for row in table(results, "summary")) == ["4", "4", "8"]
 
 
+@pytest.mark.slow
 def test_the_report_needs_only_the_records(first_run, tmp_path):
     results = first_run[0] / "results/test"
     shutil.copytree(results / "records", tmp_path / "records")
@@ -118,6 +125,7 @@ def test_the_report_needs_only_the_records(first_run, tmp_path):
         assert (tmp_path / path.relative_to(results)).read_bytes() == path.read_bytes()
 
 
+@pytest.mark.slow
 def test_a_failure_stops_neither_the_others_nor_the_report_and_is_tried_again(folder):
     absent = {"device_kind": "gpu", "devices_per_node": 1}
     results = configure(folder, targets={"absent": absent, "here": ONE_CPU})
@@ -131,6 +139,7 @@ def test_a_failure_stops_neither_the_others_nor_the_report_and_is_tried_again(fo
         assert "but TensorFlow sees 0" in printed
 
 
+@pytest.mark.slow
 def test_a_download_with_a_login_leaves_no_trace_of_it(folder):
     token = base64.b64encode(b"me:hunter2").decode()
     login = {"GRESBENCH_DOWNLOAD_USER": "me", "GRESBENCH_DOWNLOAD_PASSWORD": "hunter2"}
@@ -174,6 +183,7 @@ def test_another_config_file_replaces_config_yaml_and_a_dry_run_writes_nothing(f
     assert not (folder / "results").exists()
 
 
+@pytest.mark.slow
 def test_two_invocations_do_not_share_a_run(folder):
     results = configure(folder, LENET | {"steps": 10**8})
     with running(folder, "gresbench", "run") as first:
@@ -192,6 +202,7 @@ def test_init_overwrites_nothing(folder):
     assert (folder / "config.yaml").read_text() == "name: mine"
 
 
+@pytest.mark.slow
 def test_a_login_node_never_loads_tensorflow(finished):
     verbose = {"PYTHONPROFILEIMPORTTIME": "1"}
     printed = run(finished, "gresbench", "run", "--forceall", env=verbose)

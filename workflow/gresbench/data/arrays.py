@@ -68,7 +68,7 @@ SETS = {
         values=256,
         classes=10,
     ),
-    "imdb": ArraySet(  # a review is its last 200 words
+    "imdb": ArraySet(  # an input is the last 200 words of a review
         "https://ai.stanford.edu/~amaas/data/sentiment",
         {
             "aclImdb_v1.tar.gz": (
@@ -82,7 +82,7 @@ SETS = {
         values=20_000,
         classes=2,
     ),
-    "reuters": ArraySet(  # a newswire is which of 1,000 words it holds
+    "reuters": ArraySet(  # an input marks which of 1,000 words a newswire holds
         "https://storage.googleapis.com/tensorflow/tf-keras-datasets",
         {"reuters.npz": (None, "d6586e694ee56d7a4e65172e12b3e987c03096cb01eab99753921ef915959916")},
         None,
@@ -103,10 +103,10 @@ class Arrays(NamedTuple):
 
 def synthetic(name: str, examples: int) -> Arrays:
     """Noise, of the real set's shape and range."""
-    own, random = SETS[name], np.random.default_rng(0)
-    dtype = np.min_scalar_type(own.values - 1)
-    inputs = random.integers(own.values, size=(examples, *own.shape), dtype=dtype)
-    return Arrays(inputs, random.integers(own.classes, size=examples))
+    spec, random = SETS[name], np.random.default_rng(0)
+    dtype = np.min_scalar_type(spec.values - 1)
+    inputs = random.integers(spec.values, size=(examples, *spec.shape), dtype=dtype)
+    return Arrays(inputs, random.integers(spec.classes, size=examples))
 
 
 def find_originals(name: str, source: Path) -> Path | dict[str, Path]:
@@ -114,22 +114,22 @@ def find_originals(name: str, source: Path) -> Path | dict[str, Path]:
 
     MNIST's files are also found unpacked, as many copies of it are.
     """
-    own = SETS[name]
-    if source.is_file() and len(own.files) == 1:
-        return dict.fromkeys(own.files, source)
-    if own.tfds:
-        parts = own.tfds.split("/")
+    spec = SETS[name]
+    if source.is_file() and len(spec.files) == 1:
+        return dict.fromkeys(spec.files, source)
+    if spec.tfds:
+        parts = spec.tfds.split("/")
         for prepared in (source.joinpath(*parts[start:]) for start in range(len(parts) + 1)):
             if (prepared / "dataset_info.json").is_file():
                 return prepared
     found = {}
-    for file in own.files:
+    for file in spec.files:
         unpacked = file.removesuffix(".gz")
         spellings = [file, unpacked, unpacked.replace("-idx", ".idx")] if "-idx" in file else [file]
-        if not (paths := [source / own for own in spellings if (source / own).is_file()]):
-            other = f", nor tensorflow-datasets' {own.tfds}" if own.tfds else ""
+        if not (present := [name for name in spellings if (source / name).is_file()]):
+            other = f", nor tensorflow-datasets' {spec.tfds}" if spec.tfds else ""
             raise InputError(f"datasets.{name}.source: {source} does not hold {file}{other}")
-        found[file] = paths[0]
+        found[file] = source / present[0]
     return found
 
 
@@ -146,7 +146,7 @@ def _fingerprint(arrays: Arrays) -> str:
 
 
 def describe(folder: Path) -> dict[str, Any]:
-    """What a record says of its data."""
+    """The `dataset` entry of a record."""
     manifest = files.read_stored(folder / MANIFEST, FORMAT_VERSION)
     try:
         return {

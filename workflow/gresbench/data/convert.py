@@ -26,6 +26,7 @@ from gresbench.data.sample import is_generated
 from gresbench.data.shards import (
     WORK_FOLDER,
     Manifest,
+    SplitCounts,
     check_training_shards,
     open_split,
     read_manifest,
@@ -125,8 +126,8 @@ def _write_shards(index: Index, out: Path, workers: int) -> dict[str, list[_Tall
     tallies: dict[str, list[_Tally]] = {}
     # Threads would spend a quarter of their CPU time handing over the interpreter's lock.
     fork = multiprocessing.get_context("fork")
-    most = shard_count("train", len(index.splits["train"]))
-    pool = ProcessPoolExecutor(min(workers, most), fork, processes.follow, (os.getpid(),))
+    train_shards = shard_count("train", len(index.splits["train"]))
+    pool = ProcessPoolExecutor(min(workers, train_shards), fork, processes.follow, (os.getpid(),))
     try:
         for split, entries in index.splits.items():
             count = shard_count(split, len(entries))
@@ -151,7 +152,7 @@ def _resume_shard(index: Index, done: Path, out: Path, name: str, packed: list[b
     tally_file = done / f"{name}.json"
     if tally_file.exists() and (out / name).exists():
         return _Tally(**json.loads(tally_file.read_text()))
-    tally = _write_shard(out / name, [index.entry(one) for one in packed])
+    tally = _write_shard(out / name, [index.entry(image) for image in packed])
     files.write_json(tally_file, asdict(tally))
     return tally
 
@@ -159,31 +160,31 @@ def _resume_shard(index: Index, done: Path, out: Path, name: str, packed: list[b
 def _write_shard(path: Path, entries: list[Entry]) -> _Tally:
     tally, labels = _Tally(), set()
     with files.atomic(path) as file:
-        for entry, data in _contents(entries):
+        for entry, data in _read_images(entries):
             image = images.check(data)
             if image.oddity:
-                tally.odd.setdefault(image.oddity, []).append(_title(entry))
+                tally.odd.setdefault(image.oddity, []).append(_display_name(entry))
             if image.jpeg:
                 tally.bytes += tfrecord.write_example(file, entry, image)
                 tally.images += 1
                 tally.greyscale += image.greyscale
                 labels.add(entry.label)
-    # Or 155 GB of shards would push all else out of the page cache, and cost CPU time doing so.
+    # Otherwise 155 GB of shards would fill the page cache, and evicting pages costs CPU time.
     with suppress(OSError), path.open("rb") as written:
         os.posix_fadvise(written.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     tally.labels = sorted(labels)
     return tally
 
 
-def _title(entry: Entry) -> str:
+def _display_name(entry: Entry) -> str:
     return entry.name if entry.synset in entry.name else f"{entry.synset}/{entry.name}"
 
 
-def _contents(entries: list[Entry]) -> Iterator[tuple[Entry, bytes]]:
+def _read_images(entries: list[Entry]) -> Iterator[tuple[Entry, bytes]]:
     """A tar stays open from one image to the next: a parallel file system is slow to open files."""
-    for path, neighbours in itertools.groupby(entries, lambda entry: entry.file):
+    for path, in_this_file in itertools.groupby(entries, lambda entry: entry.file):
         with path.open("rb", buffering=0) as file:
-            for entry in neighbours:
+            for entry in in_this_file:
                 data = os.pread(file.fileno(), entry.size, entry.offset)
                 if len(data) != entry.size:
                     raise InputError(
@@ -197,15 +198,15 @@ def _finish(
 ) -> Manifest:
     every_tally = [tally for shards in tallies.values() for tally in shards]
     splits = {
-        split: {
-            "images": sum(tally.images for tally in shards),
-            "bytes": sum(tally.bytes for tally in shards),
-            "shards": len(shards),
-            "classes": len({label for tally in shards for label in tally.labels}),
-        }
+        split: SplitCounts(
+            images=sum(tally.images for tally in shards),
+            bytes=sum(tally.bytes for tally in shards),
+            shards=len(shards),
+            classes=len({label for tally in shards for label in tally.labels}),
+        )
         for split, shards in tallies.items()
     }
-    if empty := [split for split, counts in splits.items() if not counts["images"]]:
+    if empty := [split for split, counts in splits.items() if not counts.images]:
         raise InputError(f"none of the {empty[0]} images in {source} can be read")
     odd = {
         kind: sorted(name for tally in every_tally for name in tally.odd.get(kind, ()))
@@ -223,7 +224,7 @@ def _finish(
         out,
         "Generated images, not photographs." if manifest.generated else "Converted by gresbench.",
         {
-            split: ([tally.images for tally in shards], splits[split]["bytes"])
+            split: ([tally.images for tally in shards], splits[split].bytes)
             for split, shards in tallies.items()
         },
     )
@@ -234,15 +235,15 @@ def _finish(
 def describe(manifest: Manifest, out: Path) -> str:
     adjective = "generated " if manifest.generated else ""
     lines = [
-        f"{split}: {counts['images']:,} {adjective}images of {counts['classes']:,} classes "
-        f"in {counts['shards']} shards, {decimal(counts['bytes'])}"
+        f"{split}: {counts.images:,} {adjective}images of {counts.classes:,} classes "
+        f"in {counts.shards} shards, {decimal(counts.bytes)}"
         for split, counts in manifest.splits.items()
     ]
     lines.append(f"greyscale, kept: {manifest.greyscale_images:,}")
     for kind, names in manifest.odd_images.items():
         if names:
-            fate = "left out" if kind in images.LEFT_OUT else "re-encoded"
+            action = "left out" if kind in images.LEFT_OUT else "re-encoded"
             more = " ... (conversion.json names them all)" if len(names) > _NAMES_SHOWN else ""
             shown = ", ".join(names[:_NAMES_SHOWN]).encode(errors="backslashreplace").decode()
-            lines.append(f"{kind.replace('_', ' ')}, {fate}: {len(names):,}: {shown}{more}")
+            lines.append(f"{kind.replace('_', ' ')}, {action}: {len(names):,}: {shown}{more}")
     return "\n".join([*lines, f"The shards are in {out}"])

@@ -101,23 +101,23 @@ def _cause(state: tenacity.RetryCallState) -> str:
 
 
 def _version_file(partial: Path) -> Path:
-    """Holds the server's name for the version that we have a part of."""
+    """Holds the ETag or date of the file that `partial` is the start of."""
     return partial.with_suffix(".version")
 
 
 def _fetch_the_rest(session: requests.Session, url: str, partial: Path) -> None:
-    have = partial.stat().st_size
+    offset = partial.stat().st_size
     headers = {"Accept-Encoding": "identity"}
-    if have:
-        headers["Range"] = f"bytes={have}-"
+    if offset:
+        headers["Range"] = f"bytes={offset}-"
         if _version_file(partial).exists() and (version := _version_file(partial).read_text()):
             headers["If-Range"] = version  # a file that has changed is then sent whole
     with session.get(url, headers=headers, stream=True, timeout=_TIMEOUT_SECONDS) as response:
         content_range = response.headers.get("Content-Range", "")
-        if response.status_code == 416 and content_range == f"bytes */{have}":
+        if response.status_code == 416 and content_range == f"bytes */{offset}":
             return
         if response.status_code == 416 or (
-            response.status_code == 206 and not content_range.startswith(f"bytes {have}-")
+            response.status_code == 206 and not content_range.startswith(f"bytes {offset}-")
         ):
             partial.write_bytes(b"")
             raise _TransientError("the server cannot resume")
@@ -125,12 +125,12 @@ def _fetch_the_rest(session: requests.Session, url: str, partial: Path) -> None:
         if response.status_code == 206:
             size = content_range.rpartition("/")[2]
         else:
-            have, size = 0, response.headers.get("Content-Length", "")
+            offset, size = 0, response.headers.get("Content-Length", "")
             partial.write_bytes(b"")
             tag = response.headers.get("ETag", "W/")
             modified = response.headers.get("Last-Modified", "")
             _version_file(partial).write_text(modified if tag.startswith("W/") else tag)
-        _append(response, partial, have, int(size) if size.isdecimal() else None)
+        _append(response, partial, offset, int(size) if size.isdecimal() else None)
 
 
 def _check_status(response: requests.Response, url: str) -> None:
@@ -145,16 +145,16 @@ def _check_status(response: requests.Response, url: str) -> None:
         raise InputError(f"{url} gave a web page, probably a login form; {_HOW_TO_LOG_IN}")
 
 
-def _append(response: requests.Response, partial: Path, have: int, total: int | None) -> None:
+def _append(response: requests.Response, partial: Path, offset: int, total: int | None) -> None:
     free = shutil.disk_usage(partial.parent).free
-    if total is not None and total - have > free:
+    if total is not None and total - offset > free:
         raise InputError(
-            f"{partial.stem} needs {decimal(total - have)} more, and {partial.parent} has "
+            f"{partial.stem} needs {decimal(total - offset)} more, and {partial.parent} has "
             f"{decimal(free)} free; set `data_dir` to a larger file system"
         )
-    if have:
-        print(f"{partial.stem}: resuming after {decimal(have)}", flush=True)
-    progress = Progress(partial.stem, total, have)
+    if offset:
+        print(f"{partial.stem}: resuming after {decimal(offset)}", flush=True)
+    progress = Progress(partial.stem, total, offset)
     with partial.open("ab") as file:
         for chunk in response.raw.stream(_CHUNK_BYTES, decode_content=False):
             file.write(chunk)
@@ -164,7 +164,7 @@ def _append(response: requests.Response, partial: Path, have: int, total: int | 
 
 
 def _verify(partial: Path, name: str, checksum: str | None) -> None:
-    """Against the configured checksum, or else the published one unless the size rules it out."""
+    """Use the configured checksum. Without one, use the published one if the size matches."""
     published_size, published_checksum = PUBLISHED.get(name, (None, None))
     if checksum is None and published_size in (None, partial.stat().st_size):
         checksum = published_checksum

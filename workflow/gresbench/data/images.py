@@ -1,6 +1,6 @@
 """Makes sure, by content and not by name, that an image is a whole JPEG that TensorFlow reads.
 
-Decoding costs ten times as much as the rest of a conversion, so only suspects are decoded.
+Decoding costs ten times as much as the rest of a conversion, so only suspect files are decoded.
 """
 
 import io
@@ -36,13 +36,13 @@ def check(data: bytes) -> Checked:
     if not data.startswith(_START):
         return _reencode(data, "not_jpeg") if data else Checked("truncated")
     header = _read_header(data)
-    ends_well = data.endswith(_END)
-    if not ends_well and data.rfind(_END) < (header.scan_start if header else 0):
+    has_end_marker = data.endswith(_END)
+    if not has_end_marker and data.rfind(_END) < (header.scan_start if header else 0):
         return Checked("truncated")
     if header is None or header.channels not in (1, 3):
         return _reencode(data, "cmyk" if header and header.channels == 4 else "unusual_jpeg")
     # Stray bytes after the end marker are fine, if what comes before them decodes.
-    if not ends_well and isinstance(problem := _decode(data), str):
+    if not has_end_marker and isinstance(problem := _decode(data), str):
         return Checked(problem)
     return Checked(None, data, header.height, header.width, greyscale=header.channels == 1)
 

@@ -11,13 +11,12 @@ from typing import NamedTuple
 
 from gresbench.core.case import short_hash
 from gresbench.core.errors import InputError
-from gresbench.data.labels import imagenet_labels, validation_synsets
-from gresbench.data.walk import SYNSET, TRAIN_TAR, Found, split_named, walk
+from gresbench.data.labels import CLASSES, imagenet_labels, validation_synsets
+from gresbench.data.walk import SYNSET, TRAIN_TAR, ImageFile, split_named, walk
 
-CLASSES = 1000
 _SHUFFLE_SEED = 12345
 _NUMBERED = re.compile(r"ILSVRC2012_(val|test)_(\d{8})")
-_PLACE = struct.Struct("<IQQ")  # container, offset, size
+_LOCATION = struct.Struct("<IQQ")  # container, offset, size
 
 
 class Entry(NamedTuple):
@@ -25,7 +24,7 @@ class Entry(NamedTuple):
     synset: str  # or the class folder's name
     label: int  # from 0
     container: Path
-    offset: int  # 0 for a file of its own
+    offset: int  # 0 if it is not in a tar
     size: int
 
     @property
@@ -46,11 +45,16 @@ class Index:
         return int.from_bytes(packed[-8:], "little")
 
     def entry(self, packed: bytes) -> Entry:
-        name, synset, place = packed.split(b"\0", 2)
-        container, offset, size = _PLACE.unpack(place)
-        group = os.fsdecode(synset)
+        name, synset, location = packed.split(b"\0", 2)
+        container, offset, size = _LOCATION.unpack(location)
+        class_name = os.fsdecode(synset)
         return Entry(
-            os.fsdecode(name), group, self.labels[group], self.containers[container], offset, size
+            os.fsdecode(name),
+            class_name,
+            self.labels[class_name],
+            self.containers[container],
+            offset,
+            size,
         )
 
 
@@ -65,8 +69,8 @@ def build_index(source: Path) -> Index:
             continue
         classes.add(synset := _class_of(found))
         container = containers.setdefault(found.container, len(containers))
-        place = _PLACE.pack(container, found.offset, found.size)
-        splits.setdefault(split, []).append(os.fsencode(f"{found.name}\0{synset}\0") + place)
+        location = _LOCATION.pack(container, found.offset, found.size)
+        splits.setdefault(split, []).append(os.fsencode(f"{found.name}\0{synset}\0") + location)
     if unlabelled:
         print(f"leaving out {unlabelled:,} images as a test split; a class cannot be named test")
     if "train" not in splits:
@@ -80,31 +84,31 @@ def build_index(source: Path) -> Index:
         entries.sort()  # so that tars and folders of the same images give the same shards
         previous = None
         for packed in entries:
-            identity, size = packed[: -_PLACE.size], packed[-8:]
+            identity, size = packed[: -_LOCATION.size], packed[-8:]
             if identity == previous:
                 name = os.fsdecode(identity.split(b"\0")[0])
                 raise InputError(f"{source} holds {name} twice; name a folder with one copy")
             digest.update(split.encode() + identity + size)
             previous = identity
         random.Random(_SHUFFLE_SEED).shuffle(entries)
-    labels, fingerprint = _number(classes, source), short_hash(digest.hexdigest())
+    labels, fingerprint = _assign_labels(classes, source), short_hash(digest.hexdigest())
     return Index(dict(sorted(splits.items())), list(containers), labels, fingerprint)
 
 
-def _split_of(found: Found) -> str:
-    """A folder's word comes first: Imagenette trains on some of ImageNet's validation images."""
+def _split_of(found: ImageFile) -> str:
+    """The folder decides before the name: Imagenette trains on some ImageNet validation images."""
     for folder in found.folders:
-        if split := _split_called(folder):
+        if split := _split_or_test(folder):
             return split
     numbered = _NUMBERED.match(found.name)
-    return (numbered and _split_called(numbered[1])) or "train"
+    return (numbered and _split_or_test(numbered[1])) or "train"
 
 
-def _split_called(name: str) -> str | None:
+def _split_or_test(name: str) -> str | None:
     return "test" if name.lower() == "test" else split_named(name)
 
 
-def _class_of(found: Found) -> str:
+def _class_of(found: ImageFile) -> str:
     folder = found.folders[-1] if found.folders else ""
     if SYNSET.fullmatch(folder):
         return folder
@@ -114,7 +118,7 @@ def _class_of(found: Found) -> str:
         return validation_synsets()[int(numbered[2])]
     if prefix := SYNSET.match(found.name):
         return prefix[0]
-    if folder and not _split_called(folder):
+    if folder and not _split_or_test(folder):
         return folder
     raise InputError(
         f"cannot tell the class of {found.name} in {found.container}; "
@@ -122,17 +126,17 @@ def _class_of(found: Found) -> str:
     )
 
 
-def _number(classes: set[str], source: Path) -> dict[str, int]:
-    """ImageNet's own labels for any subset of it; for other images, the folders in order."""
+def _assign_labels(classes: set[str], source: Path) -> dict[str, int]:
+    """ImageNet's labels for any subset of it; for other images, the folders in order."""
     known = imagenet_labels()
-    strangers = sorted(classes - known.keys())
-    if not strangers:
+    unknown = sorted(classes - known.keys())
+    if not unknown:
         return {synset: known[synset] for synset in classes}
-    if len(strangers) < len(classes):
+    if len(unknown) < len(classes):
         raise InputError(
-            f"{source} mixes ImageNet's classes with others, such as '{strangers[0]}'; "
+            f"{source} mixes ImageNet's classes with others, such as '{unknown[0]}'; "
             "move those away"
         )
-    if len(strangers) > CLASSES:
-        raise InputError(f"{source} has {len(strangers)} classes, and the models take {CLASSES}")
-    return {name: label for label, name in enumerate(strangers)}
+    if len(unknown) > CLASSES:
+        raise InputError(f"{source} has {len(unknown)} classes, and the models take {CLASSES}")
+    return {name: label for label, name in enumerate(unknown)}

@@ -8,13 +8,13 @@ from itertools import islice
 from pathlib import Path
 
 from gresbench.core.errors import InputError
-from gresbench.data import foreign, walk
-from gresbench.data.walk import Listing
+from gresbench.data import external_shards, walk
+from gresbench.data.walk import Listing, size_of
 
 _TFDS_NAME = "imagenet2012"
 _VERSION = re.compile(r"\d+\.\d+\.\d+")
-_PASSED_OVER = re.compile(r"annotations|test|incomplete.*|(.*[-_.])?(idx|index).*", re.IGNORECASE)
-_PROMISING = re.compile(r"imagenet2012$|record|tfds|tensorflow|^train|^data$", re.IGNORECASE)
+_SKIPPED = re.compile(r"annotations|test|incomplete.*|(.*[-_.])?(idx|index).*", re.IGNORECASE)
+_LIKELY = re.compile(r"imagenet2012$|record|tfds|tensorflow|^train|^data$", re.IGNORECASE)
 _WHOLE_BYTES = 120 * 10**9  # ImageNet has 148 GB of training images; resized copies, half or less
 _DEEPEST = 4  # ILSVRC/Data/CLS-LOC/train
 _MOST_FOLDERS, _MOST_BRANCHES = 200, 24
@@ -25,12 +25,12 @@ class Layout:
     source: Path
     has_images: bool
     has_whole_imagenet: bool  # among those images
-    shard_sets: dict[Path, int]  # with about their bytes
+    shard_sets: dict[Path, int]  # with their approximate bytes
     unusable: list[Path]  # folders of records in other formats, or of other data sets
 
     @property
     def in_place(self) -> Path | None:
-        """The TFRecords to use, if there is no doubt which."""
+        """The folder of the TFRecords to use, unless it is unclear which."""
         if self.source in self.shard_sets:
             return self.source
         if len(self.shard_sets) != 1:
@@ -44,21 +44,24 @@ class Layout:
             return
         if self.shard_sets:
             raise InputError(f"{self._several()}; name one of them")
-        for folder in self.unusable[:1]:
-            if not (folder / foreign.TFDS_INFO).exists() or _has_parquet(walk.listing(folder)):
+        if self.unusable:
+            folder = self.unusable[0]
+            if not (folder / external_shards.TFDS_INFO).exists() or _has_parquet(
+                walk.listing(folder)
+            ):
                 raise InputError(
                     f"{folder} holds parquet files, as from Hugging Face, which cannot be read; "
                     "name ImageNet's tars, class folders or TFRecords"
                 )
             if _is_wanted(folder, self.source):
-                foreign.find(folder, "train")  # raises, with the reason
+                external_shards.find(folder, "train")  # raises, with the reason
             raise InputError(
                 f"{self.source} holds tensorflow-datasets' data, but no {_TFDS_NAME}; "
                 f"to use another data set, name its own folder, such as {folder}"
             )
 
     def choice(self) -> str | None:
-        """What is used, for a source in which that is not plain."""
+        """A note that says what is used, if the source holds TFRecords."""
         if self.in_place:
             beside = ", not the images beside them" if self.has_images else ""
             return f"the TFRecords in {self.in_place} are used in place{beside}"
@@ -80,26 +83,19 @@ def survey(source: Path) -> Layout:
     has_images = is_whole = False
     sets, unusable = {}, []
     for folder, found in islice(_listings(source), _MOST_FOLDERS):
-        has_images |= walk.shows_images(found, is_class_folder=folder != source)
-        is_whole |= walk.has_every_class(found) or _size(folder / walk.TRAIN_TAR) > _WHOLE_BYTES
-        shards = foreign.shard_names(found, "train")
-        is_tfds = folder / foreign.TFDS_INFO in found.files
+        has_images |= walk.has_images(found, is_class_folder=folder != source)
+        is_whole |= walk.has_every_class(found) or size_of(folder / walk.TRAIN_TAR) > _WHOLE_BYTES
+        shards = external_shards.shard_names(found, "train")
+        is_tfds = folder / external_shards.TFDS_INFO in found.files
         if shards and (_is_wanted(folder, source) or not _VERSION.fullmatch(folder.name)):
             in_a_split_folder = folder != source and walk.split_named(folder.name) == "train"
-            home = folder.parent if in_a_split_folder and not is_tfds else folder
-            sets[home] = _size(folder / shards[0].string) * int(shards[0]["count"])
+            location = folder.parent if in_a_split_folder and not is_tfds else folder
+            sets[location] = size_of(folder / shards[0].string) * int(shards[0]["count"])
         elif is_tfds or _has_parquet(found):
             unusable.append(folder)
     unusable.sort(key=lambda folder: not _is_wanted(folder, source))
     newest = {folder: sets[folder] for folder in _newest_versions(set(sets))}
     return Layout(source, has_images or is_whole, is_whole, newest, unusable)
-
-
-def _size(path: Path) -> int:
-    try:
-        return path.stat().st_size
-    except OSError:
-        return 0
 
 
 def _listings(source: Path) -> Iterator[tuple[Path, Listing]]:
@@ -115,10 +111,10 @@ def _listings(source: Path) -> Iterator[tuple[Path, Listing]]:
         below = [
             path
             for path in found.folders
-            if not (_PASSED_OVER.fullmatch(path.name) or walk.SYNSET.fullmatch(path.name))
+            if not (_SKIPPED.fullmatch(path.name) or walk.SYNSET.fullmatch(path.name))
         ]
         if len(below) > _MOST_BRANCHES:
-            below = below[:2] + [path for path in below[2:] if _PROMISING.search(path.name)]
+            below = below[:2] + [path for path in below[2:] if _LIKELY.search(path.name)]
         if depth < _DEEPEST:
             waiting.extend((path, depth + 1) for path in below)
 
@@ -128,7 +124,7 @@ def _has_parquet(found: Listing) -> bool:
 
 
 def _is_wanted(folder: Path, source: Path) -> bool:
-    """A data dir of tensorflow-datasets holds many data sets. Only ImageNet is taken unasked."""
+    """A data dir of tensorflow-datasets holds many data sets. Only ImageNet is a default."""
     return source in (folder, folder.parent) or folder.parent.name == _TFDS_NAME
 
 

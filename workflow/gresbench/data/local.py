@@ -15,14 +15,14 @@ from typing import NoReturn
 
 from gresbench.core import files
 from gresbench.core.errors import GresbenchError
-from gresbench.data.foreign import TFDS_FEATURES, TFDS_INFO
+from gresbench.data.external_shards import TFDS_FEATURES, TFDS_INFO
 from gresbench.data.shards import MANIFEST, Split
 
 _PREFIX = "gresbench-staged-"
 _LOCK, _HOST, _DATA = "lock", "host", "data"  # what a copy's folder holds
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)\})?")
 _FILES_AT_ONCE = 4
-_MEND = "set the target's `stage_to` to a writable folder on the node's own disk, or remove it"
+_FIX = "set the target's `stage_to` to a writable folder on the node's own disk, or remove it"
 
 
 @contextmanager
@@ -33,20 +33,20 @@ def staged(split: Split, folder: str) -> Iterator[Split]:
     """
     parent = _expand(folder)
     if parent.resolve().is_relative_to(split.folder.resolve()):
-        raise GresbenchError(f"stage_to: {parent} is inside the data set; {_MEND}")
+        raise GresbenchError(f"stage_to: {parent} is inside the data set; {_FIX}")
     with ExitStack() as stack:
         try:
-            home = stack.enter_context(_private_folder(parent))
-            _remove_stale_copies(home)
+            private = stack.enter_context(_private_folder(parent))
+            _remove_stale_copies(private)
             metadata = [split.folder / name for name in (MANIFEST, TFDS_INFO, TFDS_FEATURES)]
-            _copy_all([*split.shards, *filter(Path.is_file, metadata)], home / _DATA)
+            _copy_all([*split.shards, *filter(Path.is_file, metadata)], private / _DATA)
         except OSError as error:
             raise GresbenchError(
                 f"stage_to: cannot copy the shards to {parent} on {socket.gethostname()} "
-                f"({error}); {_MEND}"
+                f"({error}); {_FIX}"
             ) from None
-        copies = [home / _DATA / shard.name for shard in split.shards]
-        yield replace(split, folder=home / _DATA, shards=copies)
+        copies = [private / _DATA / shard.name for shard in split.shards]
+        yield replace(split, folder=private / _DATA, shards=copies)
 
 
 def _expand(folder: str) -> Path:
@@ -55,7 +55,7 @@ def _expand(folder: str) -> Path:
             raise GresbenchError(f"stage_to: in '{folder}', write a variable as $NAME or ${{NAME}}")
         if not os.environ.get(name):
             raise GresbenchError(
-                f"stage_to: ${name} is not set in the job on {socket.gethostname()}; {_MEND}"
+                f"stage_to: ${name} is not set in the job on {socket.gethostname()}; {_FIX}"
             )
         return os.environ[name]
 
@@ -63,67 +63,67 @@ def _expand(folder: str) -> Path:
     with suppress(RuntimeError):  # no such user
         path = path.expanduser()
     if not path.is_absolute():  # it would be in the working folder, which is on shared storage
-        raise GresbenchError(f"stage_to: '{path}' is not an absolute path; {_MEND}")
+        raise GresbenchError(f"stage_to: '{path}' is not an absolute path; {_FIX}")
     return path
 
 
 @contextmanager
 def _private_folder(parent: Path) -> Iterator[Path]:
     parent.mkdir(parents=True, exist_ok=True)
-    home = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
+    private = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
     with ExitStack() as stack:
         try:
-            stack.enter_context(_janitor(home))
-            held = files.lock(home / _LOCK, wait=True)
+            stack.enter_context(_cleanup_process(private))
+            held = files.lock(private / _LOCK, wait=True)
             assert held is not None
             stack.enter_context(held)
-            # Only now can another process take it for a copy, and by now it is locked.
-            (home / _HOST).write_text(socket.gethostname())
-            yield home
+            # Written after locking: an unlocked folder with this file counts as a stale copy.
+            (private / _HOST).write_text(socket.gethostname())
+            yield private
         finally:
-            _remove(home)
+            _remove(private)
 
 
 @contextmanager
-def _janitor(home: Path) -> Iterator[None]:
-    """A process that removes `home` if this one is killed."""
-    watched, held = os.pipe()
-    if (janitor := os.fork()) == 0:
-        _remove_once_closed(watched, home)
-    os.close(watched)
+def _cleanup_process(private: Path) -> Iterator[None]:
+    """A process that removes the folder if this one is killed."""
+    read_end, write_end = os.pipe()
+    if (child := os.fork()) == 0:
+        _remove_once_closed(read_end, private)
+    os.close(read_end)
     try:
         yield
     finally:
-        os.kill(janitor, signal.SIGKILL)  # another child may still hold the pipe open
-        os.waitpid(janitor, 0)
-        os.close(held)
+        os.kill(child, signal.SIGKILL)  # another child may still hold the pipe open
+        os.waitpid(child, 0)
+        os.close(write_end)
 
 
-def _remove_once_closed(pipe: int, home: Path) -> NoReturn:
+def _remove_once_closed(pipe: int, private: Path) -> NoReturn:
     try:
         os.setsid()
-        for ending in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
-            signal.signal(ending, signal.SIG_IGN)  # SLURM signals every process of a job
-        # Or it would hold its parent's locks, and the pipes whose closing others wait for.
+        for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_IGN)  # SLURM signals every process of a job
+        # Close the parent's files: they include its locks, and pipes that others wait on.
         os.dup2(pipe, 0)
         os.closerange(1, os.sysconf("SC_OPEN_MAX"))
         os.read(0, 1)
-        _remove(home)
+        _remove(private)
     finally:
         os._exit(0)
 
 
-def _remove(home: Path) -> None:
-    """The data goes first, so that what an interrupted removal leaves is still known as a copy."""
-    shutil.rmtree(home / _DATA, ignore_errors=True)
-    shutil.rmtree(home, ignore_errors=True)
+def _remove(private: Path) -> None:
+    """The data goes first, so that an interrupted removal still leaves a recognisable copy."""
+    shutil.rmtree(private / _DATA, ignore_errors=True)
+    shutil.rmtree(private, ignore_errors=True)
 
 
-def _remove_stale_copies(home: Path) -> None:
-    """Those beside `home` that this user made on this host, and that no process holds."""
-    if _is_unlocked(home):
+def _remove_stale_copies(private: Path) -> None:
+    """The copies beside `private` that this user made on this host, and that no process holds."""
+    if _is_unlocked(private):
         return  # the file system has no locks, so a live copy looks like a stale one
-    for other in home.parent.glob(f"{_PREFIX}*"):
+    for other in private.parent.glob(f"{_PREFIX}*"):
         with suppress(OSError, UnicodeError):
             is_ours = not other.is_symlink() and other.stat().st_uid == os.getuid()
             # A shared file system may keep each host's locks apart.
@@ -132,8 +132,8 @@ def _remove_stale_copies(home: Path) -> None:
                 _remove(other)
 
 
-def _is_unlocked(home: Path) -> bool:
-    if held := files.lock(home / _LOCK, wait=False):
+def _is_unlocked(private: Path) -> bool:
+    if held := files.lock(private / _LOCK, wait=False):
         held.close()
     return held is not None
 
@@ -147,16 +147,13 @@ def _copy_all(originals: list[Path], folder: Path) -> None:
             f"{socket.gethostname()} has {free / 1e6:,.0f} MB free; "
             "set the target's `stage_to` to a larger disk, or remove it"
         )
-    pool = ThreadPoolExecutor(_FILES_AT_ONCE)
-    try:
+    with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:  # after an error, `map` cancels the rest
         list(pool.map(_copy, originals, [folder / path.name for path in originals]))
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _copy(original: Path, copy: Path) -> None:
     shutil.copyfile(original, copy)
-    # Or the case would read memory, not the disk, and be timed while the disk is still writing.
+    # Otherwise the case would read from memory, and be timed while the disk is still writing.
     with copy.open("rb") as file:
         os.fsync(file.fileno())
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)

@@ -7,8 +7,8 @@ from typing import Any
 
 from gresbench.core import files
 from gresbench.core.errors import InputError
-from gresbench.data import foreign, layouts
-from gresbench.data.peek import FRAME_BYTES
+from gresbench.data import external_shards, layouts
+from gresbench.data.tfrecord_reader import FRAME_BYTES
 from gresbench.data.walk import unreadable
 
 FORMAT_VERSION = 1
@@ -21,11 +21,19 @@ def shard_name(split: str, index: int, count: int) -> str:
 
 
 @dataclass(frozen=True)
+class SplitCounts:
+    images: int
+    bytes: int
+    shards: int
+    classes: int
+
+
+@dataclass(frozen=True)
 class Manifest:
     source: str
     generated: bool  # drawn by gresbench, not photographed
     fingerprint: str  # of every image's split, name, label and size
-    splits: dict[str, dict[str, int]]  # images, bytes, shards and classes of each
+    splits: dict[str, SplitCounts]
     odd_images: dict[str, list[str]]  # names by kind: repaired, or left out
     greyscale_images: int
 
@@ -39,8 +47,10 @@ def read_manifest(folder: Path) -> Manifest | None:
     if not path.is_file():
         return None
     try:
-        return Manifest(**files.read_stored(path, FORMAT_VERSION))
-    except TypeError as error:
+        stored = files.read_stored(path, FORMAT_VERSION)
+        splits = {name: SplitCounts(**counts) for name, counts in stored.pop("splits").items()}
+        return Manifest(splits=splits, **stored)
+    except (TypeError, KeyError, AttributeError) as error:
         raise files.damaged(path, error) from None
 
 
@@ -52,14 +62,14 @@ class Split:
     images: int
     manifest: Manifest | None  # None for shards that another tool wrote
     fingerprint: str | None = None
-    keys: foreign.Keys = foreign.LEGACY_KEYS
+    keys: external_shards.Keys = external_shards.LEGACY_KEYS
 
     @property
     def generated(self) -> bool:
         return self.manifest is not None and self.manifest.generated
 
     def description(self) -> dict[str, Any]:
-        """What a record says of its data."""
+        """The `dataset` entry of a record."""
         return {
             "kind": "generated" if self.generated else "real",
             "fingerprint": self.fingerprint,
@@ -80,10 +90,10 @@ def open_split(folder: Path, split: str) -> Split:
         layout.require_usable()
         folder = layout.in_place or folder
     if manifest := _finished_manifest(folder):
-        return _open_own(folder, split, manifest)
-    found = foreign.find(folder, split)
-    foreign.check(found)
-    images = foreign.count_images(found)
+        return _open_converted(folder, split, manifest)
+    found = external_shards.find(folder, split)
+    external_shards.check(found)
+    images = external_shards.count_images(found)
     return Split(folder, split, list(found.sizes), images, None, found.fingerprint, found.keys)
 
 
@@ -91,17 +101,17 @@ def check_training_shards(folder: Path) -> None:
     """What `open_split` checks, and that every shard can be opened, but without counting."""
     try:
         if manifest := _finished_manifest(folder):
-            _try_opening(_open_own(folder, "train", manifest).shards)
+            _try_opening(_open_converted(folder, "train", manifest).shards)
         else:
-            found = foreign.find(folder, "train")
+            found = external_shards.find(folder, "train")
             _try_opening(list(found.sizes))
-            foreign.check(found)
+            external_shards.check(found)
     except OSError as error:
         raise unreadable(error) from None
 
 
 def training_fingerprint(folder: Path) -> str:
-    return (read_manifest(folder) or foreign.find(folder, "train")).fingerprint
+    return (read_manifest(folder) or external_shards.find(folder, "train")).fingerprint
 
 
 def _try_opening(shards: list[Path]) -> None:
@@ -116,23 +126,18 @@ def _finished_manifest(folder: Path) -> Manifest | None:
     return manifest
 
 
-def _open_own(folder: Path, split: str, manifest: Manifest) -> Split:
+def _open_converted(folder: Path, split: str, manifest: Manifest) -> Split:
     if (stated := manifest.splits.get(split)) is None:
         raise InputError(
             f"{folder} has no {split} shards; make them with `gresbench convert SOURCE OUT` "
             f"from a source that has {split} images"
         )
-    count, images = stated["shards"], stated["images"]
-    shards = [folder / shard_name(split, index, count) for index in range(count)]
-    if missing := [shard.name for shard in shards if not shard.is_file()]:
-        raise InputError(
-            f"{folder} lacks {len(missing)} of its {count} {split} shards, such as {missing[0]}; "
-            "restore them, or convert again into an empty folder"
-        )
-    written = stated["bytes"] + FRAME_BYTES * images
-    if (found := sum(shard.stat().st_size for shard in shards)) != written:
+    shards = [folder / shard_name(split, index, stated.shards) for index in range(stated.shards)]
+    advice = "restore them, or convert again into an empty folder"
+    found = sum(external_shards.sizes_of(shards, split, advice).values())
+    if found != (written := stated.bytes + FRAME_BYTES * stated.images):
         raise InputError(
             f"the {split} shards in {folder} have {found:,} bytes, not the {written:,} that "
-            "were written; restore them, or convert again into an empty folder"
+            f"were written; {advice}"
         )
-    return Split(folder, split, shards, images, manifest, manifest.fingerprint)
+    return Split(folder, split, shards, stated.images, manifest, manifest.fingerprint)

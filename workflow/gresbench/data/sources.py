@@ -11,7 +11,7 @@ from gresbench.data.shards import MANIFEST, read_manifest
 from gresbench.data.walk import TRAIN_TAR, VALIDATION_TAR
 
 SAMPLE = "sample"
-GENERATED = "generated"  # stands as the source of `sample`
+GENERATED = "generated"  # the source of `sample`
 IMAGENETTE_URL = "https://s3.amazonaws.com/fast-ai-imageclas/imagenette2.tgz"
 BUILT_IN = {SAMPLE: GENERATED, "imagenette": IMAGENETTE_URL}
 
@@ -37,7 +37,7 @@ PUBLISHED: dict[str, tuple[int | None, str]] = {
         99_003_388,
         "64d0c4859f35a461889e0147755a999a48b49bf38a7e0f9bd27003f10db02fe5",
     ),
-    **{file: published for own in arrays.SETS.values() for file, published in own.files.items()},
+    **{file: published for spec in arrays.SETS.values() for file, published in spec.files.items()},
 }
 
 HOW_TO_GET_IMAGENET = f"""\
@@ -59,14 +59,14 @@ def is_url(source: str) -> bool:
 class Dataset:
     name: str
     source: str  # a path, a URL or GENERATED
-    folder: str  # our own, under data_dir
+    folder: str  # for its downloads and conversions, under data_dir
     checksums: dict[str, str] = field(default_factory=dict)  # by file name
     kind: str = "images"  # or the keras suite's arrays, or a language model's text
 
     @property
     def is_built_in(self) -> bool:
-        own = arrays.SETS.get(self.name)
-        return self.source in (IMAGENETTE_URL, own and own.url)
+        spec = arrays.SETS.get(self.name)
+        return self.source in (IMAGENETTE_URL, spec and spec.url)
 
     @property
     def urls(self) -> dict[str, str]:
@@ -114,7 +114,7 @@ class Dataset:
 
     @property
     def in_place(self) -> Path | None:
-        """The folder of the source's own TFRecords, if they are what is read."""
+        """The folder of TFRecords in the source, if they are read without a conversion."""
         return layout.in_place if (layout := self.layout) else None
 
     @property

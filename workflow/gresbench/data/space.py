@@ -1,10 +1,11 @@
-"""How much disk a data set has yet to take under data_dir. These are estimates, for the plan."""
+"""How much disk a data set still needs under data_dir. These are estimates, for the plan."""
 
 import math
 from pathlib import Path
 
 from gresbench.data import arrays, walk
 from gresbench.data.sources import GENERATED, PUBLISHED, Dataset, is_url
+from gresbench.data.walk import size_of
 
 _SAMPLE_BYTES = 45_000_000
 _BYTES_PER_VALUE = 4  # the most that an array takes
@@ -22,7 +23,9 @@ def bytes_needed(dataset: Dataset) -> int | None:
         return None
     if download is None or converted is None:
         return None
-    written = sum(map(_size, dataset.conversion.glob("[!.]*-of-*")))  # by an unfinished conversion
+    written = sum(
+        map(size_of, dataset.conversion.glob("[!.]*-of-*"))
+    )  # by an unfinished conversion
     return download + max(converted - written, 0)
 
 
@@ -34,15 +37,15 @@ def _to_download(dataset: Dataset) -> int | None:
         path = dataset.downloads / name
         if (whole := _download_size(path)) is None:
             return None
-        needed += max(whole - _size(path) - _size(path.with_name(f"{name}.part")), 0)
+        needed += max(whole - size_of(path) - size_of(path.with_name(f"{name}.part")), 0)
     return needed
 
 
 def _once_converted(dataset: Dataset) -> int | None:
     """Shards are as large as the tars that they come from."""
     if dataset.kind == "arrays":
-        own = arrays.SETS[dataset.name]
-        return own.examples * math.prod(own.shape) * _BYTES_PER_VALUE
+        spec = arrays.SETS[dataset.name]
+        return spec.examples * math.prod(spec.shape) * _BYTES_PER_VALUE
     if is_url(dataset.source):
         sizes = [_download_size(dataset.downloads / name) for name in dataset.urls]
     else:
@@ -55,20 +58,16 @@ def _once_converted(dataset: Dataset) -> int | None:
 
 
 def _download_size(path: Path) -> int | None:
-    return _size(path) if path.exists() else PUBLISHED.get(path.name, (None, ""))[0]
+    return size_of(path) if path.exists() else PUBLISHED.get(path.name, (None, ""))[0]
 
 
 def _part_size(path: Path, split: str | None) -> int | None:
     if path.is_file():
-        return _size(path)
-    if split == "validation":  # ImageNet's, or else no more than a guess on the safe side
+        return size_of(path)
+    if split == "validation":  # exact for ImageNet, and a generous guess for other data
         return PUBLISHED[walk.VALIDATION_TAR][0]
     found = walk.listing(path)
     if walk.has_every_class(found):
         return PUBLISHED[walk.TRAIN_TAR][0]
-    tars = [own for own in found.files if walk.IMAGENET_TAR.fullmatch(own.name)]
-    return sum(map(_size, tars)) if tars and not found.folders else None
-
-
-def _size(path: Path) -> int:
-    return path.stat().st_size if path.exists() else 0
+    tars = [file for file in found.files if walk.IMAGENET_TAR.fullmatch(file.name)]
+    return sum(map(size_of, tars)) if tars and not found.folders else None

@@ -25,7 +25,7 @@ class Member(NamedTuple):
 def members(file: IO[bytes], title: str, end: int) -> list[Member]:
     """The files and links of the tar that runs from the file's position to `end`.
 
-    tarfile alone takes a cut or a bad header for the end.
+    tarfile alone would take a truncation or a bad header for the end of the tar.
     """
     problem = f"{title} is truncated, damaged or not a tar; fetch it again"
     found = _plain_members(file)

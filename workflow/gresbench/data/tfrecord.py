@@ -1,11 +1,10 @@
-"""Writes TFRecords, and the two files by which tensorflow-datasets knows them.
+"""Writes TFRecords, and the two files that describe them to tensorflow-datasets.
 
 Examples are encoded here, since the protobuf library copies each JPEG: with it, a conversion takes
 1.2 times the CPU time. Its Example class also comes only with TensorFlow or tensorflow-datasets.
 """
 
 import functools
-import struct
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,8 +12,9 @@ import google_crc32c
 
 from gresbench.core import files
 from gresbench.data.images import Checked
-from gresbench.data.index import CLASSES, Entry
-from gresbench.data.peek import masked
+from gresbench.data.index import Entry
+from gresbench.data.labels import CLASSES
+from gresbench.data.tfrecord_reader import masked
 
 
 @functools.lru_cache(maxsize=1024)
@@ -28,7 +28,7 @@ def _varint(number: int) -> bytes:
 
 
 def _field(number: int, payload: bytes, to_follow: int = 0) -> bytes:
-    """A length-delimited protobuf field, but for the last `to_follow` bytes of its payload."""
+    """A length-delimited protobuf field. The caller appends `to_follow` more bytes of payload."""
     return b"%c%b%b" % (number << 3 | 2, _varint(len(payload) + to_follow), payload)
 
 
@@ -96,25 +96,25 @@ def _checksum(*parts: bytes) -> bytes:
 def write_example(file: IO[bytes], entry: Entry, image: Checked) -> int:
     """Append one record. Returns the size of its Example."""
     parts = _example_before_jpeg(entry, image), image.jpeg
-    length = struct.pack("<Q", size := sum(map(len, parts)))
+    length = (size := sum(map(len, parts))).to_bytes(8, "little")
     file.writelines((length, _checksum(length), *parts, _checksum(*parts)))
     return size
 
 
-def _connector(python_class: str, **settings: Any) -> dict[str, Any]:
+def _tfds_feature(python_class: str, **settings: Any) -> dict[str, Any]:
     return {"pythonClassName": f"tensorflow_datasets.core.features.{python_class}", **settings}
 
 
 _TFDS_FEATURES = {
-    "image/encoded": _connector(
+    "image/encoded": _tfds_feature(
         "image_feature.Image",
         image={"dtype": "uint8", "encodingFormat": "jpeg", "shape": {"dimensions": [-1, -1, 3]}},
     ),
-    "image/class/label": _connector(
+    "image/class/label": _tfds_feature(
         "scalar.Scalar", tensor={"dtype": "int64", "encoding": "none", "shape": {}}
     ),
-    "label": _connector("class_label_feature.ClassLabel", classLabel={"numClasses": CLASSES}),
-    "file_name": _connector("text_feature.Text", text={}),
+    "label": _tfds_feature("class_label_feature.ClassLabel", classLabel={"numClasses": CLASSES}),
+    "file_name": _tfds_feature("text_feature.Text", text={}),
 }
 
 
@@ -122,7 +122,9 @@ def write_tfds_metadata(
     folder: Path, description: str, splits: dict[str, tuple[list[int], int]]
 ) -> None:
     """`splits` gives each split's records per shard, and its bytes."""
-    features = _connector("features_dict.FeaturesDict", featuresDict={"features": _TFDS_FEATURES})
+    features = _tfds_feature(
+        "features_dict.FeaturesDict", featuresDict={"features": _TFDS_FEATURES}
+    )
     files.write_json(folder / "features.json", features)
     supervised = [{"featureKey": "image/encoded"}, {"featureKey": "label"}]
     info = {

@@ -10,6 +10,7 @@ from typing import IO, NamedTuple
 
 from gresbench.core.errors import InputError
 from gresbench.data import tars
+from gresbench.data.labels import CLASSES
 
 TRAIN_TAR, VALIDATION_TAR = "ILSVRC2012_img_train.tar", "ILSVRC2012_img_val.tar"
 COMPRESSED = (".tgz", ".tar.gz")
@@ -18,7 +19,6 @@ IMAGENET_TAR = re.compile(r"(n\d{8}|ILSVRC2012_img_(train|val))\.tar")
 
 _IMAGE = re.compile(r"\.(jpe?g|png|bmp|gif|tiff?|webp)$", re.IGNORECASE)
 _KAGGLE = ("ILSVRC", "Data", "CLS-LOC")
-_CLASSES = 1000
 _IMAGES_LISTED = 100
 _FOLDERS_TRIED, _DEEPEST_TRIED = 2, 5
 
@@ -47,11 +47,11 @@ _SPLIT_FOLDERS = {
 }
 
 
-class Found(NamedTuple):
+class ImageFile(NamedTuple):
     folders: tuple[str, ...]  # below the source; a tar counts as a folder named for its stem
     name: str
     container: Path  # the tar or the folder on disk that holds it
-    offset: int  # in a tar; 0 for a file of its own
+    offset: int  # 0 if it is not in a tar
     size: int
 
 
@@ -61,11 +61,11 @@ class Listing(NamedTuple):
 
 
 def listing(folder: Path) -> Listing:
-    """What a folder holds, in order. Of a folder of images, which may be a million, only some."""
+    """What a folder holds, sorted. It stops after 100 images, since there may be a million."""
     found, images = Listing([], []), 0
     with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as entries:
         for entry in entries:
-            if _is_litter(entry.name):
+            if _is_ignored(entry.name):
                 continue
             is_image = bool(_IMAGE.search(entry.name))
             is_folder = not is_image and entry.is_dir()
@@ -75,7 +75,14 @@ def listing(folder: Path) -> Listing:
     return Listing(sorted(found.folders), sorted(found.files))
 
 
-def shows_images(found: Listing, *, is_class_folder: bool) -> bool:
+def size_of(path: Path) -> int:
+    """0 if the file is missing or out of reach."""
+    with suppress(OSError):
+        return path.stat().st_size
+    return 0
+
+
+def has_images(found: Listing, *, is_class_folder: bool) -> bool:
     return any(SYNSET.fullmatch(path.name) for path in found.folders) or any(
         IMAGENET_TAR.fullmatch(path.name) or (is_class_folder and _IMAGE.search(path.name))
         for path in found.files
@@ -83,11 +90,11 @@ def shows_images(found: Listing, *, is_class_folder: bool) -> bool:
 
 
 def has_every_class(found: Listing) -> bool:
-    return sum(1 for path in found.folders if SYNSET.fullmatch(path.name)) == _CLASSES
+    return sum(1 for path in found.folders if SYNSET.fullmatch(path.name)) == CLASSES
 
 
 def split_named(name: str) -> str | None:
-    return next((split for split, own in _SPLIT_FOLDERS.items() if name.lower() in own), None)
+    return next((split for split, names in _SPLIT_FOLDERS.items() if name.lower() in names), None)
 
 
 def split_folder(found: Listing, split: str) -> Path | None:
@@ -105,8 +112,8 @@ def parts(source: Path) -> list[tuple[Path, str | None]]:
     if train_tar in found.files:
         return [(tar, None) for tar in (train_tar, validation_tar) if tar in found.files]
     if train := split_folder(found, "train"):
-        alike = (path for path in found.folders if path.name.lower().startswith("val"))
-        if validation := split_folder(found, "validation") or next(alike, None):
+        similar = (path for path in found.folders if path.name.lower().startswith("val"))
+        if validation := split_folder(found, "validation") or next(similar, None):
             return [(train, "train"), (validation, "validation")]
         return [(train, "train"), *((tar, None) for tar in found.files if tar == validation_tar)]
     for level, name in enumerate(_KAGGLE):
@@ -142,66 +149,62 @@ def _try_reading(path: Path, depth: int) -> None:
     tars = [file for file in found.files if IMAGENET_TAR.fullmatch(file.name)]
     for file in tars + [file for file in found.files if _IMAGE.search(file.name)][:1]:
         file.open("rb").close()
-    closed = [folder for folder in found.folders if not os.access(folder, os.R_OK | os.X_OK)]
-    if closed:
-        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(closed[0]))
+    forbidden = [folder for folder in found.folders if not os.access(folder, os.R_OK | os.X_OK)]
+    if forbidden:
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(forbidden[0]))
     for folder in found.folders[:_FOLDERS_TRIED] if depth else ():
         for part, _ in parts(folder):
             _try_reading(part, depth - 1)
 
 
-def walk(source: Path) -> Iterator[Found]:
-    return _walk_parts(source, ())
-
-
-def _is_litter(name: str) -> bool:
+def _is_ignored(name: str) -> bool:
     return name.startswith(".") or name in ("__MACOSX", "lost+found")
 
 
-def _walk_parts(source: Path, above: tuple[str, ...]) -> Iterator[Found]:
+def walk(source: Path, parents: tuple[str, ...] = ()) -> Iterator[ImageFile]:
     for path, split in parts(source):
         if path.is_file():
-            yield from _walk_tar(path, above)
+            yield from _walk_tar(path, parents)
         else:
-            yield from _walk_folder(path, (*above, split) if split else above)
+            yield from _walk_folder(path, (*parents, split) if split else parents)
 
 
-def _walk_folder(folder: Path, above: tuple[str, ...]) -> Iterator[Found]:
+def _walk_folder(folder: Path, parents: tuple[str, ...]) -> Iterator[ImageFile]:
     with os.scandir(folder) as scan:
-        entries = [entry for entry in scan if not _is_litter(entry.name)]
+        entries = [entry for entry in scan if not _is_ignored(entry.name)]
     for entry in entries:
         if entry.is_dir():
-            inside = (*above, entry.name)
-            is_decided = SYNSET.fullmatch(entry.name) or any(map(split_named, inside))
-            yield from (_walk_folder if is_decided else _walk_parts)(Path(entry.path), inside)
+            inside = (*parents, entry.name)
+            is_labelled = SYNSET.fullmatch(entry.name) or any(map(split_named, inside))
+            yield from (_walk_folder if is_labelled else walk)(Path(entry.path), inside)
         elif _IMAGE.search(entry.name):
-            yield Found(above, entry.name, folder, 0, entry.stat().st_size)
+            yield ImageFile(parents, entry.name, folder, 0, entry.stat().st_size)
         elif IMAGENET_TAR.fullmatch(entry.name):
-            yield from _walk_tar(Path(entry.path), (*above, entry.name.removesuffix(".tar")))
+            yield from _walk_tar(Path(entry.path), (*parents, entry.name.removesuffix(".tar")))
 
 
-def _walk_tar(path: Path, above: tuple[str, ...]) -> Iterator[Found]:
+def _walk_tar(path: Path, parents: tuple[str, ...]) -> Iterator[ImageFile]:
     # Unbuffered: on a parallel file system a buffer would read megabytes for each header.
     with path.open("rb", buffering=0) as file:
-        yield from _walk_members(file, path, str(path), path.stat().st_size, above)
+        yield from _walk_members(file, path, str(path), path.stat().st_size, parents)
 
 
 def _walk_members(
-    file: IO[bytes], path: Path, title: str, end: int, above: tuple[str, ...]
-) -> Iterator[Found]:
+    file: IO[bytes], path: Path, title: str, end: int, parents: tuple[str, ...]
+) -> Iterator[ImageFile]:
     """The images of the tar that runs from the file's position to `end`."""
     for member in tars.members(file, title, end):
         *folders, name = (part for part in member.name.split("/") if part not in ("", "."))
-        if any(map(_is_litter, (*folders, name))):
+        if any(map(_is_ignored, (*folders, name))):
             continue
         if _IMAGE.search(name):
             if member.is_link:
                 raise InputError(
                     f"{member.name} in {title} is a link; pack with `tar -h --hard-dereference`"
                 )
-            yield Found((*above, *folders), name, path, member.offset, member.size)
+            yield ImageFile((*parents, *folders), name, path, member.offset, member.size)
         elif IMAGENET_TAR.fullmatch(name):
             file.seek(member.offset)
-            inside = (*above, *folders, name.removesuffix(".tar"))
+            inside = (*parents, *folders, name.removesuffix(".tar"))
             inner_end = member.offset + member.size
             yield from _walk_members(file, path, f"{name} in {title}", inner_end, inside)

@@ -36,11 +36,11 @@ class Allocation:
         raise CaseError("wrong_device", f"asked for {asked}, but job {self.id} {got}")
 
     def has_neighbours(self) -> bool | None:
-        """Whether other jobs run on its nodes now. By CPUs, since a site may hide others' jobs."""
+        """Whether other jobs run on its nodes now. Counts CPUs, since a site may hide jobs."""
         nodes = f"--nodes={hostlist.compress(self.nodes)}"
         try:
-            # Briefly, since a finished record waits for the answer.
-            lines = commands.ask("sinfo", "-a", "-h", "-N", nodes, "-o", "%N/%C", seconds=5).split()
+            # A short time limit, since a finished record waits for the answer.
+            lines = commands.run("sinfo", "-a", "-h", "-N", nodes, "-o", "%N/%C", seconds=5).split()
             allocated = {line.split("/")[0]: int(line.split("/")[1]) for line in lines}
         except (SlurmError, ValueError, IndexError):
             return None
@@ -76,9 +76,9 @@ def current() -> Allocation:
         raise CaseError("wrong_device", "the target has a partition, but this is no SLURM job")
     for tries_left in reversed(range(_TRIES)):
         try:
-            said = commands.ask("squeue", "-h", f"--jobs={job}", "-o", "%P|%N|%C|%V|%S|%e")
-            partition, nodes, cpus, *times = said.strip().split("|")
-            submitted, started, end = (int(own) if own.isdecimal() else None for own in times)
+            output = commands.run("squeue", "-h", f"--jobs={job}", "-o", "%P|%N|%C|%V|%S|%e")
+            partition, nodes, cpus, *times = output.strip().split("|")
+            submitted, started, end = (int(t) if t.isdecimal() else None for t in times)
             wait = started - submitted if started and submitted else None
             return Allocation(job, partition, hostlist.expand(nodes), int(cpus), wait, end, started)
         except (SlurmError, ValueError) as error:

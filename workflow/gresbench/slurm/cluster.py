@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,8 +44,16 @@ class Node:
         return self.gpus.get(gpu_type, 0) if gpu_type else sum(self.gpus.values())
 
 
+def host_list(nodes: Iterable[Node]) -> str:
+    return hostlist.compress(node.name for node in nodes)
+
+
+def states(nodes: Iterable[Node]) -> str:
+    return " or ".join(sorted({node.state for node in nodes}))
+
+
 def survey() -> list[Node]:
-    return parse(commands.ask("sinfo", "-a", "-h", "-N", "-o", FORMAT), "sinfo's answer")
+    return parse(commands.run("sinfo", "-a", "-h", "-N", "-o", FORMAT), "sinfo's answer")
 
 
 def read(path: Path) -> list[Node]:

@@ -11,10 +11,10 @@ _DISPLAY_SETTINGS = ("SINFO_", "SQUEUE_", "SCANCEL_", "SCONTROL_")
 
 
 class SlurmError(GresbenchError):
-    """A command failed. The message is what it said."""
+    """A command failed. The message is its error output."""
 
 
-def ask(*command: str, seconds: int = SECONDS) -> str:
+def run(*command: str, seconds: int = SECONDS) -> str:
     environment = {k: v for k, v in os.environ.items() if not k.startswith(_DISPLAY_SETTINGS)}
     try:
         done = subprocess.run(
@@ -25,25 +25,24 @@ def ask(*command: str, seconds: int = SECONDS) -> str:
             text=True,
             errors="replace",
             timeout=seconds,
-            check=False,
         )
     except OSError as error:
         raise SlurmError(f"{command[0]} cannot be run: {error.strerror}") from None
     except subprocess.TimeoutExpired:
         raise SlurmError(f"{command[0]} gave no answer in {seconds} s") from None
     if done.returncode:
-        raise SlurmError(gist_of(done.stderr or done.stdout) or f"{command[0]} failed")
+        raise SlurmError(one_line(done.stderr or done.stdout) or f"{command[0]} failed")
     return done.stdout
 
 
-def gist_of(said: str) -> str:
-    """On one line, without the prefix that each of SLURM's has."""
+def one_line(output: str) -> str:
+    """A command's error on one line, without prefixes such as `sbatch: error:`."""
     prefix = r"^\s*(s\w+: )?(error: )?(Batch job submission failed: |allocation failure: )?"
-    lines = (re.sub(prefix, "", line).strip() for line in said.splitlines())
+    lines = (re.sub(prefix, "", line).strip() for line in output.splitlines())
     return "; ".join(dict.fromkeys(filter(None, lines)))
 
 
-def is_passing(refusal: str) -> bool:
+def is_temporary(error: str) -> bool:
     """Whether sbatch may accept the same job later: the user's queue is full, or SLURM is busy."""
-    signs = r"Submit\w*Limit|Unable to contact slurm|timed out|no answer|temporarily unavailable"
-    return re.search(signs, refusal) is not None
+    pattern = r"Submit\w*Limit|Unable to contact slurm|timed out|no answer|temporarily unavailable"
+    return re.search(pattern, error) is not None

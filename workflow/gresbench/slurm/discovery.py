@@ -5,8 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from gresbench.slurm import hostlist
-from gresbench.slurm.cluster import Node
+from gresbench.slurm.cluster import Node, host_list, states
 
 _MIG = re.compile(r"(?<![a-z\d])\d+g\.\d+gb", re.IGNORECASE)
 _AMD = re.compile(r"(?<![a-z])(mi\d{2,3}|amd|instinct|rocm)", re.IGNORECASE)
@@ -35,8 +34,8 @@ def discover(cluster: list[Node]) -> Discovery:
                 continue
             working = [node for node in nodes if node.in_service]
             found.targets[name] = _target(gpu_type, working)
-            if not gpu_type and len(by_type) > 1:  # or SLURM would hand out the typed ones too
-                found.targets[name]["nodelist"] = hostlist.compress(node.name for node in nodes)
+            if not gpu_type and len(by_type) > 1:  # otherwise SLURM may give GPUs of any type
+                found.targets[name]["nodelist"] = host_list(nodes)
             found.notes += [f"{name}: {remark}" for remark in _remarks(gpu_type, nodes)]
     return found
 
@@ -49,8 +48,8 @@ def device_series(most: int) -> list[int]:
 def _name(partition: str, gpu_type: str, taken: set[str]) -> str:
     """a100 for the partition a100, and gpu-a100 for the A100s of the partition gpu."""
     kind = re.sub(r"^(nvidia|amd)[_-]", "", gpu_type.lower())
-    is_said = kind in ("", *re.split(r"[_-]", partition.lower()), partition.lower())
-    name = re.sub(r"[^A-Za-z0-9_.-]+", "-", partition if is_said else f"{partition}-{kind}")
+    is_in_name = kind in ("", *re.split(r"[_-]", partition.lower()), partition.lower())
+    name = re.sub(r"[^A-Za-z0-9_.-]+", "-", partition if is_in_name else f"{partition}-{kind}")
     unique = name = name.lstrip("_.-")[:90] or "gpu"
     number = 1
     while unique in taken:
@@ -62,13 +61,12 @@ def _why_unusable(nodes: list[Node]) -> str | None:
     if nodes[0].partition_state != "up":
         return f"its partition is {nodes[0].partition_state}"
     if not any(node.in_service for node in nodes):
-        states = " or ".join(sorted({node.state for node in nodes}))
-        return f"its nodes ({hostlist.compress(node.name for node in nodes)}) are all {states}"
+        return f"its nodes ({host_list(nodes)}) are all {states(nodes)}"
     return None
 
 
 def _target(gpu_type: str, nodes: list[Node]) -> dict[str, Any]:
-    """Shares are the leanest node's, so that every node can take a job of all its GPUs."""
+    """CPUs and memory per GPU are the least of any node, so each can run a job on all its GPUs."""
     most = max(node.gpus[gpu_type] for node in nodes)
     megabytes = int(min(_MEMORY_FOR_JOBS * node.megabytes / node.count(None) for node in nodes))
     limit = nodes[0].max_minutes
@@ -85,8 +83,8 @@ def _target(gpu_type: str, nodes: list[Node]) -> dict[str, Any]:
 
 def _remarks(gpu_type: str, nodes: list[Node]) -> list[str]:
     remarks = []
-    if resting := [node.name for node in nodes if not node.in_service]:
-        remarks.append(f"{len(resting)} of {len(nodes)} nodes are down or drained")
+    if unavailable := [node.name for node in nodes if not node.in_service]:
+        remarks.append(f"{len(unavailable)} of {len(nodes)} nodes are down or drained")
     if _MIG.search(gpu_type):
         remarks.append("a MIG slice; a process can use only one")
     if _AMD.search(gpu_type):

@@ -14,13 +14,13 @@ _ENTRY = re.compile(r"(?:[\w.-]|\[\d+(?:-\d+)?(?:,\d+(?:-\d+)?)*\])+", re.ASCII)
 
 
 def expand(text: str) -> list[str]:
-    """Raises ValueError, with a message fit for a config's reader."""
+    """The names, in the order given. Raises ValueError with a message for the user."""
     names: list[str] = []
     for entry in re.findall(r"(?:[^,\[]|\[[^\]]*\]?)+", re.sub(r"\s*,\s*", ",", text.strip())):
         if not _ENTRY.fullmatch(entry) or entry[0] in ".-":
             raise ValueError(f"'{entry}' is not a list of nodes, such as gpu[01-04],gpu07")
         pieces = re.split(r"\[(.*?)\]", entry)
-        choices = [_numbers(own) if index % 2 else [own] for index, own in enumerate(pieces)]
+        choices = [_numbers(part) if index % 2 else [part] for index, part in enumerate(pieces)]
         if math.prod(map(len, choices)) > _MOST_NODES:
             raise ValueError(f"'{entry}' names too many nodes")
         names += map("".join, itertools.product(*choices))
@@ -40,18 +40,20 @@ def _numbers(ranges: str) -> list[str]:
 
 
 def compress(names: Iterable[str]) -> str:
-    families: dict[tuple[str, int], list[int]] = {}
+    groups: dict[tuple[str, int], list[int]] = {}
     for name in sorted(set(names)):
-        stem = name.rstrip("0123456789")
-        families.setdefault((stem, len(name) - len(stem)), []).append(int(name[len(stem) :] or 0))
-    return ",".join(_family(*key, numbers) for key, numbers in families.items())
+        prefix = name.rstrip("0123456789")
+        groups.setdefault((prefix, len(name) - len(prefix)), []).append(
+            int(name[len(prefix) :] or 0)
+        )
+    return ",".join(_compress_group(*key, numbers) for key, numbers in groups.items())
 
 
-def _family(stem: str, width: int, numbers: list[int]) -> str:
+def _compress_group(prefix: str, width: int, numbers: list[int]) -> str:
     if len(numbers) == 1:
-        return f"{stem}{numbers[0]:0{width}}" if width else stem
+        return f"{prefix}{numbers[0]:0{width}}" if width else prefix
     ranges = []
     for _, run in itertools.groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]):
         first, *rest = (f"{number:0{width}}" for _, number in run)
         ranges.append(f"{first}-{rest[-1]}" if rest else first)
-    return f"{stem}[{','.join(ranges)}]"
+    return f"{prefix}[{','.join(ranges)}]"

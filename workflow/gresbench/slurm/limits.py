@@ -10,8 +10,13 @@ from gresbench.slurm.cluster import minutes_in
 from gresbench.slurm.commands import SlurmError
 
 _MEGABYTES = {"M": 1, "G": 2**10, "T": 2**20, "P": 2**30}
-_WORDS = {"cpu": "CPUs", "mem": "MB", "node": "nodes", "gres/gpu": "GPUs", "time": "minutes"}
-_KEYS = {"cpu": "cpus_per_device", "mem": "mem_per_device", "node": "nodes", "time": "time_limit"}
+_UNITS = {"cpu": "CPUs", "mem": "MB", "node": "nodes", "gres/gpu": "GPUs", "time": "minutes"}
+_CONFIG_KEYS = {
+    "cpu": "cpus_per_device",
+    "mem": "mem_per_device",
+    "node": "nodes",
+    "time": "time_limit",
+}
 
 Amounts = dict[str, float]  # by SLURM's name for a resource; `time` is in minutes
 
@@ -25,17 +30,16 @@ class _Qos:
 
 
 class Limits:
-    """Asks SLURM once for each table. Without accounting, only a partition's own limits hold."""
+    """Asks SLURM once for each table. Without accounting, only the limits of partitions apply."""
 
     def excess(self, asked: Amounts, partition: str, qos: str | None, account: str | None) -> str:
-        """The first limit that a job exceeds by itself, with the mend. Empty if there is none."""
+        """The first limit that a job exceeds by itself, and how to fix it. Empty if none."""
         settings = self._partitions.get(partition, {})
         default, association = self._association(account, partition)
-        own, of_partition = (
-            self._qos.get(name or "") for name in (qos or default, settings.get("QoS"))
-        )
-        flags = own.flags if own else ""
-        order = [own, of_partition] if "OverPartQOS" in flags else [of_partition, own]
+        of_job = self._qos.get(qos or default or "")
+        of_partition = self._qos.get(settings.get("QoS", ""))
+        flags = of_job.flags if of_job else ""
+        order = [of_job, of_partition] if "OverPartQOS" in flags else [of_partition, of_job]
         layers = [layer for layer in (*order, association) if layer]
         hard = _Qos(f"partition {partition}", {}, {})
         if "PartitionTimeLimit" not in flags:
@@ -49,27 +53,26 @@ class Limits:
                 [(layer, layer.per_job) for layer in layers],
                 [(layer, layer.per_user) for layer in layers],
             ):
-                layer, most = next(
-                    ((q, m[resource]) for q, m in limits if resource in m), (hard, amount)
-                )
+                stated = ((layer, caps[resource]) for layer, caps in limits if resource in caps)
+                layer, most = next(stated, (hard, amount))
                 if amount > most:
                     return (
-                        f"a job needs {amount:,.0f} {_WORDS.get(resource, resource)}, and "
+                        f"a job needs {amount:,.0f} {_UNITS.get(resource, resource)}, and "
                         f"{layer.title} allows {most:,.0f}; "
-                        f"lower `{_KEYS.get(resource, 'devices_per_node')}`"
+                        f"lower `{_CONFIG_KEYS.get(resource, 'devices_per_node')}`"
                         + ("" if layer is hard else ", or name another `qos`")
                     )
         return ""
 
     @functools.cached_property
     def _partitions(self) -> dict[str, dict[str, str]]:
-        lines = commands.ask("scontrol", "--all", "--oneliner", "show", "partition").splitlines()
-        settings = (dict(re.findall(r"(\w+)=(\S*)", line)) for line in lines)
-        return {own["PartitionName"]: own for own in settings if "PartitionName" in own}
+        lines = commands.run("scontrol", "--all", "--oneliner", "show", "partition").splitlines()
+        rows = (dict(re.findall(r"(\w+)=(\S*)", line)) for line in lines)
+        return {row["PartitionName"]: row for row in rows if "PartitionName" in row}
 
     @functools.cached_property
     def _is_enforced(self) -> bool:
-        config = commands.ask("scontrol", "show", "config")
+        config = commands.run("scontrol", "show", "config")
         return re.search(r"AccountingStorageEnforce.*(limits|safe)", config) is not None
 
     def _table(self, *query: str, columns: str) -> list[list[str]]:
@@ -77,10 +80,10 @@ class Limits:
         if not self._is_enforced:
             return []
         try:
-            said = commands.ask("sacctmgr", "-nP", "show", *query, f"format={columns}")
+            output = commands.run("sacctmgr", "-nP", "show", *query, f"format={columns}")
         except SlurmError:
             return []
-        rows = [line.split("|") for line in said.splitlines()]
+        rows = [line.split("|") for line in output.splitlines()]
         return [row for row in rows if len(row) == len(columns.split(","))]
 
     @functools.cached_property
@@ -97,7 +100,7 @@ class Limits:
         return self._table("user", getpass.getuser(), "withassoc", columns=columns)
 
     def _association(self, account: str | None, partition: str) -> tuple[str | None, _Qos | None]:
-        """The user's default QoS under an account, and the account's own limits."""
+        """The user's default QoS under an account, and the account's limits."""
         rows = [
             row
             for row in self._associations

@@ -11,18 +11,19 @@ from gresbench.slurm.queue import Queued
 
 
 def adopt(run: Path, current: Plan, wanted: set[str]) -> dict[str, Queued]:
-    """By job id, those that do what `current` would, and so keep their places. Cancels the rest."""
+    """Keep the queued jobs that match `current`, and return them by job id. Cancel the rest."""
     load, adopted = functools.cache(plan.load), {}
+
+    def is_unchanged(job: Queued) -> bool:
+        try:
+            return _definition(load(run, job.plan), job.job) == _definition(current, job.job)
+        except (OSError, InputError):  # the run's folder was removed, and its name used again
+            return False
+
     for job in queue.read().values():
         if job.owner != queue.tag_of(run) or job.has_ended or job.state == "COMPLETING":
             continue
-        try:
-            is_same = job.job in wanted and _work(load(run, job.plan), job.job) == _work(
-                current, job.job
-            )
-        except (OSError, InputError):  # the run's folder was removed, and its name used again
-            is_same = False
-        if is_same and job.job not in adopted:
+        if job.job in wanted and job.job not in adopted and is_unchanged(job):
             tell(f"taking over SLURM job {job.id} ({job.job}) from an earlier invocation")
             adopted[job.job] = job
         else:
@@ -31,7 +32,7 @@ def adopt(run: Path, current: Plan, wanted: set[str]) -> dict[str, Queued]:
     return adopted
 
 
-def _work(stored: Plan, job_id: str) -> object:
+def _definition(stored: Plan, job_id: str) -> object:
     """All that decides what a job does."""
     if job := stored.jobs.get(job_id):
         cases = [stored.cases[case_id] for case_id in job.case_ids]

@@ -2,12 +2,12 @@
 
 import functools
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from gresbench.core.errors import GresbenchError, suggestion
 from gresbench.core.jobs import Job, Target
 from gresbench.slurm import commands, hostlist
-from gresbench.slurm.cluster import Node
+from gresbench.slurm.cluster import Node, host_list, states
 
 
 class NoNodes(GresbenchError):
@@ -23,11 +23,11 @@ def in_partition(cluster: list[Node], partition: str) -> list[Node]:
 
 
 def of_target(cluster: list[Node], target: Target) -> list[Node]:
-    """Whether or not they are in service."""
+    """The nodes of a target, including those that are down."""
     assert target.partition
     where, nodes = f"partition {target.partition}", in_partition(cluster, target.partition)
-    if strangers := set(target.nodelist) - {node.name for node in nodes}:
-        raise NoNodes(f"{where} has no node {hostlist.compress(strangers)}; mend `nodelist`")
+    if unknown := set(target.nodelist) - {node.name for node in nodes}:
+        raise NoNodes(f"{where} has no node {hostlist.compress(unknown)}; fix `nodelist`")
     if target.nodelist:
         where, nodes = "the `nodelist`", [node for node in nodes if node.name in target.nodelist]
     if target.device_kind == "gpu":
@@ -61,11 +61,11 @@ def for_job(cluster: list[Node], target: Target, job: Job) -> list[Node]:
         nodes = [node for node in nodes if node.name in job.hosts]
     nodes = _large_enough(nodes, target, job.devices_per_node)
     if len(nodes) < job.nodes:
-        raise NoNodes(f"a job needs {job.nodes} nodes, and only {_names(nodes)} can hold it")
-    resting = [node for node in nodes if not node.in_service]
-    if len(nodes) - len(resting) < job.nodes:
-        states = " or ".join(sorted({node.state for node in resting}))
-        raise NoNodes(f"{_names(resting)} {'is' if len(resting) == 1 else 'are'} {states}")
+        raise NoNodes(f"a job needs {job.nodes} nodes, and only {host_list(nodes)} can hold it")
+    unavailable = [node for node in nodes if not node.in_service]
+    if len(nodes) - len(unavailable) < job.nodes:
+        verb = "is" if len(unavailable) == 1 else "are"
+        raise NoNodes(f"{host_list(unavailable)} {verb} {states(unavailable)}")
     return [node for node in nodes if node.in_service]
 
 
@@ -79,18 +79,14 @@ def _large_enough(nodes: list[Node], target: Target, devices: int) -> list[Node]
         (devices * target.cpus_per_device, "CPUs", "cpus_per_device", lambda node: node.cpus),
         (megabytes, "MB", "mem_per_device", lambda node: node.megabytes),
     ]
-    for needed, things, key, held_by in needs:
-        if (most := max(map(held_by, nodes))) < needed:
+    for needed, unit, key, capacity in needs:
+        if (most := max(map(capacity, nodes))) < needed:
             raise NoNodes(
-                f"a job needs {needed:,} {things} on a node, and the largest has {most:,}; "
+                f"a job needs {needed:,} {unit} on a node, and the largest has {most:,}; "
                 f"lower `{key}`"
             )
-        nodes = [node for node in nodes if held_by(node) >= needed]
+        nodes = [node for node in nodes if capacity(node) >= needed]
     return nodes
-
-
-def _names(nodes: Iterable[Node]) -> str:
-    return hostlist.compress(node.name for node in nodes)
 
 
 def satisfies(features: frozenset[str], constraint: str) -> bool:
@@ -115,7 +111,7 @@ def satisfies(features: frozenset[str], constraint: str) -> bool:
 
 @functools.cache
 def _reserved(name: str) -> frozenset[str]:
-    listing = commands.ask("scontrol", "--oneliner", "show", "reservation")
+    listing = commands.run("scontrol", "--oneliner", "show", "reservation")
     nodes = dict(re.findall(r"ReservationName=(\S+) .*?\bNodes=(\S*)", listing))
     if name not in nodes:
         hint = suggestion(name, nodes) if nodes else "the cluster has none"

@@ -15,28 +15,28 @@ from gresbench.slurm.resources import Resources
 
 def obstacles(plan: Plan, jobs: list[Job], cluster: list[Node]) -> dict[str, str]:
     """Why each such job cannot run, by its id. Conversions that the jobs need are checked too."""
-    limits, trial, found = Limits(), functools.cache(_trial), {}
-    for job_id, asked in resources.of_jobs(plan, jobs).items():
+    limits, test, found = Limits(), functools.cache(_test_submission), {}
+    for job_id, request in resources.of_jobs(plan, jobs).items():
         job, gpu_type = plan.jobs.get(job_id), None
         try:
             if job:
                 pools.for_job(cluster, plan.targets[job.target], job)
                 gpu_type = plan.targets[job.target].gpu_type
-            elif asked.slurm_partition:
-                pools.in_partition(cluster, asked.slurm_partition)
+            elif request.slurm_partition:
+                pools.in_partition(cluster, request.slurm_partition)
         except pools.NoNodes as error:
             found[job_id] = str(error)
             continue
         gpus = job.devices if job and plan.targets[job.target].device_kind == "gpu" else 0
-        place = (asked.slurm_partition or "", asked.qos, asked.slurm_account)
-        # One trial stands for all the nodes of `each_node`.
-        general = resources.for_measuring(plan, replace(job, hosts=[])) if job else asked
-        if cause := limits.excess(_amounts(asked, gpus, gpu_type), *place) or trial(general):
+        place = (request.slurm_partition or "", request.qos, request.slurm_account)
+        # One test covers all the nodes of `each_node`.
+        general = resources.for_measuring(plan, replace(job, hosts=[])) if job else request
+        if cause := limits.excess(_amounts(request, gpus, gpu_type), *place) or test(general):
             found[job_id] = cause + ("" if job else " (the key `conversion` places this job)")
     return found
 
 
-def in_brief(found: dict[str, str]) -> list[str]:
+def summarise(found: dict[str, str]) -> list[str]:
     """A line for each target and cause."""
     counts = Counter((job_id.partition("/")[0], cause) for job_id, cause in found.items())
     return [
@@ -45,26 +45,26 @@ def in_brief(found: dict[str, str]) -> list[str]:
     ]
 
 
-def _amounts(asked: Resources, gpus: int, gpu_type: str | None) -> Amounts:
+def _amounts(request: Resources, gpus: int, gpu_type: str | None) -> Amounts:
     return {
-        "time": asked.runtime,
-        "node": asked.nodes,
+        "time": request.runtime,
+        "node": request.nodes,
         "gres/gpu": gpus,
         f"gres/gpu:{gpu_type}".lower(): gpus,
-        "cpu": asked.cpus_per_task * asked.nodes,
-        "mem": asked.mem_mb * asked.nodes,
+        "cpu": request.cpus_per_task * request.nodes,
+        "mem": request.mem_mb * request.nodes,
     }
 
 
-def _trial(asked: Resources) -> str:
-    """What sbatch has against a job: its account, its QoS, or a rule of the site's own."""
+def _test_submission(request: Resources) -> str:
+    """Why sbatch would refuse a job, such as its account or QoS. Empty if it would accept it."""
     try:
-        commands.ask("sbatch", "--test-only", *asked.options(), "--wrap=true")
+        commands.run("sbatch", "--test-only", *request.options(), "--wrap=true")
     except SlurmError as error:
-        if not commands.is_passing(str(error)):
-            names = {"account": asked.slurm_account, "qos": asked.qos}
-            blamed = [
+        if not commands.is_temporary(str(error)):
+            names = {"account": request.slurm_account, "qos": request.qos}
+            hints = [
                 f" (`{k}` is {v or 'unset'})" for k, v in names.items() if k in str(error).lower()
             ]
-            return f"sbatch refuses it: {error}{''.join(blamed)}"
+            return f"sbatch refuses it: {error}{''.join(hints)}"
     return ""

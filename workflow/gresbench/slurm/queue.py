@@ -23,8 +23,8 @@ ENDINGS = {
     "TIMEOUT": "ran out of time; raise its `time_limit`",
 }
 # Reasons for waiting that only a change to the job or to the cluster would remove. Not
-# InvalidAccount, which SLURM 23.11 and later may show for a sound job if there is no accounting.
-_HOPELESS = re.compile(
+# InvalidAccount, which SLURM 23.11 and later may show for a valid job if there is no accounting.
+_BLOCKED = re.compile(
     r"Partition(Down|Inactive|TimeLimit|NodeLimit|Config)|BadConstraints|InvalidQOS|NotAllowed"
     r"|not permitted|PerJob|PerNode|QOSMin|launch failed"
 )
@@ -50,8 +50,8 @@ class Queued:
         return self.state == "PENDING" or "HOLD" in self.state
 
     @property
-    def is_hopeless(self) -> bool:
-        return self.is_waiting and _HOPELESS.search(self.reason) is not None
+    def is_blocked(self) -> bool:
+        return self.is_waiting and _BLOCKED.search(self.reason) is not None
 
 
 def tag_of(run: Path) -> str:
@@ -65,9 +65,9 @@ def job_name(run: Path, plan_id: str, job_id: str) -> str:
 
 def read() -> dict[str, Queued]:
     """This user's gresbench jobs, of any run, until SLURM forgets them."""
-    said = commands.ask("squeue", "--me", "-a", "-h", "--states=all", "-o", "%i|%T|%N|%x|%r|%j")
+    output = commands.run("squeue", "--me", "-a", "-h", "--states=all", "-o", "%i|%T|%N|%x|%r|%j")
     found = {}
-    for line in said.splitlines():
+    for line in output.splitlines():
         if ours := re.fullmatch(
             r"(\d+)\|(\w+)\|(.*?)\|(.*?)\|(.*)\|gresbench:(.+):(.+):(.+)", line
         ):
@@ -81,18 +81,17 @@ def _nodes(text: str) -> frozenset[str]:
 
 
 def cancel(*ids: str) -> None:
-    """A job that escapes this is found by the next invocation."""
+    """If scancel fails, the next invocation finds the jobs."""
     with suppress(SlurmError):
         if ids:
-            commands.ask("scancel", *ids)
+            commands.run("scancel", *ids)
 
 
 def exclude(job: str, nodes: set[str]) -> bool:
     """Replace a queued job's excluded nodes. SLURM refuses if it has started meanwhile."""
+    excluded = f"ExcNodeList={hostlist.compress(nodes)}"
     try:
-        commands.ask(
-            "scontrol", "update", f"JobId={job}", f"ExcNodeList={hostlist.compress(nodes)}"
-        )
+        commands.run("scontrol", "update", f"JobId={job}", excluded)
     except SlurmError:
         return False
     return True

@@ -24,8 +24,9 @@ class Resources:
     gres: str | None = None
     slurm_extra: str | None = None
     nodes: int = 1
+    tasks_per_gpu: int = 0  # if unset, the plugin uses `tasks`, and starts a task for each GPU
 
-    # With `mpi`, the plugin starts no srun of its own, and the job can start one across its nodes.
+    # With `mpi`, the plugin does not start srun, so the job can start one across its nodes.
     @property
     def mpi(self) -> str | None:
         return "srun" if self.nodes > 1 else None
@@ -34,13 +35,8 @@ class Resources:
     def tasks(self) -> int | None:
         return self.nodes if self.nodes > 1 else None
 
-    @property
-    def tasks_per_gpu(self) -> int:
-        """Or the plugin would take `tasks` for it, and start a task for each GPU."""
-        return 0
-
     def options(self) -> list[str]:
-        """The same request as sbatch's own options."""
+        """The same request as sbatch's options."""
         named = {
             "partition": self.slurm_partition,
             "account": self.slurm_account,
@@ -98,29 +94,29 @@ def for_converting(plan: Plan, dataset: Dataset) -> Resources:
     """As `conversion` says; else in a CPU target's partition; else in the cluster's default."""
     given = plan.config.get("conversion", {})
     remote = [target for target in plan.targets.values() if target.partition]
-    host = next((target for target in remote if target.device_kind == "cpu"), None)
+    cpu_target = next((target for target in remote if target.device_kind == "cpu"), None)
     if "partition" in given:
-        host = None
-    account = next((own.account for own in (host, *remote) if own and own.account), None)
+        cpu_target = None
+    account = next((t.account for t in (cpu_target, *remote) if t and t.account), None)
     is_small = dataset.kind == "arrays"
     return Resources(
         cpus_per_task=1 if is_small else given.get("cpus", _CONVERSION_CPUS),
         mem_mb=_CONVERSION_MEGABYTES,
         runtime=given.get("time_limit", _STAGING_MINUTES if is_small else _CONVERSION_MINUTES),
-        slurm_partition=given.get("partition", host and host.partition),
+        slurm_partition=given.get("partition", cpu_target and cpu_target.partition),
         slurm_account=given.get("account", account),
-        qos=given.get("qos", host and host.qos),
+        qos=given.get("qos", cpu_target and cpu_target.qos),
         gres=f"gpu:{given['gpus']}" if "gpus" in given else None,
     )
 
 
 def of_jobs(plan: Plan, jobs: list[Job]) -> dict[str, Resources]:
-    """Of all that these jobs send to SLURM, their data's conversions first. By id."""
-    datasets = (own for job in jobs for own in plan.datasets_to_prepare(job))
+    """By id, what these jobs ask of SLURM. The conversions that they need come first."""
+    datasets = (data for job in jobs for data in plan.datasets_to_prepare(job))
     remote = [job for job in jobs if plan.targets[job.target].partition]
-    return {
-        conversion_id(own.name): for_converting(plan, own) for own in datasets if own.name != SAMPLE
-    } | {job.id: for_measuring(plan, job) for job in remote}
+    queued = (data for data in datasets if data.name != SAMPLE)  # `sample` is converted locally
+    conversions = {conversion_id(data.name): for_converting(plan, data) for data in queued}
+    return conversions | {job.id: for_measuring(plan, job) for job in remote}
 
 
 def conversion_id(dataset: str) -> str:
@@ -128,4 +124,4 @@ def conversion_id(dataset: str) -> str:
 
 
 def converted_by(plan: Plan, job_id: str) -> Dataset | None:
-    return next((own for own in plan.datasets.values() if conversion_id(own.name) == job_id), None)
+    return {conversion_id(data.name): data for data in plan.datasets.values()}.get(job_id)

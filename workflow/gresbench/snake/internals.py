@@ -28,7 +28,7 @@ from gresbench.slurm import commands, hostlist, resources
 from gresbench.slurm.commands import SlurmError
 from gresbench.slurm.dispatch import Dispatcher, Outcome
 
-# Options of the plugin that would change jobs behind the plan's back, and what to do instead.
+# Options of the plugin that would make jobs differ from the plan, and what to do instead.
 _REFUSED = {
     "slurm_array_jobs": "gives every job the first one's GPUs; leave it out",
     "slurm_qos": "would not be checked or recorded; use `target_defaults: {qos: NAME}`",
@@ -50,12 +50,12 @@ class Request:
 
 
 def parse_arguments(arguments: list[str]) -> Any:
-    said = io.StringIO()
+    output = io.StringIO()
     try:
-        with contextlib.redirect_stderr(said):  # or the profiles are announced twice
+        with contextlib.redirect_stderr(output):  # otherwise the profiles are announced twice
             return snakemake.cli.parse_args(arguments)[1]
     except SystemExit:
-        sys.stderr.write(said.getvalue())
+        sys.stderr.write(output.getvalue())
         raise
 
 
@@ -102,8 +102,8 @@ def take_request(workflow: Any) -> Request:
     return read_request(sys.argv[1:])
 
 
-def remember_signature() -> None:
-    """Or Snakemake inspects this method twice for each resource of each job."""
+def cache_resource_signature() -> None:
+    """Without this, Snakemake inspects this method twice for each resource of each job."""
     evaluate = snakemake.resources.Resource.evaluate
     _self, *others = inspect.signature(evaluate).parameters.items()
     setattr(evaluate, snakemake.common.FUNC_OVERWRITE_PARAMS_ATTR, dict(others))
@@ -112,7 +112,7 @@ def remember_signature() -> None:
 def quote_for_the_shell() -> None:
     """In a job's command, the plugins leave Python's path bare, and quote other text by `repr`.
 
-    So a space in the one would break every job, and the shell would expand a $ in the other.
+    A space in the path would break every job, and the shell would expand a $ in the text.
     """
     format_value = plugin_utils.format_cli_value
 
@@ -127,7 +127,7 @@ def quote_for_the_shell() -> None:
         executor.get_python_executable = lambda _self: shlex.quote(sys.executable)
 
 
-def fail_in_order(workflow: Any) -> None:
+def catch_scheduler_errors(workflow: Any) -> None:
     """When it fails itself, as on a full disk, Snakemake abandons its jobs and skips `onerror`."""
     scheduler = workflow.scheduler
     schedule = scheduler.schedule
@@ -184,7 +184,9 @@ def hand_over_to(dispatcher: Dispatcher, on_failure: Callable[[str, Outcome, Any
                 on_failure(job_id, ended[job_id], info.aux.get("slurm_logfile"))
                 self.report_job_error(info, msg=f"{job_id}: {failure}. ")
             else:
-                with contextlib.suppress(OSError):  # an earlier invocation's job made its own
+                with contextlib.suppress(
+                    OSError
+                ):  # an adopted job touched an earlier plan's marker
                     Path(info.job.output[0]).touch()
                 self.report_job_success(info)
 
@@ -226,9 +228,9 @@ def _submit(executor: Any, info: Any, name: str, excluded: set[str]) -> str:
     executor.run_job(info.job)
     executor._failed_nodes = set()
     if errors:
-        said = re.search(r"message was '(.*?)'\.\n +sbatch call", errors[0], re.DOTALL)
+        output = re.search(r"message was '(.*?)'\.\n +sbatch call", errors[0], re.DOTALL)
         raise SlurmError(
-            commands.gist_of(said[1] if said else errors[0]) or "sbatch gave no answer"
+            commands.one_line(output[1] if output else errors[0]) or "sbatch gave no answer"
         )
     info.external_jobid, info.aux = submitted[0].external_jobid, submitted[0].aux
     return str(info.external_jobid)

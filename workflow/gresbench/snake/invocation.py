@@ -6,6 +6,7 @@ results/<run>/.work/<plan>/, and only the work that is still missing enters the 
 
 import re
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Any
@@ -22,17 +23,17 @@ from gresbench.results.plan import Plan
 from gresbench.slurm import cluster, preflight
 from gresbench.slurm.dispatch import Dispatcher
 from gresbench.snake import internals
-from gresbench.snake.aftermath import Aftermath
+from gresbench.snake.failures import FailureLog
 
 
 @dataclass
 class Invocation:
-    """In a SLURM job, which parses the Snakefile only to find its own rule, it has no plan."""
+    """It has no plan inside a SLURM job, which parses the Snakefile only to find its rule."""
 
     plan: Plan | None = None
     pending: list[Job] = field(default_factory=list)
     _lock: IO[bytes] | None = None
-    _aftermath: Aftermath | None = None
+    _failures: FailureLog | None = None
 
     @property
     def folder(self) -> Path:
@@ -64,7 +65,7 @@ class Invocation:
 
     def on_start(self, workflow: Any) -> None:
         _exit_on_error(lambda: self._start(workflow))
-        internals.fail_in_order(workflow)
+        internals.catch_scheduler_errors(workflow)
 
     def _start(self, workflow: Any) -> None:
         assert self.plan is not None
@@ -79,28 +80,28 @@ class Invocation:
         plan.store(replace(self.plan, packages=packages), self.folder)
         files.write_text(self.folder / "config.resolved.yaml", as_yaml(self.plan.config))
         files.write_text(self.folder / "packages.txt", rerun.requirements(packages))
-        self._aftermath = Aftermath(self.folder, self.plan)
+        self._failures = FailureLog(self.folder, self.plan)
         if any(target.partition for target in self.plan.targets.values()):
             refused = preflight.obstacles(self.plan, self.pending, cluster.survey())
-            for line in preflight.in_brief(refused):
+            for line in preflight.summarise(refused):
                 tell(f"will not submit {line}")
             cap, avoided = internals.take_job_cap(workflow), internals.avoided_nodes(workflow)
             dispatcher = Dispatcher(self.folder, self.plan, self.pending, refused, cap, avoided)
-            internals.hand_over_to(dispatcher, self._aftermath.job_failed)
+            internals.hand_over_to(dispatcher, self._failures.job_failed)
 
     def on_success(self) -> None:
         from gresbench.report import tables, terminal
 
-        if self._aftermath:
-            self._aftermath.close([])
+        if self._failures:
+            self._failures.close([])
         _exit_on_error(lambda: terminal.show(tables.build(self.folder), self.folder, self.folder))
 
     def on_error(self) -> None:
         """The report rules wait for every job, so after a failure the report is written here."""
         from gresbench import report
 
-        if self._aftermath:
-            self._aftermath.close(self.pending)
+        if self._failures:
+            self._failures.close(self.pending)
         _exit_on_error(lambda: report.rebuild(self.folder, self.folder, with_figures=True))
         for log in sorted(self.logs.rglob("*.log")):
             for message in re.findall(r"(?m)^gresbench: .*", log.read_text(errors="replace")):
@@ -109,7 +110,7 @@ class Invocation:
 
 def begin(workflow: Any) -> Invocation:
     internals.quote_for_the_shell()
-    internals.remember_signature()
+    internals.cache_resource_signature()
     invocation = Invocation()
     if internals.is_main_process(workflow):
         _exit_on_error(lambda: _plan(invocation, internals.take_request(workflow)))
@@ -140,6 +141,6 @@ def _plan(invocation: Invocation, request: internals.Request) -> None:
         tell(line)
 
 
-def _exit_on_error(action: Any) -> None:
+def _exit_on_error(action: Callable[[], None]) -> None:
     if code := exit_code_of(action):
         sys.exit(code)

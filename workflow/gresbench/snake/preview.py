@@ -5,14 +5,12 @@ import shlex
 import shutil
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
 
 from rich import box
 from rich.console import Console
 from rich.filesize import decimal
 from rich.table import Table
 
-from gresbench.config.load import read_file
 from gresbench.core.jobs import RESULTS, Job, Target
 from gresbench.data.space import bytes_needed
 from gresbench.planning import make_plan, pending_jobs
@@ -27,8 +25,6 @@ from gresbench.snake.invocation import config_of
 
 def show(options: list[str]) -> int:
     """`options` are those that the workflow would get. Returns 1 if there is a problem."""
-    for path in internals.parse_arguments(options).configfile or ():
-        read_file(Path(path))
     request = internals.read_request(options)
     loaded, survey = config_of(request), functools.cache(cluster.survey)
     named = any(target.partition for target in (loaded.config.targets or {}).values())
@@ -49,7 +45,7 @@ def show(options: list[str]) -> int:
 
     problems = lack_of_space(plan, pending)
     if on_slurm and has_slurm:
-        problems += preflight.in_brief(preflight.obstacles(plan, pending, nodes))
+        problems += preflight.summarise(preflight.obstacles(plan, pending, nodes))
     for problem in problems:
         console.print(f"Problem: {problem}")
     if on_slurm and not has_slurm:
@@ -72,7 +68,7 @@ def _costs(plan: Plan, pending: list[Job], nodes: list[Node]) -> Table:
     totals: list[tuple[float | None, float | None]] = []
     for name, target in plan.targets.items():
         jobs = [job for job in pending if job.target == name]
-        each = [(_held(target, job, nodes), plan.time_limit(job)) for job in jobs]
+        each = [(_devices_held(target, job, nodes), plan.time_limit(job)) for job in jobs]
         hours = _sum([minutes and devices * minutes / 60 for devices, minutes in each])
         price = target.cost_per_device_hour
         totals.append((hours, None if hours is None or price is None else hours * price))
@@ -85,12 +81,12 @@ def _costs(plan: Plan, pending: list[Job], nodes: list[Node]) -> Table:
     return table
 
 
-def _held(target: Target, job: Job, nodes: list[Node]) -> int:
+def _devices_held(target: Target, job: Job, nodes: list[Node]) -> int:
     """The devices that a job keeps from others: with `exclusive`, all those of its nodes."""
     if not (target.exclusive and target.device_kind == "gpu"):
         return job.devices
-    alike = (n for n in nodes if n.partition == target.partition and n.count(target.gpu_type))
-    return job.nodes * max([*target.devices_per_node, *(node.count(None) for node in alike)])
+    similar = (n for n in nodes if n.partition == target.partition and n.count(target.gpu_type))
+    return job.nodes * max([*target.devices_per_node, *(node.count(None) for node in similar)])
 
 
 def _sum(values: list[float | None]) -> float | None:
@@ -114,9 +110,9 @@ def _disk(plan: Plan) -> Iterator[str]:
 
 
 def _sbatch_lines(plan: Plan, pending: list[Job]) -> Iterator[str]:
-    requests = resources.of_jobs(plan, pending).items()
     lines = Counter(
-        (job_id.partition("/")[0], shlex.join(own.options())) for job_id, own in requests
+        (job_id.partition("/")[0], shlex.join(request.options()))
+        for job_id, request in resources.of_jobs(plan, pending).items()
     )
     if lines:
         yield "\nAt submission each also gets a name, a log, and --exclude to keep our jobs apart:"

@@ -16,7 +16,7 @@ from gresbench.snake.invocation import Invocation
 _load_plan = functools.cache(plan.load)
 
 
-def _signed(function: Callable[..., Any]) -> Callable[..., Any]:
+def _with_signature(function: Callable[..., Any]) -> Callable[..., Any]:
     """Snakemake asks for a function's signature at every call, so it is worked out once."""
 
     def look_up(wildcards: Any) -> Any:
@@ -29,9 +29,9 @@ def _signed(function: Callable[..., Any]) -> Callable[..., Any]:
 class Wiring:
     def __init__(self, invocation: Invocation) -> None:
         self._invocation = invocation
-        self._asked: dict[str, resources.Resources] = {}
-        self.data, self.priority = _signed(self._data), _signed(self._priority)
-        self.environment = _signed(self._environment)
+        self._resources: dict[str, resources.Resources] = {}
+        self.data, self.priority = _with_signature(self._data), _with_signature(self._priority)
+        self.environment = _with_signature(self._environment)
 
     def _plan(self, wildcards: Any) -> Plan:
         """A SLURM job reads the stored plan that its wildcards name, and never the config."""
@@ -53,8 +53,8 @@ class Wiring:
         """What a measuring job waits for."""
         return [
             self._work(wildcards)
-            / f"{own.name}.{'staged' if own.kind == 'arrays' else 'converted'}"
-            for own in self._plan(wildcards).datasets_to_prepare(self._job(wildcards))
+            / f"{data.name}.{'staged' if data.kind == 'arrays' else 'converted'}"
+            for data in self._plan(wildcards).datasets_to_prepare(self._job(wildcards))
         ]
 
     def _priority(self, wildcards: Any) -> int:
@@ -62,7 +62,7 @@ class Wiring:
         return int(self._plan(wildcards).config["repeats"]) + 1 - self._job(wildcards).repeat
 
     def _environment(self, wildcards: Any) -> str | None:
-        """For --sdm conda. A target that brings its own Python needs none."""
+        """For --sdm conda. A target that names a Python or a container needs none."""
         target = self._plan(wildcards).targets[wildcards.target]
         if target.python or target.container:
             return None
@@ -75,16 +75,16 @@ class Wiring:
 
     def measuring(self, resource: str) -> Callable[[Any], Any]:
         def look_up(wildcards: Any) -> Any:
-            if (job := self._job(wildcards)).id not in self._asked:
-                self._asked[job.id] = resources.for_measuring(self._plan(wildcards), job)
-            return getattr(self._asked[job.id], resource)
+            if (job := self._job(wildcards)).id not in self._resources:
+                self._resources[job.id] = resources.for_measuring(self._plan(wildcards), job)
+            return getattr(self._resources[job.id], resource)
 
-        return _signed(look_up)
+        return _with_signature(look_up)
 
     def converting(self, resource: str) -> Callable[[Any], Any]:
         def look_up(wildcards: Any) -> Any:
             stored = self._plan(wildcards)
-            asked = resources.for_converting(stored, stored.datasets[wildcards.dataset])
-            return getattr(asked, resource)
+            request = resources.for_converting(stored, stored.datasets[wildcards.dataset])
+            return getattr(request, resource)
 
         return look_up

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from gresbench.core.case import Case
 from gresbench.core.errors import InputError
-from gresbench.data.foreign import LEGACY_KEYS, Keys
+from gresbench.data.external_shards import LEGACY_KEYS, Keys
 from gresbench.data.shards import Split
 from gresbench.suites.cnn.options import CnnOptions
 

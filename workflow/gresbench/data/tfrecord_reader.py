@@ -18,13 +18,13 @@ _BYTES_LIST, _INT64_LIST = 1, 3
 
 def count_records(shard: Path) -> int:
     with shard.open("rb", buffering=0) as file:
-        return sum(1 for _ in _places(file, shard))
+        return sum(1 for _ in _record_spans(file, shard))
 
 
 def examples(shard: Path) -> Iterator[dict[str, bytes | int]]:
     """Each record's features that hold one string or one integer."""
     with shard.open("rb", buffering=0) as file:
-        for offset, length in _places(file, shard):
+        for offset, length in _record_spans(file, shard):
             try:
                 yield dict(_features(os.pread(file.fileno(), length, offset)))
             except (ValueError, IndexError, KeyError):
@@ -34,9 +34,9 @@ def examples(shard: Path) -> Iterator[dict[str, bytes | int]]:
                 ) from None
 
 
-def _places(file: IO[bytes], shard: Path) -> Iterator[tuple[int, int]]:
+def _record_spans(file: IO[bytes], shard: Path) -> Iterator[tuple[int, int]]:
     """The offset and length of each record."""
-    # Or reading ahead would bring the shard into the page cache before it is timed.
+    # Without this, read-ahead would bring the shard into the page cache before it is timed.
     os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_RANDOM)
     position, end = 0, shard.stat().st_size
     while position < end:
@@ -55,7 +55,7 @@ def _checksum(length: bytes) -> bytes:
     """The CRC-32C of a record's 8-byte length. Too slow for the record itself."""
     crc = 0xFFFFFFFF
     for byte in length:
-        crc = _crc_of((crc ^ byte) & 0xFF) ^ crc >> 8
+        crc = _crc_table((crc ^ byte) & 0xFF) ^ crc >> 8
     return masked(crc ^ 0xFFFFFFFF)
 
 
@@ -65,7 +65,7 @@ def masked(crc: int) -> bytes:
 
 
 @functools.cache
-def _crc_of(byte: int) -> int:
+def _crc_table(byte: int) -> int:
     for _ in range(8):
         byte = byte >> 1 ^ (0x82F63B78 if byte & 1 else 0)
     return byte
@@ -102,8 +102,8 @@ def _fields(message: bytes) -> Iterator[tuple[int, bytes]]:
 def _varint(data: bytes, start: int) -> tuple[int, int]:
     """The number, and where it ends."""
     number = 0
-    for place in range(10):
-        number |= (data[start + place] & 0x7F) << 7 * place
-        if data[start + place] < 0x80:
-            return number, start + place + 1
+    for index in range(10):
+        number |= (data[start + index] & 0x7F) << 7 * index
+        if data[start + index] < 0x80:
+            return number, start + index + 1
     raise ValueError("not a varint")

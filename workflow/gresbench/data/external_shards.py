@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from gresbench.core.case import short_hash
 from gresbench.core.errors import InputError
-from gresbench.data import peek
+from gresbench.data import tfrecord_reader
+from gresbench.data.labels import CLASSES
 from gresbench.data.walk import Listing, listing, split_folder
 
 TFDS_INFO, TFDS_FEATURES = "dataset_info.json", "features.json"
@@ -20,10 +21,9 @@ _SHARD = re.compile(
 )
 
 _IMAGENET = {"train": 1_281_167, "validation": 50_000}
-_CLASSES = 1000
 _RECORDS_CHECKED = 4  # more than one, since ImageNet holds a PNG
 _SHARDS_ALWAYS_COUNTED = 8
-_MEND = "restore them, or name the images themselves as the source"
+_FIX = "restore them, or name the images themselves as the source"
 
 
 class Keys(NamedTuple):
@@ -49,18 +49,18 @@ class Shards:
         return short_hash([[(path.name, size) for path, size in self.sizes.items()], self.lengths])
 
     @property
-    def filled(self) -> list[Path]:
+    def non_empty(self) -> list[Path]:
         """The legacy scripts write 1024 shards, however few the images."""
         return [path for path, size in self.sizes.items() if size]
 
 
 def find(folder: Path, split: str) -> Shards:
     """List a split's shards, and make sure that all of them are there."""
-    home, names = folder, shard_names(listing(folder), split)
-    if not names and (below := split_folder(listing(folder), split)):
-        home, names = below, shard_names(listing(below), split)
+    parent, names = folder, shard_names(contents := listing(folder), split)
+    if not names and (below := split_folder(contents, split)):
+        parent, names = below, shard_names(listing(below), split)
     is_tfds = any("-" in name["stem"] for name in names) or not names
-    lengths = _stated_lengths(home, split) if is_tfds and (home / TFDS_INFO).exists() else None
+    lengths = _stated_lengths(parent, split) if is_tfds and (parent / TFDS_INFO).exists() else None
     sets = {(name["stem"], int(name["count"]), name["suffix"] or "") for name in names}
     if len(sets) != 1:
         raise InputError(
@@ -69,17 +69,21 @@ def find(folder: Path, split: str) -> Shards:
         )
     stem, count, suffix = sets.pop()
     if lengths is not None and len(lengths) != count:
-        raise InputError(f"{home / TFDS_INFO} states {len(lengths)} shards, not {count}; {_MEND}")
-    paths = [home / f"{stem}-{index:05d}-of-{count:05d}{suffix}" for index in range(count)]
-    if missing := [path.name for path in paths if not path.is_file()]:
-        raise InputError(
-            f"{home} lacks {len(missing)} of its {count} {split} shards, such as {missing[0]}; "
-            + _MEND
-        )
-    sizes = {path: path.stat().st_size for path in paths}
+        raise InputError(f"{parent / TFDS_INFO} states {len(lengths)} shards, not {count}; {_FIX}")
+    paths = [parent / f"{stem}-{index:05d}-of-{count:05d}{suffix}" for index in range(count)]
+    sizes = sizes_of(paths, split, _FIX)
     if not any(sizes.values()):
-        raise InputError(f"the {split} shards in {home} are empty")
+        raise InputError(f"the {split} shards in {parent} are empty")
     return Shards(split, sizes, LEGACY_KEYS if lengths is None else TFDS_KEYS, lengths)
+
+
+def sizes_of(shards: list[Path], split: str, advice: str) -> dict[Path, int]:
+    if missing := [shard for shard in shards if not shard.is_file()]:
+        raise InputError(
+            f"{missing[0].parent} lacks {len(missing)} of its {len(shards)} {split} shards, "
+            f"such as {missing[0].name}; {advice}"
+        )
+    return {shard: shard.stat().st_size for shard in shards}
 
 
 def shard_names(found: Listing, split: str) -> list[re.Match[str]]:
@@ -90,23 +94,23 @@ def shard_names(found: Listing, split: str) -> list[re.Match[str]]:
 def _stated_lengths(folder: Path, split: str) -> list[int]:
     try:
         info = json.loads((folder / TFDS_INFO).read_bytes())
-        form = info.get("fileFormat", "tfrecord")
-        splits = {own["name"]: [*map(int, own["shardLengths"])] for own in info["splits"]}
+        file_format = info.get("fileFormat", "tfrecord")
+        splits = {entry["name"]: [*map(int, entry["shardLengths"])] for entry in info["splits"]}
         classes = _stated_classes(folder)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(
             f"{TFDS_INFO} and {TFDS_FEATURES} in {folder} are not as tensorflow-datasets "
-            f"writes them ({type(error).__name__}: {error}); {_MEND}"
+            f"writes them ({type(error).__name__}: {error}); {_FIX}"
         ) from None
-    if form != "tfrecord":
+    if file_format != "tfrecord":
         raise InputError(
-            f"{folder} is in tensorflow-datasets' {form} format, which cannot be read; "
+            f"{folder} is in tensorflow-datasets' {file_format} format, which cannot be read; "
             "prepare it with `--file_format=tfrecord`, or name the images themselves"
         )
     if split not in splits:
         raise InputError(f"{folder} has no {split} split; name a data set that has one")
-    if classes > _CLASSES:
-        raise InputError(f"{folder} has {classes:,} classes, and the models take {_CLASSES}")
+    if classes > CLASSES:
+        raise InputError(f"{folder} has {classes:,} classes, and the models take {CLASSES}")
     return splits[split]
 
 
@@ -120,24 +124,24 @@ def _stated_classes(folder: Path) -> int:
 
 
 def check(shards: Shards) -> None:
-    """Read the first records, and the record headers of the few likeliest to be cut short."""
+    """Read the first records, and count those of the shards most likely to be truncated."""
     _check_records(shards)
     paths, counts = list(shards.sizes), _sample_counts(shards)
     if shards.lengths is None:
         # The legacy scripts leave gaps only if there are fewer images than shards.
-        used = paths[: paths.index(shards.filled[-1])] if max(counts.values()) > 1 else []
+        used = paths[: paths.index(shards.non_empty[-1])] if max(counts.values()) > 1 else []
         wrong = [path for path in used if not shards.sizes[path]]
     else:
         stated = dict(zip(paths, shards.lengths, strict=True))
         counts |= {path: 0 for path in paths if not shards.sizes[path]}
         wrong = [path for path, count in counts.items() if count != stated[path]]
     if wrong:
-        raise InputError(f"{wrong[0]} does not hold the records that were written; {_MEND}")
+        raise InputError(f"{wrong[0]} does not hold the records that were written; {_FIX}")
 
 
 def _check_records(shards: Shards) -> None:
-    keys, folder = shards.keys, shards.filled[0].parent
-    records = chain.from_iterable(map(peek.examples, shards.filled))
+    keys, folder = shards.keys, shards.non_empty[0].parent
+    records = chain.from_iterable(map(tfrecord_reader.examples, shards.non_empty))
     any_jpeg = False
     for example in islice(records, _RECORDS_CHECKED):
         image, label = example.get(keys.image), example.get(keys.label)
@@ -147,10 +151,10 @@ def _check_records(shards: Shards) -> None:
                 f"number under '{keys.label}', but have {', '.join(sorted(example)) or 'neither'}; "
                 "name other TFRecords, or the images themselves"
             )
-        if not 0 <= label < keys.first_label + _CLASSES:
+        if not 0 <= label < keys.first_label + CLASSES:
             raise InputError(
                 f"a record in {folder} has the label {label}, and the models take "
-                f"{keys.first_label} to {keys.first_label + _CLASSES - 1}; name other TFRecords"
+                f"{keys.first_label} to {keys.first_label + CLASSES - 1}; name other TFRecords"
             )
         any_jpeg |= image.startswith(b"\xff\xd8")
     if not any_jpeg:
@@ -162,25 +166,27 @@ def _check_records(shards: Shards) -> None:
 
 def _sample_counts(shards: Shards) -> dict[Path, int]:
     """The records in the first shard, the last, and the smallest of the rest."""
-    first, last = shards.filled[0], shards.filled[-1]
-    smallest = min(shards.filled[1:-1], key=shards.sizes.__getitem__, default=first)
-    return {path: peek.count_records(path) for path in dict.fromkeys((first, smallest, last))}
+    first, last = shards.non_empty[0], shards.non_empty[-1]
+    smallest = min(shards.non_empty[1:-1], key=shards.sizes.__getitem__, default=first)
+    return {
+        path: tfrecord_reader.count_records(path) for path in dict.fromkeys((first, smallest, last))
+    }
 
 
 def count_images(shards: Shards) -> int:
     if shards.lengths is not None:
         return sum(shards.lengths)
-    if len(shards.filled) > _SHARDS_ALWAYS_COUNTED and _is_all_of_imagenet(shards):
+    if len(shards.non_empty) > _SHARDS_ALWAYS_COUNTED and _is_all_of_imagenet(shards):
         return _IMAGENET[shards.split]
-    return sum(map(peek.count_records, shards.filled))
+    return sum(map(tfrecord_reader.count_records, shards.non_empty))
 
 
 def _is_all_of_imagenet(shards: Shards) -> bool:
     """Whether the shards are as long as ImageNet's: counting them all would take a million reads.
 
-    One script deals the images evenly. Another fills each shard, and the last takes what is left.
+    One script spreads the images evenly. Another fills each shard, and the last takes what is left.
     """
-    images, count = _IMAGENET[shards.split], len(shards.filled)
+    images, count = _IMAGENET[shards.split], len(shards.non_empty)
     *others, last = _sample_counts(shards).values()
     fewest, most = images // count, math.ceil(images / count)
     even = {*others, last} <= {fewest, most}

@@ -1,4 +1,4 @@
-"""Gives every job that left work undone a cause and a log, even on a full disk."""
+"""Writes a cause and a log for every job that did not finish, even on a full disk."""
 
 import os
 from contextlib import suppress
@@ -16,12 +16,12 @@ _RESERVE_BYTES = 4 * 2**20
 _LINES_FROM_SLURM = 40
 
 
-class Aftermath:
+class FailureLog:
     def __init__(self, run: Path, plan: Plan) -> None:
         self._run, self._plan = run, plan
         self._failures: dict[str, tuple[Outcome, Path | None]] = {}
         self._was_full = False
-        # Given back at the end, so that there is room for the causes and the tables.
+        # Removed at the end, so that there is room for the causes and the tables.
         self._reserve = run / ".work" / "reserve"
         self._reserve.write_bytes(os.urandom(_RESERVE_BYTES))  # zeros would be compressed away
 
@@ -44,12 +44,11 @@ class Aftermath:
     def _explain(self, job: Job) -> None:
         log = log_of(self._plan.id, job.target, job.name)
         outcome, slurm_log = self._failures.get(job.id, (Outcome(None), None))
-        cause = outcome.failure or self._lack_of_data(job)
+        cause = outcome.failure or self._missing_data(job)
         if cause is None:
-            began = (self._run / log).exists()
-            cause = (
-                "the job was killed or interrupted" if began else "the workflow was stopped first"
-            )
+            cause = "the workflow was stopped first"
+            if (self._run / log).exists():
+                cause = "the job was killed or interrupted"
         if self._was_full:
             cause += f"; {endings.DISK_FULL}"
         if endings.write(Ending(self._plan.id, job.id, cause, log, outcome.slurm_id), self._run):
@@ -59,12 +58,12 @@ class Aftermath:
                     print(f"\nThe end of {slurm_log}:", *_tail(slurm_log), sep="\n", file=file)
                 print(cause, file=file)
 
-    def _lack_of_data(self, job: Job) -> str | None:
+    def _missing_data(self, job: Job) -> str | None:
         for dataset in self._plan.datasets_to_prepare(job):
             logs = (self._run / "logs" / self._plan.id).glob(f"*-{dataset.name}.log")
-            said = [line for log in logs for line in _tail(log) if line.startswith("gresbench: ")]
+            lines = [line for log in logs for line in _tail(log) if line.startswith("gresbench: ")]
             outcome, _ = self._failures.get(resources.conversion_id(dataset.name), (None, None))
-            why = said[-1].removeprefix("gresbench: ") if said else outcome and outcome.failure
+            why = lines[-1].removeprefix("gresbench: ") if lines else outcome and outcome.failure
             return f"the data set {dataset.name} was not prepared" + (f": {why}" if why else "")
         return None
 
