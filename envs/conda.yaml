@@ -12,6 +12,7 @@ dependencies:
       - array-record==0.10.0
       - astunparse==1.6.3
       - attrs==26.1.0
+      - backports-zstd==1.9.0
       - certifi==2026.10.19.post1
       - charset-normalizer==3.5.3
       - conda-inject==1.3.2
@@ -43,6 +44,7 @@ dependencies:
       - immutabledict==4.3.1
       - immutables==0.21
       - importlib-resources==7.1.0
+      - isal==1.9.1
       - jinja2==3.1.6
       - jsonschema==4.26.0
       - jsonschema-specifications==2025.9.1
@@ -114,5 +116,7 @@ dependencies:
       - urllib3==2.8.1
       - wheel==0.48.0
       - wrapt==2.5.2
+      - xopen==2.1.0
       - yte==1.9.4
       - zipp==4.1.2
+      - zlib-ng==1.1.0

@@ -9,7 +9,7 @@ THREADED = [[0, 4], [1, 5], [2, 6], [3, 7]]
 
 
 @pytest.mark.parametrize(
-    ("devices", "share", "hands"),
+    ("devices", "share", "shares"),
     [
         (2, 4, [[0, 4, 1, 5], [2, 6, 3, 7]]),
         (2, 1, [[0], [1]]),
@@ -18,8 +18,8 @@ THREADED = [[0, 4], [1, 5], [2, 6], [3, 7]]
         (3, 3, None),
     ],
 )
-def test_devices_share_a_physical_core_only_if_they_must(devices, share, hands):
-    assert cpus.deal(THREADED, devices, share) == hands
+def test_devices_share_a_physical_core_only_if_they_must(devices, share, shares):
+    assert cpus.deal(THREADED, devices, share) == shares
 
 
 def test_a_fair_share_is_whole_cores():

@@ -9,7 +9,7 @@ from gresbench import cli
 from gresbench.core.jobs import Target
 from gresbench.report import figures
 from gresbench.results import plan
-from helpers import a_case, a_record, plan_of, table
+from helpers import a_case, a_record, plan_of, run, table
 
 PROMISED_COLUMNS = """run target case case_id environment_id suite model mode framework precision
 data batch_size global_batch_size devices nodes device_kind device_name host repeat attempts status
@@ -21,8 +21,8 @@ def repeats(rates, devices=1, **more):
     return [a_record(case, repeat=n, rate=rate, **more) for n, rate in enumerate(rates, start=1)]
 
 
-def report(run, *options):
-    assert cli.main(["report", str(run), *map(str, options)]) == 0
+def report(folder, *options):
+    assert cli.main(["report", str(folder), *map(str, options)]) == 0
 
 
 def test_throughput_speedup_and_efficiency(store, tmp_path):
@@ -173,3 +173,10 @@ def test_a_folder_that_is_no_run_is_bad_input(tmp_path, capsys):
     assert cli.main(["report", str(tmp_path)]) == 2
     assert "has no records/" in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
+
+
+def test_a_name_that_the_locale_cannot_print_does_not_stop_the_report(store, tmp_path):
+    store(a_record(device="Süd"))
+    ascii_only = {"PYTHONIOENCODING": "ascii"}
+    printed = run(tmp_path, "gresbench", "report", tmp_path, "--tables-only", env=ascii_only)
+    assert r"S\xfcd" in printed

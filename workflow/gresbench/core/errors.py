@@ -1,6 +1,7 @@
 """Errors that reach the user as one message, with no traceback."""
 
 import difflib
+import io
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -48,6 +49,8 @@ def tell(message: str) -> None:
 
 def exit_code_of(command: Callable[[], int | None]) -> int:
     """Run a command, and turn the errors that we expect into a message and an exit code."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may hold letters that the locale lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return command() or 0
     except (GresbenchError, OSError) as error:

@@ -21,9 +21,9 @@ def facts(ordinals: Sequence[int]) -> list[dict[str, Any]] | None:
     if hip is None or hip.hipInit(0):
         return None
     found = [_facts(hip, ordinal) for ordinal in ordinals]
-    for own in filter(None, found):
-        links = ["self" if other is own else None for other in found]
-        own["topology"] = {"links": links, **sysfs.locality(own["pci_bus_id"])}
+    for gpu in filter(None, found):
+        links = ["self" if other is gpu else None for other in found]
+        gpu["topology"] = {"links": links, **sysfs.locality(gpu["pci_bus_id"])}
     return found if any(found) else None
 
 

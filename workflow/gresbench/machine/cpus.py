@@ -33,11 +33,11 @@ def deal(cores: list[list[int]], devices: int, cpus_per_device: int) -> list[lis
     """
     threads = [[cpu] for core in cores for cpu in core]
     for units in (cores, threads):
-        hands: list[list[int]] = [[]]
+        shares: list[list[int]] = [[]]
         for unit in units:
-            hands[-1] += unit[: cpus_per_device - len(hands[-1])]
-            if len(hands[-1]) == cpus_per_device:
-                if len(hands) == devices:
-                    return hands
-                hands.append([])
+            shares[-1] += unit[: cpus_per_device - len(shares[-1])]
+            if len(shares[-1]) == cpus_per_device:
+                if len(shares) == devices:
+                    return shares
+                shares.append([])
     return None

@@ -30,8 +30,8 @@ def _cgroup_limits() -> Iterator[int]:
         _, controllers, group = line.split(":", 2)
         if controllers in ("", "memory"):
             name = "memory.limit_in_bytes" if controllers else "memory.max"
-            own = Path(group.lstrip("/"))
-            for folder in (own, *own.parents):
+            ours = Path(group.lstrip("/"))
+            for folder in (ours, *ours.parents):
                 with suppress(OSError, ValueError):  # no limit reads "max"
                     yield int((_CGROUPS / controllers / folder / name).read_text())
 

@@ -26,24 +26,24 @@ def watching_nccl(folder: Path) -> Iterator[Callable[[], str | None]]:
     os.environ.update(added)
     pattern = os.environ.get("NCCL_DEBUG_FILE")
     try:
-        yield lambda: transport(_own_lines(pattern)) if pattern else None
+        yield lambda: transport(_lines_of_this_process(pattern)) if pattern else None
     finally:
         for name in added:
             os.environ.pop(name, None)
         os.environ.update(before)
 
 
-def _own_lines(pattern: str) -> str:
+def _lines_of_this_process(pattern: str) -> str:
     """A user's file may be shared by ranks, or be left from an earlier job."""
     host, pid = socket.gethostname().split(".")[0], str(os.getpid())
     fields = {"%%": "%", "%h": host, "%p": pid}
     path = Path(re.sub("%[%hp]", lambda found: fields[found[0]], pattern))
-    own = re.compile(rf"(?<![\w-]){re.escape(host)}:{pid}:\d+ ")
+    ours = re.compile(rf"(?<![\w-]){re.escape(host)}:{pid}:\d+ ")
     try:
         if not path.is_file():  # reading /dev/stdout could block
             return ""
         with path.open(errors="replace") as log:
-            return "".join(filter(own.search, log.readlines(_MAX_CHARACTERS)))
+            return "".join(filter(ours.search, log.readlines(_MAX_CHARACTERS)))
     except OSError:
         return ""
 

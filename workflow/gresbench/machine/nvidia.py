@@ -21,7 +21,7 @@ _ANCESTORS = {0: "board", 10: "PIX", 20: "PXB", 30: "PHB", 40: "NODE", 50: "SYS"
 class Gpu:
     """NVML's handles. Each is None where NVML cannot say for certain."""
 
-    own: Any = None  # what CUDA computes on: a whole card, or a MIG slice
+    device: Any = None  # what CUDA computes on: a whole card, or a MIG slice
     card: Any = None
     mig: bool | None = None
 
@@ -74,8 +74,8 @@ def _ask(call: str, *arguments: Any) -> Any:
 
 def _memory(gpu: Gpu) -> Any:
     # The first version counts the driver's reserve as used; nvidia-smi does not.
-    newer = _ask("DeviceGetMemoryInfo", gpu.own, getattr(pynvml, "nvmlMemory_v2", None))
-    return newer or _ask("DeviceGetMemoryInfo", gpu.own)
+    newer = _ask("DeviceGetMemoryInfo", gpu.device, getattr(pynvml, "nvmlMemory_v2", None))
+    return newer or _ask("DeviceGetMemoryInfo", gpu.device)
 
 
 def facts(gpu: Gpu, used: Sequence[Gpu]) -> dict[str, Any]:
@@ -85,8 +85,8 @@ def facts(gpu: Gpu, used: Sequence[Gpu]) -> dict[str, Any]:
     bus_id = bus_id.decode() if isinstance(bus_id, bytes) else bus_id
     links = ["self" if other is gpu else _link(gpu, other) for other in used]
     return {
-        "name": _ask("DeviceGetName", gpu.own),
-        "uuid": _ask("DeviceGetUUID", gpu.own),
+        "name": _ask("DeviceGetName", gpu.device),
+        "uuid": _ask("DeviceGetUUID", gpu.device),
         "memory_bytes": getattr(_memory(gpu), "total", None) or None,
         "driver": _ask("SystemGetDriverVersion"),
         "cuda_driver": f"{cuda // 1000}.{cuda % 1000 // 10}" if cuda else None,
