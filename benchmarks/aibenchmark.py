@@ -32,7 +32,7 @@ def main():
     for test in (test for test in TESTS.values() if test.section.number in arguments.sections):
         pairs = race(arguments.peer_python, test.id, arguments.turns)
         ours, peer = (statistics.fmean(side) for side in zip(*pairs, strict=True))
-        ratio = describe_ratios([own / peers for own, peers in pairs])
+        ratio = describe_ratios([first / second for first, second in pairs])
         name = f"{test.id} {test.section.title} {test.mode}"
         print(f"{name}: gresbench {ours:.0f}, original {peer:.0f} ms: {ratio}", flush=True)
 

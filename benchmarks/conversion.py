@@ -22,7 +22,7 @@ from gresbench.data.walk import TRAIN_TAR, VALIDATION_TAR
 
 BUILD_WITH_TFDS = """
 import sys
-from gresbench.data.pipeline import offline_tfds
+from gresbench.frameworks.tensorflow.pipeline import offline_tfds
 tfds = offline_tfds()
 config = tfds.download.DownloadConfig(manual_dir=sys.argv[1], try_download_gcs=False)
 builder = tfds.builder("imagenet2012", data_dir=sys.argv[2], try_gcs=False)

@@ -54,4 +54,4 @@ def against_trivial_jobs(arguments):
         ]
     figures = "{:.1f} against {:.1f} s".format(*map(statistics.fmean, zip(*pairs, strict=True)))
     title = f"Dry run of {JOBS:,} jobs, time over that of trivial jobs"
-    yield Outcome(title, [own / other for own, other in pairs], figures, 2, 1.2, at_most=True)
+    yield Outcome(title, [first / second for first, second in pairs], figures, 2, 1.2, at_most=True)

@@ -60,7 +60,7 @@ def parse():
     if arguments.rounds < 2:
         parser.error("an interval needs 2 or more --rounds")
     for name in arguments.only:
-        for option in (own for own in MEASURES[name][1] if not getattr(arguments, own)):
+        for option in (needed for needed in MEASURES[name][1] if not getattr(arguments, needed)):
             if option not in PACKAGES or not arguments.environments:
                 parser.error(
                     f"{name} needs {flag(option)}" + " or --environments" * (option in PACKAGES)

@@ -18,10 +18,10 @@ TURNS = 10
 def race(arguments, shards):
     core = sorted(os.sched_getaffinity(0))[:1]
     peer = (arguments.tf_python, PLAYERS / "pipeline_tf_cnn.py", shards, arguments.tf_cnn.parent)
-    own = (sys.executable, PLAYERS / "pipeline_ours.py", shards)
+    command = (sys.executable, PLAYERS / "pipeline_ours.py", shards)
     with (
-        Player(*own, cpus=core) as ours,
-        Player(*own, "scaled", cpus=core) as scaled,
+        Player(*command, cpus=core) as ours,
+        Player(*command, "scaled", cpus=core) as scaled,
         Player(*peer, cpus=core, TF_USE_LEGACY_KERAS="1", TF_ENABLE_ONEDNN_OPTS="1") as theirs,
     ):
         _, *pairs = [(ours.turn(), scaled.turn(), theirs.turn()) for _ in range(1 + TURNS)]

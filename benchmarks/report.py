@@ -36,7 +36,7 @@ with tempfile.TemporaryDirectory() as folder:
     for title, options in (("tables", ["--tables-only"]), ("full report", [])):
         rounds = [[timed(run, *options) for run in runs.values()] for _ in range(ROUNDS)]
         for index, size in enumerate(runs):
-            seconds, megabytes = zip(*(own[index] for own in rounds), strict=True)
+            seconds, megabytes = zip(*(measured[index] for measured in rounds), strict=True)
             span = f"{min(seconds):.1f} to {max(seconds):.1f} s"
             print(f"{title}, {size:,} records: {span}, {max(megabytes):.0f} MB")
         growth = statistics.median(large[0] / small[0] for small, large in rounds)

@@ -24,8 +24,8 @@ WIDEST, TURNS, MUST = 1024, 3, 0.95
 
 def race(players, case):
     """Our speed over the faster peer's."""
-    turns = [[own.turn(case) for own in players] for _ in range(TURNS)]
-    medians = [1000 * statistics.median(own) for own in zip(*turns, strict=True)]
+    turns = [[player.turn(case) for player in players] for _ in range(TURNS)]
+    medians = [1000 * statistics.median(column) for column in zip(*turns, strict=True)]
     print("{}: {:.1f} ms, MXNet {:.1f}, PyTorch {:.1f}".format(case, *medians), file=sys.stderr)
     return min(medians[1:]) / medians[0]
 

@@ -59,9 +59,9 @@ def race(model, number, *starters):
     order = -1 if number % 2 else 1
     with ExitStack() as stack:
         trainers = [stack.enter_context(start()) for start in starters[::order]][::order]
-        turns = [[own.rate() for own in trainers] for _ in range(MODELS[model][2])]
-    rates = [statistics.harmonic_mean(own) for own in zip(*turns, strict=True)]
-    return rates, [own.launch_seconds for own in trainers]
+        turns = [[trainer.rate() for trainer in trainers] for _ in range(MODELS[model][2])]
+    rates = [statistics.harmonic_mean(column) for column in zip(*turns, strict=True)]
+    return rates, [trainer.launch_seconds for trainer in trainers]
 
 
 def against_tf_cnn(arguments):
@@ -86,11 +86,11 @@ def against_tf_cnn(arguments):
         if model == "resnet50":
             launches = [seconds for _, seconds in rounds]
             ours, theirs = (statistics.fmean(side) for side in zip(*launches, strict=True))
-            sooner = [other / own for own, other in launches]
+            sooner = [other / seconds for seconds, other in launches]
             figures = f"{ours:.1f} against {theirs:.1f} s"
             yield Outcome("resnet50, sooner to its first timed step", sooner, figures, 1.2, 2)
     if len(networks) > 1:
-        means = [statistics.geometric_mean(own) for own in zip(*networks, strict=True)]
+        means = [statistics.geometric_mean(column) for column in zip(*networks, strict=True)]
         yield Outcome(f"Geometric mean of the {len(networks)} networks", means, must=1, aim=1.3)
 
 

@@ -81,9 +81,9 @@ def paired(measure, pairs, unit, **targets):
     """Of pairs of rates, ours and then the other's."""
     ours, other = (statistics.harmonic_mean(side) for side in zip(*pairs, strict=True))
     figures = " against ".join(
-        f"{own:,.0f}" if own >= 100 else f"{own:#.3g}" for own in (ours, other)
+        f"{rate:,.0f}" if rate >= 100 else f"{rate:#.3g}" for rate in (ours, other)
     )
-    return Outcome(measure, [own / rival for own, rival in pairs], f"{figures} {unit}", **targets)
+    return Outcome(measure, [rate / rival for rate, rival in pairs], f"{figures} {unit}", **targets)
 
 
 def interval(ratios):

@@ -4,11 +4,12 @@ from dataclasses import replace
 import pytest
 
 import clusters
+from fake_jobs import FakeJobs, copy_package
 from gresbench import bundle
 from gresbench.data import convert, sample
 from gresbench.frameworks.tensorflow import load_tensorflow
 from gresbench.machine import cpus
-from gresbench.measure import runners
+from gresbench.measure.harness import Harness
 from gresbench.report import tables
 from gresbench.results import records
 
@@ -64,15 +65,39 @@ def two_devices():
     return devices.open_cpus(cpus.deal(cores, 2, 1) or cores * 2)
 
 
+class Built:
+    """A benchmark, whose attributes it has, with the harness that times it."""
+
+    def __init__(self, harness):
+        self.harness = harness
+
+    def __getattr__(self, name):
+        return getattr(self.harness.benchmark, name)
+
+    def timed(self):
+        return self.harness.run().result
+
+
 @pytest.fixture
 def runner(two_devices):
     """Builds a case of any suite in this process, as a job would in its own."""
 
     def build(case, data=None):
         devices = replace(two_devices, names=two_devices.names[: case.devices])
-        return runners.build(case, devices, data, agree=bool)
+        return Built(Harness(case, devices, data))
 
     return build
+
+
+@pytest.fixture(scope="session")
+def package_with_the_fake(tmp_path_factory):
+    return copy_package(tmp_path_factory.mktemp("fake"))
+
+
+@pytest.fixture
+def fake_jobs(package_with_the_fake, tmp_path, monkeypatch):
+    """Registers the fake framework and its suite, and makes `tmp_path` the working folder."""
+    return FakeJobs(package_with_the_fake, tmp_path, monkeypatch)
 
 
 @pytest.fixture(scope="session")
@@ -109,5 +134,5 @@ def folder(tmp_path):
 @pytest.fixture(scope="session")
 def cluster(isolated_from_the_site):
     """A private cluster with fake GPUs and no accounting."""
-    with clusters.started(accounting=False) as own:
-        yield own
+    with clusters.started(accounting=False) as started:
+        yield started

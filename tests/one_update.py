@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from gresbench.core.interfaces import Peers
 from gresbench.frameworks.tensorflow import load_tensorflow
-from gresbench.measure import order
+from gresbench.measure import mailbox
 from helpers import a_case
 
 
@@ -17,16 +18,15 @@ def main(folder, nodes, rank):
     import keras
     import tensorflow as tf
 
-    from gresbench.frameworks.tensorflow import devices
-    from gresbench.frameworks.tensorflow import multi_worker as workers
+    from gresbench.frameworks.tensorflow import devices, multi_worker
     from gresbench.frameworks.tensorflow.replicas import Replicas
-    from gresbench.suites.cnn.tensorflow import workload as cnn
+    from gresbench.suites.cnn.tensorflow import workload
 
     case = replace(a_case(devices=2), nodes=nodes)
-    peers = workers.Peers(rank, order.meet(folder, rank, nodes)) if nodes > 1 else None
+    peers = Peers(rank, mailbox.meet(folder, rank, nodes)) if nodes > 1 else None
     opened = devices.open_cpus([sorted(os.sched_getaffinity(0))[:1]] * (2 // nodes), peers)
     keras.utils.set_random_seed(1)
-    workload = cnn.build(case, "NHWC")
+    built = workload.build(case, "NHWC")
     random = np.random.default_rng(0)
     batches = [
         (
@@ -35,17 +35,19 @@ def main(folder, nodes, rank):
         )
         for _ in range(2)
     ]
-    replicas = Replicas(workload, case, opened, lambda: batches[rank::nodes])
+    replicas = Replicas(built, case, opened, lambda: batches[rank::nodes])
 
     def weights():
-        return np.concatenate([own.numpy().ravel() for own in replicas.parameters[0].weights])
+        return np.concatenate([weight.numpy().ravel() for weight in replicas.parameters[0].weights])
 
     before = weights()
     replicas.step()
     replicas.step()
     np.save(folder / f"{nodes}-{rank}.npy", weights() - before)
     if peers:
-        workers.mean_over_ranks(opened.strategy)  # so that neither leaves before the other is done
+        multi_worker.mean_over_ranks(
+            opened.strategy
+        )  # so that neither leaves before the other is done
     os._exit(0)
 
 

@@ -3,6 +3,7 @@
 The module that reports to a third party is replaced before the package is imported.
 """
 
+import importlib
 import os
 import sys
 import types
@@ -13,7 +14,7 @@ import numpy as np
 os.environ |= {"TF_USE_LEGACY_KERAS": "1", "NO_GCE_CHECK": "true"}
 np.warnings = warnings  # NumPy has dropped it
 sys.modules["ai_benchmark.update_utils"] = types.SimpleNamespace(update_info=lambda *_: None)
-from ai_benchmark import AIBenchmark, utils  # noqa: E402
+utils = importlib.import_module("ai_benchmark.utils")
 
 number, place = map(int, sys.argv[1].split("."))
 section = utils.TestConstructor().getTests()[number - 1]
@@ -31,5 +32,5 @@ def report(line):
 
 utils.print = report
 input()
-benchmark = AIBenchmark(verbose_level=2)
+benchmark = sys.modules["ai_benchmark"].AIBenchmark(verbose_level=2)
 (benchmark.run_inference if is_inference else benchmark.run_training)(precision="high")

@@ -1,10 +1,12 @@
 """MXNet's fused operator. Training gives the gradients of the weights and the inputs."""
 
+import importlib
+
 import numpy as np
 import serving
 
 np.bool = bool  # MXNet 1.9 still uses it
-import mxnet as mx  # noqa: E402
+mx = importlib.import_module("mxnet")
 
 
 def build(cell, training, batch, steps, width, hidden):

@@ -6,6 +6,17 @@ from helpers import a_case, cases_of
 
 pytestmark = pytest.mark.usefixtures("two_devices")
 BRIEF = {"warmup_steps": 0, "steps": 1}
+# Multiply-adds of tf_cnn_benchmarks' AlexNet: each layer's outputs, times the inputs of each.
+ALEXNET = (
+    55 * 55 * 64 * (11 * 11 * 3)
+    + 27 * 27 * 192 * (5 * 5 * 64)
+    + 13 * 13 * 384 * (3 * 3 * 192)
+    + 13 * 13 * 384 * (3 * 3 * 384)
+    + 13 * 13 * 256 * (3 * 3 * 384)
+    + 4096 * (6 * 6 * 256)
+    + 4096 * 4096
+    + 1001 * 4096
+)
 
 
 def traced(function, *shapes):
@@ -41,9 +52,10 @@ def with_gradients(function):
 
 
 @pytest.mark.parametrize(
-    ("name", "published"), [("alexnet", None), ("googlenet", 3.0e9), ("resnet50_v1.5", 8.2e9)]
+    ("name", "wanted", "tolerance"),
+    [("alexnet", 2 * ALEXNET, 0), ("googlenet", 3.0e9, 0.06), ("resnet50_v1.5", 8.2e9, 0.01)],
 )
-def test_a_forward_pass_agrees_with_the_profiler(name, published):
+def test_a_forward_pass_agrees_with_the_profiler(name, wanted, tolerance):
     import keras
 
     from gresbench.frameworks.tensorflow import flops
@@ -53,7 +65,7 @@ def test_a_forward_pass_agrees_with_the_profiler(name, published):
     model = build_model(name, "NHWC")
     forward = traced(lambda images: model(images), (1, *model.input.shape[1:]))
     assert flops.of_function(forward) == profiled(forward)
-    assert flops.of_function(forward) == pytest.approx(published or profiled(forward), rel=0.06)
+    assert flops.of_function(forward) == pytest.approx(wanted, rel=tolerance, abs=0)
 
 
 @pytest.mark.parametrize("cell", ["lstm", "gru", "rnn_tanh"])
@@ -77,7 +89,7 @@ def test_a_stack_of_cells_agrees_with_the_profiler_once_unrolled(cell):
     assert 3 * 2 * stack.flops(training=False) == profiled(forward)
 
     (packed,) = kernels.CUDNN.arrange(weights)
-    cudnn = with_gradients(lambda x, own: kernels.CUDNN.run(stack, [own], x, True))
+    cudnn = with_gradients(lambda x, buffer: kernels.CUDNN.run(stack, [buffer], x, True))
     assert counted(cudnn, (3, 2, 24), packed.shape) == 3 * 2 * stack.flops(training=True)
 
 

@@ -54,8 +54,8 @@ def test_they_have_the_legacy_keys_with_labels_from_one(shards):
     (record,) = tf.data.TFRecordDataset([str(path) for path in shards.glob("validation-*-of-*")])
     features = tf.train.Example.FromString(record.numpy()).features.feature
     found = {
-        key: (own.WhichOneof("kind"), list(getattr(own, own.WhichOneof("kind")).value))
-        for key, own in features.items()
+        key: (feature.WhichOneof("kind"), list(getattr(feature, feature.WhichOneof("kind")).value))
+        for key, feature in features.items()
     }
     texts = {
         "image/encoded": picture(),
@@ -76,10 +76,12 @@ def test_they_have_the_legacy_keys_with_labels_from_one(shards):
     }
 
 
-def batches(folder, count, **options):
+def batches(folder, count, distortions=False):
     from gresbench.frameworks.tensorflow.pipeline import image_batches
 
-    dataset = image_batches(open_split(folder, "train"), 32, a_case(batch=6, **options))
+    dataset = image_batches(
+        open_split(folder, "train"), 32, a_case(batch=6), distortions=distortions
+    )
     return list(islice(dataset.as_numpy_iterator(), count))
 
 
@@ -100,6 +102,14 @@ def test_only_distortions_change_colours(shards):
 
     assert len(colours_of_the_one_pixel_image()) == 1
     assert len(colours_of_the_one_pixel_image(distortions=True)) == 5
+
+
+@pytest.mark.parametrize("distortions", [False, True])
+def test_a_cnn_case_passes_its_distortions_on(runner, shards, distortions):
+    split = open_split(shards, "train")
+    found = runner(a_case(batch=6, distortions=distortions), split).real_batches(split)
+    colours = {tuple(x[y == 1][0, 0, 0]) for x, y in islice(found.as_numpy_iterator(), 3)}
+    assert len(colours) == (3 if distortions else 1)
 
 
 SEVEN = list(imagenet_labels())[:6] + list(imagenet_labels())[-1:]

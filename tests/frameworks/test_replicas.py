@@ -30,7 +30,7 @@ def described(value):
 def small_workload(middle=None):
     import keras
 
-    from gresbench.frameworks.tensorflow.workload import Workload
+    from gresbench.frameworks.tensorflow.workload import Workload, accuracy
     from gresbench.suites.cnn.tensorflow import net, workload
 
     keras.utils.set_random_seed(1)
@@ -44,7 +44,7 @@ def small_workload(middle=None):
         prepare=None,
         random_inputs=None,
         loss=workload.cross_entropy,
-        accuracy=workload.accuracy,
+        accuracy=accuracy,
         learning_rate=lambda _: RATE,
         decayed=[True] * len(model.trainable_variables),
     )

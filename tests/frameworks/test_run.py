@@ -1,4 +1,4 @@
-"""Whole cases on the engine: real models, real input."""
+"""Whole cases on the tuned step: real models, real input."""
 
 import os
 from dataclasses import replace
@@ -9,24 +9,17 @@ import numpy as np
 import pytest
 
 from gresbench.core.errors import CaseError, InputError
+from gresbench.core.interfaces import DeviceRequest
 from gresbench.data.shards import open_split
-from gresbench.measure.timer import Listener
 from helpers import a_case
 
 
 @pytest.fixture
-def build(two_devices):
-    from gresbench.frameworks.tensorflow.tuned_step import Run
-
+def build(runner):
     def build(*model, split=None, devices=2, **settings):
-        case = a_case(*model, devices=devices, **{"warmup_steps": 0} | settings)
-        return Run(case, replace(two_devices, names=two_devices.names[:devices]), split)
+        return runner(a_case(*model, devices=devices, **{"warmup_steps": 0} | settings), split)
 
     return build
-
-
-def result(run):
-    return run.result(run.measure(Listener()))
 
 
 def test_a_small_model_learns_sample_and_its_checkpoint_knows_unseen_images(
@@ -36,16 +29,16 @@ def test_a_small_model_learns_sample_and_its_checkpoint_knows_unseen_images(
 
     train, validation = (open_split(sample_shards, name) for name in ("train", "validation"))
     training = build(split=train, batch=8, epochs=5, accuracy=True, learning_rate=0.01)
-    trained = result(training)
+    trained = training.timed()
     assert trained["samples"] == 5 * 320
     assert trained["first_loss"] > 6
     assert trained["last_loss"] < 1
     saved = checkpoints.save(training.replicas, training.case, tmp_path)
 
     scoring = build(split=validation, mode="inference", batch=8, epochs=1, accuracy=True)
-    assert result(scoring)["top_1_accuracy"] < 0.3
+    assert scoring.timed()["top_1_accuracy"] < 0.3
     checkpoints.restore(scoring.replicas, scoring.case, saved)
-    scored = result(scoring)
+    scored = scoring.timed()
     assert scored["top_5_accuracy"] >= scored["top_1_accuracy"] > 0.8
 
 
@@ -53,7 +46,7 @@ def test_a_checkpoint_resumes_on_every_replica_and_fits_only_its_own_model(build
     from gresbench.frameworks.tensorflow import checkpoints
 
     first = build(devices=1, steps=2)
-    result(first)
+    first.timed()
     saved = checkpoints.save(first.replicas, first.case, tmp_path)
     assert checkpoints.latest(tmp_path) == saved
 
@@ -75,15 +68,24 @@ def test_the_result_says_what_ran_not_what_was_asked(build):
 
 
 def test_nchw_trains_under_xla(build):
-    run = build(data_format="NCHW", xla=True, steps=2)
+    run = build(data_format="NCHW", xla=True, steps=20, learning_rate=0.01, devices=1)
+    weights = run.replicas.parameters[0].weights
+    before, result = [weight.numpy() for weight in weights], run.timed()
     assert run.observed()["data_format"] == "NCHW"
-    assert result(run)["last_loss"] == pytest.approx(np.log(1001), abs=1)
+    assert result["last_loss"] == pytest.approx(np.log(1001), abs=1)
+    for old, new in zip(before, weights, strict=True):
+        # Weight decay alone would move a weight by less than a thousandth of its size.
+        assert np.abs(new - old).max() > 1e-3 * max(np.abs(old).max(), 0.01)
+    one_pass = run.replicas.one_pass
+    assert one_pass.function_def.attr["_XlaMustCompile"].b
+    convolutions = [op for op in one_pass.graph.get_operations() if op.type.startswith("Conv2D")]
+    assert {op.get_attr("data_format") for op in convolutions} == {b"NCHW"}
 
 
 def test_divergence_and_lack_of_memory_are_outcomes(build):
     for status, settings in (("diverged", {"learning_rate": 1e12}), ("oom", {"batch": 2**38})):
         with pytest.raises(CaseError) as error:
-            result(build(steps=5, **settings))
+            build(steps=5, **settings).timed()
         assert error.value.status == status
 
 
@@ -100,7 +102,7 @@ def test_a_fault_of_the_site_is_not_a_final_outcome(build, kind, message):
     error, run = getattr(tf.errors, kind), build()
     run.replicas.step = Mock(side_effect=error(None, None, message))
     with pytest.raises(error):
-        result(run)
+        run.timed()
 
 
 @pytest.mark.parametrize(("seen", "exactly"), [(1, False), (1, True), (4, True)])
@@ -111,7 +113,7 @@ def test_too_few_gpus_are_wrong_and_under_slurm_so_are_too_many(
 
     monkeypatch.setattr(devices.tf.config, "list_physical_devices", lambda _: ["GPU"] * seen)
     with pytest.raises(CaseError, match=f"TensorFlow sees {seen}") as error:
-        devices.open_gpus(2, exactly=exactly)
+        devices.open_gpus(DeviceRequest("gpu", 2, exactly=exactly))
     assert error.value.status == "wrong_device"
 
 
@@ -146,5 +148,5 @@ def test_bf16_before_ampere_is_unsupported(two_devices):
 
 def test_each_cpu_device_has_a_pool_on_its_own_cpus(two_devices):
     masks = [os.sched_getaffinity(int(task.name)) for task in Path("/proc/self/task").iterdir()]
-    for hand in two_devices.cpus:
-        assert set(hand) in masks
+    for share in two_devices.cpus:
+        assert set(share) in masks

@@ -126,7 +126,9 @@ def test_reuters_is_downloaded_and_split_as_keras_does(planned, monkeypatch):
     data = arrays.read(dataset.arrays)
     monkeypatch.setattr(reuters, "get_file", lambda **_: dataset.originals)
     (words, labels), (_, test_labels) = reuters.load_data(num_words=1000)
-    assert [set(np.flatnonzero(row)) for row in data.inputs] == [set(own) for own in words]
+    assert [set(np.flatnonzero(row)) for row in data.inputs] == [
+        set(newswire) for newswire in words
+    ]
     assert (list(data.labels), list(data.test_labels)) == (list(labels), list(test_labels))
 
 

@@ -4,14 +4,16 @@ import os
 
 import pytest
 
+from gresbench import frameworks
 from gresbench.measure import caches
 from helpers import a_case, run, table, write_config, write_files
 
+TENSORFLOW = frameworks.get("tensorflow")
 NODE = {"cpu_model": "Made-up", "gpus": [{"name": "A", "driver": "1"}]}
 
 
 def flags(folder, case=None, node=NODE, packages=None):
-    with caches.kept(folder, case or a_case(), node, packages):
+    with caches.kept(str(folder), TENSORFLOW, case or a_case(), node, packages):
         return os.environ["TF_XLA_FLAGS"]
 
 
@@ -27,12 +29,18 @@ def test_code_is_reused_only_for_the_same_device_packages_and_precision(tmp_path
     assert dict(os.environ) == before
 
 
+def test_code_is_not_reused_under_other_flags(tmp_path, monkeypatch):
+    before = flags(tmp_path)
+    monkeypatch.setenv("XLA_FLAGS", "--xla_cpu_enable_fast_math")
+    assert flags(tmp_path) != before
+
+
 def test_the_users_own_caches_come_first(tmp_path, monkeypatch):
-    own = {"CUDA_CACHE_PATH": "mine", "TF_XLA_FLAGS": "--tf_xla_persistent_cache_directory=mine"}
-    for name, value in own.items():
+    chosen = {"CUDA_CACHE_PATH": "mine", "TF_XLA_FLAGS": "--tf_xla_persistent_cache_directory=mine"}
+    for name, value in chosen.items():
         monkeypatch.setenv(name, value)
-    with caches.kept(tmp_path, a_case(), NODE, None):
-        assert own.items() <= os.environ.items()
+    with caches.kept(str(tmp_path), TENSORFLOW, a_case(), NODE, None):
+        assert chosen.items() <= os.environ.items()
 
 
 @pytest.mark.slow

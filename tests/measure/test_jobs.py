@@ -11,7 +11,7 @@ from gresbench.measure import claims
 from gresbench.results import plan, records
 from helpers import plan_of, run, running, wait_until
 
-ENDLESS = {"model": "lenet", "batch_size": 1, "steps": 10**8}
+ENDLESS, PLAIN = {"model": "endless"}, {"steps": 1}  # of the fake suite
 BRIEF = {"model": "lenet", "batch_size": 2, "warmup_steps": 0, "steps": 1}
 ONE_CPU = {"device_kind": "cpu", "devices_per_node": 1, "cpus_per_device": 1}
 
@@ -25,7 +25,7 @@ def command(folder, *benchmarks, target=ONE_CPU):
 
 
 def attempts(folder):
-    found = (record for own in records.read_run(folder).values() for record in own)
+    found = (record for each in records.read_run(folder).values() for record in each)
     return sorted(found, key=lambda record: record.attempt)
 
 
@@ -41,8 +41,8 @@ def is_alive(pid):
         return False
 
 
-def test_a_crash_loses_only_its_own_case(tmp_path):
-    with running(tmp_path, *command(tmp_path, ENDLESS, BRIEF)) as job:
+def test_a_crash_loses_only_its_own_case(fake_jobs, tmp_path):
+    with running(tmp_path, *fake_jobs.command(ENDLESS, PLAIN), env=fake_jobs.env) as job:
         os.kill(child_of(job), signal.SIGKILL)
         assert job.wait(300) == 1
     crashed, next_one = attempts(tmp_path)
@@ -57,8 +57,8 @@ def test_a_crash_loses_only_its_own_case(tmp_path):
 @pytest.mark.parametrize(
     ("number", "status"), [(signal.SIGTERM, "failed"), (signal.SIGKILL, "incomplete")]
 )
-def test_a_stopped_job_leaves_a_record_and_no_process(tmp_path, number, status):
-    with running(tmp_path, *command(tmp_path, ENDLESS, BRIEF)) as job:
+def test_a_stopped_job_leaves_a_record_and_no_process(fake_jobs, tmp_path, number, status):
+    with running(tmp_path, *fake_jobs.command(ENDLESS, PLAIN), env=fake_jobs.env) as job:
         child = child_of(job)
         job.send_signal(number)
         assert job.wait(60) != 0
@@ -70,8 +70,8 @@ def test_a_stopped_job_leaves_a_record_and_no_process(tmp_path, number, status):
     assert [record.status for record in attempts(tmp_path)] == [status]
 
 
-def test_a_case_that_was_suspended_gives_no_figure_and_the_next_one_does(tmp_path):
-    with running(tmp_path, *command(tmp_path, ENDLESS, BRIEF)) as job:
+def test_a_case_that_was_suspended_gives_no_figure_and_the_next_one_does(fake_jobs, tmp_path):
+    with running(tmp_path, *fake_jobs.command(ENDLESS, PLAIN), env=fake_jobs.env) as job:
         child_of(job)
         os.killpg(job.pid, signal.SIGSTOP)
         os.killpg(job.pid, signal.SIGCONT)
@@ -81,12 +81,8 @@ def test_a_case_that_was_suspended_gives_no_figure_and_the_next_one_does(tmp_pat
     assert "suspended" in paused.message
 
 
-def test_a_time_limit_ends_a_case(tmp_path):
-    arguments = command(tmp_path, ENDLESS, target=ONE_CPU | {"time_limit": 1})
-    (stored,) = tmp_path.glob("records/plans/*.json")
-    stored.write_text(stored.read_text().replace('"time_limit": 1', '"time_limit": 0.02'))
-    run(tmp_path, *arguments, expect=1)
-    (record,) = attempts(tmp_path)
+def test_a_time_limit_ends_a_case(fake_jobs):
+    (record,) = fake_jobs.measure(ENDLESS, time_limit=0.01, settles=False)
     assert (record.status, record.throughput) == ("timeout", None)
 
 
@@ -130,11 +126,11 @@ def test_a_batch_of_one_stays_off_onednns_reference_kernels(tmp_path):
     assert [r.environment["libraries"]["onednn"] for r in attempts(tmp_path)] == ["off", "on"]
 
 
-def test_a_job_waits_while_another_is_timed(tmp_path):
-    arguments = command(tmp_path, BRIEF)
+def test_a_job_waits_while_another_is_timed(fake_jobs, tmp_path):
+    arguments = fake_jobs.command(PLAIN)
     with ExitStack() as other_job:
         other_job.enter_context(claims.claim(plan.latest(tmp_path).targets["t"], 1))
-        with running(tmp_path, *arguments) as job:
+        with running(tmp_path, *arguments, env=fake_jobs.env) as job:
             assert "waiting for another timed job" in job.stdout.readline()
             assert attempts(tmp_path) == []
             other_job.close()

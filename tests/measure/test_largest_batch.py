@@ -78,7 +78,7 @@ def searched(outcome, hint=None):
 
     search = Search(started)
     found, _ = search.find(try_it, hint)
-    return search, found, [own["batch_size"] for own in found.batch_search]
+    return search, found, [tried["batch_size"] for tried in found.batch_search]
 
 
 def test_a_later_repeat_takes_two_tries():
@@ -175,9 +175,9 @@ def test_the_workflow_survives_tensorflow_running_out_of_memory(folder):
     assert (row["common_batch_size"], row["largest_batch_size"]) == ("4", "8")
     assert "best batch" in (folder / "results/x/report.html").read_text()
     (record,) = (
-        own for (own,) in records.read_run(folder / "results/x").values() if own.batch_search
+        only for (only,) in records.read_run(folder / "results/x").values() if only.batch_search
     )
-    tried = {own["batch_size"]: own["status"] for own in record.batch_search}
+    tried = {each["batch_size"]: each["status"] for each in record.batch_search}
     assert (tried[8], tried[9], record.result["samples"]) == ("ok", "oom", 2 * 8)
 
 
@@ -194,7 +194,7 @@ def test_a_process_near_its_memory_limit_ends_as_oom_and_spares_the_job(tmp_path
         "oom",
         "out of host memory: it took over 0.1 GiB",
     )
-    assert [own["batch_size"] for own in record.batch_search] == [32, 16, 8, 1]
+    assert [tried["batch_size"] for tried in record.batch_search] == [32, 16, 8, 1]
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,12 @@
-"""One record from several ranks, and ranks that keep step."""
+"""One record from several ranks."""
 
-import threading
 from dataclasses import replace
 
 import pytest
 
-from gresbench.measure import timer
+from gresbench.core.metric import Metric
 from gresbench.measure.ranks import merge
+from gresbench.suites.aibenchmark.catalog import TESTS
 from helpers import a_case, a_record
 
 
@@ -42,35 +42,24 @@ def test_a_ranks_own_cause_beats_the_broken_exchange_of_the_others():
     assert merge(reports).status == "diverged"
 
 
-def test_ranks_whose_clocks_disagree_take_the_same_steps_and_seldom_confer():
-    barrier, values, timings, calls = threading.Barrier(2, timeout=10), [0, 0], {}, []
+@pytest.mark.parametrize(
+    ("other", "message"),
+    [("errors", "the cnn suite has no merge rule for errors"), ("loss", "different metrics")],
+)
+def test_how_a_metric_is_merged_is_never_guessed(other, message):
+    first, second = ([Metric(name, 1, "count", "lower")] for name in ("errors", other))
+    merged = merge({0: a_rank(0, metrics=first), 1: a_rank(1, metrics=second)})
+    assert (merged.status, merged.throughput, merged.metrics) == ("failed", None, [])
+    assert message in merged.message
 
-    def rank(number, pace):
-        now = [0.0]
 
-        def step():
-            now[0] += pace
-            return timer.Step(1.0)
+def test_independent_devices_that_start_each_step_together_wait_for_the_slowest():
+    def a_device(seconds):
+        found = {"samples": 8, "step_seconds": seconds, "elapsed_seconds": sum(seconds)}
+        listed = [Metric("throughput", 8 / sum(seconds), "examples/s", "higher")]
+        return a_record(TESTS["1.1"].case(2), found=found, metrics=listed)
 
-        def mean(value):
-            values[number] = value
-            barrier.wait()
-            agreed = sum(values) / 2
-            barrier.wait()
-            calls.append(number)
-            return agreed
-
-        timings[number] = timer.measure(
-            step, bool, warmup_steps=None, steps=None, listener=timer.Listener(),
-            clock=lambda: now[0], among_ranks=mean,
-        )  # fmt: skip
-
-    threads = [threading.Thread(target=rank, args=pair) for pair in enumerate((0.1, 0.13))]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
-    first, second = timings[0], timings[1]
-    assert first.warmup_seconds == second.warmup_seconds
-    assert len(first.steps) == len(second.steps) == pytest.approx(30 / 0.115, abs=2)
-    assert calls.count(0) - len(first.warmup_seconds) <= 4
+    merged = merge({0: a_device([1, 3]), 1: a_device([2, 1])})
+    assert (merged.result["step_seconds"], merged.observed["devices"]) == ([2, 3], 2)
+    assert merged.result["device_step_seconds"] == [[1, 3], [2, 1]]
+    assert merged.metrics[0].value == merged.throughput == 16 / 5

@@ -22,12 +22,12 @@ BOTH = ["v100-01", "v100-02"]
 
 @pytest.fixture(scope="module")
 def cluster():
-    with clusters.started(accounting=True) as own:
-        yield own
+    with clusters.started(accounting=True) as started:
+        yield started
 
 
 def measured(results):
-    found = (records.counted(own) for own in records.read_run(results).values())
+    found = (records.counted(attempts) for attempts in records.read_run(results).values())
     return sorted(found, key=lambda record: record.attempt)
 
 
@@ -43,7 +43,7 @@ def test_two_nodes_train_together_and_end_with_identical_weights(cluster, folder
     assert "skips 2 nodes, since this suite uses one node" in printed
 
     results = folder / "results/x"
-    (record,) = (own for own in measured(results) if own.case.nodes == 2)
+    (record,) = (each for each in measured(results) if each.case.nodes == 2)
     first, second = record.result["rank_weights_digests"]
     assert first == second
     assert [node["name"] for node in record.hardware] == record.nodes == BOTH

@@ -1,6 +1,5 @@
 """AI-Benchmark: its catalog, rule and formula, its graphs, and the Python interface."""
 
-import os
 import re
 import sys
 from collections import Counter
@@ -12,8 +11,7 @@ import pytest
 
 from gresbench import AIBenchmark
 from gresbench.compat import aibenchmark
-from gresbench.core.errors import CaseError, InputError
-from gresbench.measure.lockstep import in_lockstep
+from gresbench.core.errors import InputError
 from gresbench.suites.aibenchmark import catalog, inputs
 from gresbench.suites.aibenchmark.catalog import TESTS
 from gresbench.suites.aibenchmark.options import AiOptions
@@ -198,21 +196,3 @@ def test_translation_finds_its_vocabulary_from_any_folder(runner, tmp_path, monk
     monkeypatch.chdir(tmp_path)
     run = runner(TESTS["19.1"].case())
     assert run.session.run(run.fetch, run.feed()).shape == (40, 1), "as for the original's sentence"
-
-
-@pytest.mark.filterwarnings("ignore:.*fork")
-class TestLockstep:
-    def test_all_stop_when_one_would(self):
-        def work(index, agree):
-            return next(done for done in range(99) if not agree(done < 5 + index))
-
-        assert in_lockstep(3, work) == [5, 5, 5]
-
-    def test_one_that_gives_up_does_not_leave_the_others_waiting(self):
-        assert in_lockstep(2, lambda index, agree: "gave up" if index else agree(True)) == [
-            "gave up"
-        ]
-
-    def test_nor_does_one_that_dies(self):
-        with pytest.raises(CaseError, match="killed by SIGKILL"):
-            in_lockstep(2, lambda index, agree: os.kill(os.getpid(), 9) if index else agree(True))

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from gresbench.core.errors import InputError
+from gresbench.measure.harness import Harness
 from gresbench.report import answers
 from helpers import a_case, a_record, cases_of, plan_of
 
@@ -90,12 +91,10 @@ def test_all_reduce_gives_bus_bandwidth(runner):
 
 
 def test_host_copy_brings_the_values_to_another_device(two_devices):
-    from gresbench.suites.hardware.tensorflow import CeilingRun
-
     second = replace(two_devices, names=two_devices.names[1:])
-    run = CeilingRun(ceiling("host_copy", size="1M"), second, None)
-    assert run.work.step() == [1]
-    assert run.timed()["samples"] == pytest.approx(2 * 2**20 / 1e9)
+    harness = Harness(ceiling("host_copy", size="1M"), second)
+    assert harness.benchmark.work.step() == [1]
+    assert harness.run().result["samples"] == pytest.approx(2 * 2**20 / 1e9)
 
 
 def test_the_input_is_read_or_decoded_on_one_core(runner, sample_shards, monkeypatch):

@@ -100,7 +100,7 @@ FORMS = {
         return model""",
     "two inputs and outputs": """
         inputs = {name: keras.Input((2,), name=name) for name in "ab"}
-        return keras.Model(inputs, [keras.layers.Dense(1)(own) for own in inputs.values()])""",
+        return keras.Model(inputs, [keras.layers.Dense(1)(one) for one in inputs.values()])""",
     "a subclass with examples and its own loss": """
         class Net(keras.Model):
             def __init__(self):

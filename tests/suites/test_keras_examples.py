@@ -1,4 +1,4 @@
-"""The keras suite on the engine."""
+"""The keras suite in TensorFlow."""
 
 import numpy as np
 import pytest
@@ -58,16 +58,25 @@ def test_epochs_are_timed_whole_and_wall_time_holds_the_rest(
 ):
     data = Arrays(*bright_or_dark(43), *bright_or_dark(9))
     fit = a_fit(runner, "mnist_conv", devices, data, epochs=3)
-    result = fit.timed()
+    result, metrics, _ = fit.harness.run()
     assert fit.observed()["strategy"] == strategy
     assert (result["samples"], result["steps"]) == (3 * examples, 3 * steps)
     assert len(result["step_seconds"]) == 3
     assert fit.model.optimizer.iterations.numpy() == 4 * steps, "one more epoch warms up"
     assert result["elapsed_seconds"] == pytest.approx(sum(result["step_seconds"]))
     parts = (result["build_seconds"], *result["warmup_seconds"], result["elapsed_seconds"])
-    assert result["wall_seconds"] >= sum(parts)
+    assert [(metric.name, metric.unit, metric.better) for metric in metrics] == [
+        ("throughput", "examples/s", "higher"),
+        ("wall_seconds", "s", "lower"),
+        ("epoch_seconds", "s", "lower"),
+        ("test_accuracy", "fraction", "higher"),
+    ]
+    throughput, wall_seconds, epoch_seconds, test_accuracy = (metric.value for metric in metrics)
+    assert throughput == result["samples"] / result["elapsed_seconds"]
+    assert epoch_seconds == pytest.approx(result["elapsed_seconds"] / 3)
+    assert wall_seconds >= sum(parts)
     assert result["last_loss"] < result["first_loss"]
-    assert result["test_accuracy"] == 1
+    assert test_accuracy == 1
 
 
 def test_weights_that_are_not_finite_are_diverged_even_if_the_loss_hides_them(runner):

@@ -88,21 +88,21 @@ def test_fast_layers_agree_with_keras(keras, name, arguments, data_format):
     layout = {"axis": axis} if normalises else {"data_format": data_format}
     random = np.random.default_rng(0)
     inputs = tf.constant(random.normal(2, 3, (16, 9, 9, 9)), tf.float32)
-    fast, stock = (
+    fast, standard = (
         getattr(module, name)(**arguments, **layout) for module in (layers, keras.layers)
     )
-    for layer in (fast, stock):
+    for layer in (fast, standard):
         layer.build(inputs.shape)
     fast.set_weights([random.uniform(0.5, 1, weight.shape) for weight in fast.weights])
-    stock.set_weights(fast.get_weights())
+    standard.set_weights(fast.get_weights())
     for mode in ({"training": True}, {"training": False}) if normalises else ({},):
         call = tf.function(fast.__call__, jit_compile=axis == 1, autograph=False)
         # Bessel's correction, over 1,296 values, moves a normalised one by 0.04%.
-        np.testing.assert_allclose(call(inputs, **mode), stock(inputs, **mode), 4e-4, 1e-3)
+        np.testing.assert_allclose(call(inputs, **mode), standard(inputs, **mode), 4e-4, 1e-3)
 
 
 def test_accuracy_counts_ties_against_the_model():
-    from gresbench.suites.cnn.tensorflow.workload import accuracy
+    from gresbench.frameworks.tensorflow.workload import accuracy
 
     logits = np.array([np.arange(10), np.arange(10), np.arange(10), np.zeros(10)], np.float32)
     assert [float(top) for top in accuracy(np.array([9, 5, 4, 0]), logits)] == [0.25, 0.5]

@@ -48,7 +48,7 @@ def a_pass(kernel, stack, weights, training=True):
 
 def results(kernel, stack, weights, training=True):
     run, arguments = a_pass(kernel, stack, weights, training)
-    return [own.numpy() for own in run(*arguments)]
+    return [result.numpy() for result in run(*arguments)]
 
 
 @pytest.mark.parametrize("cell", GATES)
@@ -89,13 +89,13 @@ def test_the_cells_compute_what_keras_layers_do(kernels, cell):
     both = keras.layers.Bidirectional(layer(units=HIDDEN, return_sequences=True))
     both.build((BATCH, STEPS, INPUT))
 
-    def for_keras(own):
+    def for_keras(one):
         if cell != "gru":
-            return [own.input, own.recurrent, own.input_bias + own.recurrent_bias]
+            return [one.input, one.recurrent, one.input_bias + one.recurrent_bias]
         order = np.arange(3 * HIDDEN).reshape(3, -1)[[1, 0, 2]].ravel()  # it has update first
-        return [array[..., order] for array in (own.input, own.recurrent, np.stack(own[2:]))]
+        return [array[..., order] for array in (one.input, one.recurrent, np.stack(one[2:]))]
 
-    both.set_weights([array for own in weights for array in for_keras(own)])
+    both.set_weights([array for one in weights for array in for_keras(one)])
     wanted = both(INPUTS.transpose(1, 0, 2)).numpy().transpose(1, 0, 2)
     (outputs,) = results(kernels.LOOP, stack, weights, training=False)
     np.testing.assert_allclose(outputs, wanted, atol=1e-5)
@@ -149,10 +149,22 @@ def test_a_kernel_that_reads_its_weights_wrongly_gives_no_figure(kernels):
         kernels.require_agreement(replace(kernels.XLA, arrange=swap_gates), stack, training=False)
 
 
-def test_a_gpu_case_never_falls_back_from_cudnn(kernels, two_devices):
+def test_a_gpu_case_never_falls_back_from_cudnn(kernels, two_devices, monkeypatch):
+    import tensorflow as tf
+
     as_if_gpu = replace(two_devices, kind="gpu", compute_capability=(8, 0))
-    with pytest.raises(Exception, match="CudnnRNNV3"):
-        kernels.choose(a_stack("rnn_relu")[0], as_if_gpu, fused=True, training=False)
+    stack = a_stack("rnn_relu")[0]
+    missing = "No OpKernel was registered to support Op 'CudnnRNNV3'"
+    with pytest.raises(tf.errors.InvalidArgumentError, match=missing):
+        kernels.choose(stack, as_if_gpu, fused=True, training=False)
+
+    # The plain loop stands in for a cuDNN that works, and then for one that computes wrongly.
+    monkeypatch.setattr(kernels, "CUDNN", replace(kernels.LOOP, name="cudnn"))
+    assert kernels.choose(stack, as_if_gpu, fused=True, training=False) is kernels.CUDNN
+    wrong = replace(kernels.CUDNN, run=lambda *arguments: 2 * kernels.LOOP.run(*arguments))
+    monkeypatch.setattr(kernels, "CUDNN", wrong)
+    with pytest.raises(CaseError, match="the cudnn kernel is 100% off"):
+        kernels.choose(stack, as_if_gpu, fused=True, training=False)
 
 
 @pytest.mark.parametrize(
@@ -176,8 +188,8 @@ def test_a_case_counts_sequences_and_names_its_kernel(runner, fused, mode, preci
 def test_fused_and_unfused_language_models_converge_together(runner, model):
     words = [str(number * 7 % 23) for number in range(2500)]
     entry = {"suite": "rnn", "model": model, "shape": "8x8x16x16", "layers": 2, "epochs": 3}
-    fused, unfused = (
-        runner(case, words).timed() for case in cases_of(entry | {"learning_rate": 0.01})
+    (fused, metrics, windows), (unfused, _, _) = (
+        runner(case, words).harness.run() for case in cases_of(entry | {"learning_rate": 0.01})
     )
     for curve in ("training_perplexity", "held_out_perplexity"):
         assert fused[curve] == sorted(fused[curve], reverse=True)
@@ -185,6 +197,11 @@ def test_fused_and_unfused_language_models_converge_together(runner, model):
     assert fused["training_perplexity"][0] > 10
     assert fused["held_out_perplexity"][-1] < 3
     assert fused["samples"] == (3 * 35 - 1) * 64, "every step but the one that compiles"
+    assert len(windows) == 3, "the held-out text is scored between them"
+    assert [(metric.name, metric.value, metric.better) for metric in metrics] == [
+        ("throughput", fused["samples"] / fused["elapsed_seconds"], "higher"),
+        ("held_out_perplexity", fused["held_out_perplexity"][-1], "lower"),
+    ]
 
 
 def test_a_text_emptied_after_planning_is_not_replaced_by_the_synthetic_one(runner):

@@ -108,10 +108,17 @@ def test_the_vision_transformer_reads_real_images(runner, monkeypatch, sample_sh
     from gresbench.data.shards import open_split
 
     monkeypatch.setitem(MODELS, "vit_b16", replace(MODELS["vit_b16"], layers=1, width=48))
-    (case,) = cases_of(TINY | {"model": "vit_b16", "data": "sample", "xla": False})
-    result = runner(case, open_split(sample_shards, "train")).timed()
-    assert (case.unit, result["samples"]) == ("images/s", 4)
-    assert result["last_loss"] == pytest.approx(np.log(1000), abs=1)
+    entry = {"model": "vit_b16", "data": "sample", "xla": False, "learning_rate": 0.01}
+    (case,) = cases_of(TINY | entry | {"batch_size": 4, "steps": 40})
+    run = runner(case, open_split(sample_shards, "train"))
+    result = run.timed()
+    assert (case.unit, result["samples"]) == ("images/s", 160)
+    assert result["first_loss"] == pytest.approx(np.log(1000), abs=1)
+    # Synthetic labels are drawn afresh from 1,000 classes, and would hold it at log(1000).
+    assert result["last_loss"] < np.log(1000) / 2
+    ((images, _),) = run.replicas._feed()
+    assert images.shape == (4, 224, 224, 3)
+    assert -1 <= np.min(images) < np.max(images) <= 1
 
 
 def test_only_the_vision_transformer_takes_data():

@@ -88,10 +88,10 @@ class AIBenchmark:
         self._say("Please don't interrupt the script")
         results, measured = Results(), {}
         for section in catalog.SECTIONS:
-            own = [test for test in tests if test.section == section]
-            if own or only is None:
+            in_section = [test for test in tests if test.section == section]
+            if in_section or only is None:
                 self._say(f"\n{section.number}/{len(catalog.SECTIONS)}. {section.title}\n")
-            for test in own:
+            for test in in_section:
                 # Without inference before it, the original numbers a section's training test 1.
                 number = test.id if "inference" in modes else f"{section.number}.1"
                 case = test.case(steps=_STEPS[precision])
@@ -113,11 +113,11 @@ class AIBenchmark:
         untimed = [] if result["timed_compilation"] else [1000 * result["compile_seconds"]]
         each = "".join(f"{test.mode.title()} Time: {ms:.0f} ms\n" for ms in (*untimed, *times))
         self._say(each, level=2)
-        own = results.test_results[number] = Result(
+        times_ms = results.test_results[number] = Result(
             statistics.fmean(times), statistics.pstdev(times)
         )
-        digits = 0 if own.std > 1 and own.mean > 100 else 1
-        self._say(f"{heading}: {own.mean:.{digits}f} ± {own.std:.{digits}f} ms")
+        digits = 0 if times_ms.std > 1 and times_ms.mean > 100 else 1
+        self._say(f"{heading}: {times_ms.mean:.{digits}f} ± {times_ms.std:.{digits}f} ms")
         return True
 
     def _score(self, results: Results, measured: dict[str, tuple[Case, float]]) -> None:
@@ -167,7 +167,9 @@ def _machine(seen: dict[str, Any]) -> str:
         "CPU RAM": f"{gigabytes:.0f} GB",
     }
     if seen["device_kind"] == "gpu":
-        cuda = next((own for key, own in seen["libraries"].items() if "cuda-runtime" in key), None)
+        cuda = next(
+            (version for key, version in seen["libraries"].items() if "cuda-runtime" in key), None
+        )
         facts |= {
             "GPU/0": seen["device_name"],
             "GPU RAM": f"{seen['gpu_bytes'] / 2**30:.1f} GB",

@@ -7,6 +7,7 @@ import json
 import os
 import socket
 import sys
+from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -15,13 +16,14 @@ from gresbench import __version__
 from gresbench.core import files
 from gresbench.core.case import Case
 from gresbench.core.errors import CaseError
+from gresbench.core.interfaces import DeviceCpus, DeviceRequest
 from gresbench.core.jobs import Target
 from gresbench.core.record import Record, new_attempt, timestamp
 from gresbench.frameworks.tensorflow import load_tensorflow
-from gresbench.measure.attempt import Seat, each_device_alone
+from gresbench.measure.attempt import Input, Placement, attempt
 
 
-def _every_cpu() -> list[list[int]]:
+def _every_cpu() -> DeviceCpus:
     return [sorted(os.sched_getaffinity(0))]
 
 
@@ -30,12 +32,12 @@ def describe(kind: str) -> dict[str, Any]:
     from gresbench.frameworks.tensorflow import devices
 
     if kind == "cpu":
-        return devices.open_cpus(_every_cpu()).environment()
+        return dict(devices.open_cpus(_every_cpu()).environment())
     try:
-        environment = devices.open_gpus(1, exactly=False).environment()
+        environment = devices.open_gpus(DeviceRequest("gpu", 1)).environment()
     except CaseError as error:
         return {"message": str(error)}
-    return environment | {"gpu_bytes": devices.gpu_bytes()}
+    return {**environment, "gpu_bytes": devices.gpu_bytes()}
 
 
 def measure(kind: str, case: str) -> dict[str, Any]:
@@ -52,7 +54,8 @@ def measure(kind: str, case: str) -> dict[str, Any]:
         gresbench_version=__version__,
         started=timestamp(),
     )
-    return asdict(each_device_alone(started, Seat(_every_cpu(), granted=1)))
+    ended, _ = attempt(started, Placement(_every_cpu(), granted=1), nullcontext(Input()))
+    return asdict(ended)
 
 
 if __name__ == "__main__":

@@ -72,6 +72,10 @@ class Result(TypedDict):
     flops_per_sample: NotRequired[float | None]
     top_1_accuracy: NotRequired[float | None]
     top_5_accuracy: NotRequired[float | None]
+    weights_digest: NotRequired[str]
+    rank_weights_digests: NotRequired[list[str | None]]
+    rank_elapsed_seconds: NotRequired[list[float]]
+    device_step_seconds: NotRequired[list[list[float]]]  # of each independent process
 
 
 # docs/hardware.md lists their keys. Any value may be None, if the device does not offer it.

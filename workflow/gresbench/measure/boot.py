@@ -1,7 +1,7 @@
 """python boot.py FOLDER: starts the worker in any Python, with or without gresbench installed.
 
 Only this package is taken from beside this file. Its parent folder may be another environment's
-site-packages, whose TensorFlow must not hide the one that is to be measured.
+site-packages, whose framework must not hide the one that is to be measured.
 """
 
 import importlib.util

@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from gresbench.core import files
+from gresbench.core.interfaces import DeviceCpus
 from gresbench.core.jobs import Target
 from gresbench.machine import cpus
 
@@ -20,7 +21,7 @@ _RETRY_SECONDS = 0.5
 
 
 @contextmanager
-def claim(target: Target, devices: int, nodes: int = 1) -> Iterator[list[list[int]] | None]:
+def claim(target: Target, devices: int, nodes: int = 1) -> Iterator[DeviceCpus | None]:
     """Wait for the job's CPUs, and give each device's. None if not divided, or too few."""
     cores, share = cpus.usable_cores(), target.cpus_per_device
     ideal = cpus.deal(cores, devices, share) if share else None
@@ -34,8 +35,8 @@ def claim(target: Target, devices: int, nodes: int = 1) -> Iterator[list[list[in
             for core in cores:
                 if _lock_core(core, locks):
                     free.append(core)
-                if target.partition and share and (hands := _whole_cores(free, devices, share)):
-                    yield hands
+                if target.partition and share and (shares := _whole_cores(free, devices, share)):
+                    yield shares
                     return
             if free == cores:
                 yield ideal
@@ -46,7 +47,7 @@ def claim(target: Target, devices: int, nodes: int = 1) -> Iterator[list[list[in
         time.sleep(_RETRY_SECONDS)
 
 
-def _whole_cores(free: list[list[int]], devices: int, share: int) -> list[list[int]] | None:
+def _whole_cores(free: list[list[int]], devices: int, share: int) -> DeviceCpus | None:
     return cpus.deal(free, devices, share) if len(free) >= devices else None
 
 

@@ -1,7 +1,7 @@
 """Runs a job's cases one after another, each in a process of its own on every node.
 
 So a crash loses only its own case, and no case inherits another's memory, kernels or precision.
-This process never loads TensorFlow. It writes every record, also of a case that dies.
+This process never loads a framework. It writes every record, also of a case that dies.
 """
 
 import math
@@ -16,11 +16,12 @@ from pathlib import Path
 from gresbench import __version__, suites
 from gresbench.core import files
 from gresbench.core.errors import CaseError, tell
+from gresbench.core.interfaces import DeviceCpus
 from gresbench.core.jobs import Job, Key, log_of
-from gresbench.core.record import FINAL, Record, new_attempt, timestamp
+from gresbench.core.record import FINAL, AllocationFacts, Record, new_attempt, timestamp
 from gresbench.measure import caches, launch
 from gresbench.measure.claims import claim
-from gresbench.measure.order import Hands, Order
+from gresbench.measure.mailbox import Task
 from gresbench.measure.search import Search
 from gresbench.measure.supervise import Fault, Stop, supervise
 from gresbench.results import endings, records
@@ -40,22 +41,22 @@ class _Running:
     run: Path
     plan: Plan
     job: Job
-    hands: Hands
+    device_cpus: DeviceCpus | None
     granted: Allocation | None
     stop: Stop
     deadline: float
-    accounted: float  # the time up to which records have taken their part of the job
+    accounted: float  # the job's time up to here is already in some record's `job_seconds`
 
 
 def run_job(run: Path, plan: Plan, job: Job) -> bool:
     """Returns whether every case now has a final record, and nothing failed after writing it."""
     target, settled = plan.targets[job.target], True
     granted = allocation.current() if target.partition else None
-    with claim(target, job.devices, job.nodes) as hands, Stop() as stop:
+    with claim(target, job.devices, job.nodes) as device_cpus, Stop() as stop:
         now = time.monotonic()
         began = now - (max(time.time() - granted.start, 0) if granted and granted.start else 0)
         deadline = now + _seconds_left(plan, job, granted)
-        running = _Running(run, plan, job, hands, granted, stop, deadline, began)
+        running = _Running(run, plan, job, device_cpus, granted, stop, deadline, began)
         for key in job.keys:
             if records.is_settled(records.attempts_at(run, key)):
                 continue
@@ -84,7 +85,9 @@ def _seconds_left(plan: Plan, job: Job, granted: Allocation | None) -> float:
 
 
 def _start(plan: Plan, job: Job, key: Key, granted: Allocation | None) -> Record:
-    facts = granted and {"nodes": granted.nodes, "queue_wait_seconds": granted.queue_wait_seconds}
+    facts = None
+    if granted:
+        facts = AllocationFacts(nodes=granted.nodes, queue_wait_seconds=granted.queue_wait_seconds)
     return Record(
         run=plan.run,
         plan=plan.id,
@@ -101,7 +104,7 @@ def _start(plan: Plan, job: Job, key: Key, granted: Allocation | None) -> Record
         slurm_job_id=allocation.job_id(),
         on_node=key.on_node,
         on_device=key.on_device,
-        allocation=facts or None,
+        allocation=facts,
     )
 
 
@@ -109,38 +112,38 @@ def _attempt(running: _Running, started: Record) -> tuple[Record, Fault | None]:
     """Writes the attempt's one record, as soon as it is known."""
     neighbours = allocation.Neighbours(running.granted, _NEIGHBOUR_SECONDS)
     search, written = Search(started), []
-    following: Record | None = started
+    next_try: Record | None = started
 
     def record(ended: Record) -> None:
-        nonlocal following
-        if started.case.largest_batch and following and (following := search.after(ended)):
+        nonlocal next_try
+        if started.case.largest_batch and next_try and (next_try := search.after(ended)):
             return
-        following = None
+        next_try = None
         is_ending = running.stop.signal_name is not None  # SIGKILL is coming
         shared = neighbours.verdict(look_again=not is_ending)
         facts = ended.allocation and ended.allocation | {"shared": shared}
         written.append(_with_its_time(running, replace(ended, allocation=facts)))
         records.write(written[0], running.run)
 
-    def unrecorded(brief: Record) -> tuple[Record, Fault | None]:
-        return _in_workers(running, brief, neighbours.look, lambda _ended: None)
+    def unrecorded(trial: Record) -> tuple[Record, Fault | None]:
+        return _in_workers(running, trial, neighbours.look, lambda _ended: None)
 
     fault = None
     if started.case.largest_batch:
-        following, fault = search.find(unrecorded, _earlier_batch(running, started))
-        if following.ended:
-            outcome, following = following, None
+        next_try, fault = search.find(unrecorded, _earlier_batch(running, started))
+        if next_try.ended:
+            outcome, next_try = next_try, None
             record(outcome)
-    while following:
-        _, fault = _in_workers(running, following, neighbours.look, record)
+    while next_try:
+        _, fault = _in_workers(running, next_try, neighbours.look, record)
     return written[0], fault
 
 
 def _earlier_batch(running: _Running, started: Record) -> int | None:
     """What another repeat has found."""
     keys = (started.key._replace(repeat=repeat) for repeat in range(1, started.repeat))
-    earlier = (own for key in keys for own in records.attempts_at(running.run, key))
-    return next((own.case.batch_size for own in earlier if own.result), None)
+    earlier = (record for key in keys for record in records.attempts_at(running.run, key))
+    return next((record.case.batch_size for record in earlier if record.result), None)
 
 
 def _with_its_time(running: _Running, ended: Record) -> Record:
@@ -151,23 +154,28 @@ def _with_its_time(running: _Running, ended: Record) -> Record:
 
 
 def _in_workers(
-    running: _Running, started: Record, tick: Callable[[], None], heard: Callable[[Record], None]
+    running: _Running,
+    started: Record,
+    tick: Callable[[], None],
+    on_record: Callable[[Record], None],
 ) -> tuple[Record, Fault | None]:
-    """Runs one set of workers. `heard` gets their record while they may still be saving."""
+    """Runs one set of workers. `on_record` gets their record while they may still be saving."""
     run, plan, job = running.run, running.plan, running.job
     target, case = started.target, started.case
     reported: list[Record] = []
 
     def report(ended: Record) -> None:
         reported.append(ended)
-        heard(ended)
+        on_record(ended)
 
     # A folder is never used twice, as NFS may remember what it held.
     folder = run / ".work" / plan.id / "attempts" / new_attempt()
-    # TensorFlow fails if it cannot use its cache, so a case that has failed goes without.
-    has_failed = any(own.status == "failed" for own in records.attempts_at(run, started.key))
+    # A framework may fail if it cannot use its cache, so a case that has failed goes without.
+    has_failed = any(
+        earlier.status == "failed" for earlier in records.attempts_at(run, started.key)
+    )
     kept = None if has_failed else str(caches.folder_of(run))
-    given = Order(started, plan.dataset_of(case), running.hands, job.devices_per_node, kept)
+    task = Task(started, plan.dataset_of(case), running.device_cpus, job.devices_per_node, kept)
     fault = None
     try:
         if running.granted:
@@ -175,7 +183,7 @@ def _in_workers(
         command = launch.command(plan, target, case, folder)
         variables = launch.environment(plan, target, case)
         fault = supervise(
-            given, folder, command, variables, running.stop, running.deadline, tick, report
+            task, folder, command, variables, running.stop, running.deadline, tick, report
         )
     except CaseError as error:
         report(started.ending(error.status, str(error)))

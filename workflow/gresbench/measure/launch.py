@@ -30,21 +30,21 @@ exec "$@"
 
 
 def command(plan: Plan, target: Target, case: Case, folder: Path) -> list[str]:
-    words = [_python(plan, target), str(_BOOT), str(folder.absolute())]
+    arguments = [_python(plan, target), str(_BOOT), str(folder.absolute())]
     if target.container:
-        words = [*_apptainer(plan, target, case, folder), target.container, *words]
+        arguments = [*_apptainer(plan, target, case, folder), target.container, *arguments]
     if target.modules:
-        words = ["bash", "-c", _WITH_MODULES, "modules", *target.modules, "--", *words]
+        arguments = ["bash", "-c", _WITH_MODULES, "modules", *target.modules, "--", *arguments]
     if case.nodes > 1:
-        words = [*_srun(target, case), *words]
-    return words
+        arguments = [*_srun(target, case), *arguments]
+    return arguments
 
 
 def environment(plan: Plan, target: Target, case: Case) -> dict[str, str]:
     variables = dict(os.environ)
     if plan.conda or target.container:
         variables["PYTHONNOUSERSITE"] = "1"  # or ~/.local would hide the pinned packages
-    if case.nodes > 1:  # gRPC would look for the other ranks through a site's web proxy
+    if case.nodes > 1:  # a rank would look for the other ranks through a site's web proxy
         variables = {k: v for k, v in variables.items() if not k.lower().endswith("_proxy")}
     return variables
 
@@ -68,9 +68,9 @@ def _srun(target: Target, case: Case) -> list[str]:
 
 
 def _apptainer(plan: Plan, target: Target, case: Case, folder: Path) -> list[str]:
-    words = ["apptainer", "exec", "--pwd", str(Path.cwd())]
+    arguments = ["apptainer", "exec", "--pwd", str(Path.cwd())]
     if target.device_kind == "gpu":
-        words.append("--rocm" if Path("/dev/kfd").exists() else "--nv")
+        arguments.append("--rocm" if Path("/dev/kfd").exists() else "--nv")
     if case.train_dir:
         Path(case.train_dir).mkdir(parents=True, exist_ok=True)
     dataset = plan.dataset_of(case)
@@ -82,11 +82,11 @@ def _apptainer(plan: Plan, target: Target, case: Case, folder: Path) -> list[str
         target.stage_to and os.path.expandvars(target.stage_to),
     ]
     # A link out of the working folder, as to scratch, must lead somewhere inside too.
-    for path in dict.fromkeys(Path(own).resolve() for own in needed if own):
+    for path in dict.fromkeys(Path(place).resolve() for place in needed if place):
         if path.exists():
             line = io.StringIO()
             csv.writer(line, lineterminator="").writerow(
                 ["type=bind", f"src={path}", f"dst={path}"]
             )
-            words += ["--mount", line.getvalue()]
-    return [*words, *shlex.split(plan.apptainer_args)]
+            arguments += ["--mount", line.getvalue()]
+    return [*arguments, *shlex.split(plan.apptainer_args)]

@@ -1,53 +1,138 @@
-"""Makes one record of what a case's ranks report."""
+"""A case's processes, and the one record that their reports make."""
 
 import statistics
 from dataclasses import replace
+from typing import Any, cast
 
-from gresbench.core.record import Record
+from gresbench import suites
+from gresbench.core.case import Case
+from gresbench.core.errors import CaseError
+from gresbench.core.interfaces import Layout
+from gresbench.core.metric import THROUGHPUT, Metric
+from gresbench.core.record import NodeFacts, Record, Result
+from gresbench.measure.harness import final_metrics
 
-_MEANS = ("first_loss", "last_loss", "top_1_accuracy", "top_5_accuracy")
+_AVERAGED = ("first_loss", "last_loss", "top_1_accuracy", "top_5_accuracy")
+
+
+def layout_of(case: Case) -> Layout:
+    return suites.get(case.suite).layout_in(case.framework)
+
+
+def count(case: Case) -> int:
+    """Over all nodes. Those of one node have consecutive ranks."""
+    return case.nodes if layout_of(case) is Layout.PER_NODE else case.devices
 
 
 def merge(reports: dict[int, Record]) -> Record | None:
-    """None while ranks are still at work, and none has failed."""
+    """`reports` are by rank, in order. None while some are still at work, and none has failed."""
     if not reports:
         return None
     first = next(iter(reports.values()))
-    if first.case.nodes == 1:
+    is_independent = layout_of(first.case) is Layout.INDEPENDENT
+    if count(first.case) == 1 and not is_independent:
         return first
-    if failed := [(rank, own) for rank, own in reports.items() if own.result is None]:
-        # When one rank stops, the others' exchanges fail, which says less than its own status.
-        rank, cause = min(failed, key=lambda pair: pair[1].status == "failed")
+    if failed := [(rank, report) for rank, report in reports.items() if report.result is None]:
+        # When one rank stops, the others' exchanges fail. The cause is rather a rank with another
+        # status, or one without an environment, which died or never opened its devices.
+        rank, cause = min(
+            failed, key=lambda pair: (pair[1].status == "failed", bool(pair[1].environment))
+        )
+        if is_independent:
+            return cause
         host = cause.hardware[0]["name"] if cause.hardware else "its node"
         return replace(cause, message=f"rank {rank} on {host}: {cause.message}")
-    return _together(list(reports.values())) if len(reports) == first.case.nodes else None
+    if len(reports) < count(first.case):
+        return None
+    return _merge_finished(list(reports.values()), is_independent)
 
 
-def _together(each: list[Record]) -> Record:
+def _merge_finished(reports: list[Record], is_independent: bool) -> Record:
     merged = replace(
-        each[0],
-        hardware=[node for own in each for node in own.hardware or ()],
-        telemetry=[gpu for own in each for gpu in own.telemetry or ()],
+        reports[0],
+        hardware=_nodes(reports),
+        telemetry=[gpu for report in reports for gpu in report.telemetry or ()],
     )
-    results = [own.result or {} for own in each]
-    digests = [result.get("weights_digest") for result in results]  # a ceiling has none
-    environments = [own.environment or {} for own in each]
+    results = [report.result for report in reports if report.result]
+    try:
+        _require_one_environment(reports)
+        if is_independent:
+            result = _of_independent(results, merged.case)
+            merged = replace(merged, observed={**(merged.observed or {}), "devices": len(reports)})
+        else:
+            result = _of_ranks(results)
+        result = cast(Result, {**result, **_averages(results)})
+        return replace(merged, result=result, metrics=final_metrics(_metrics(reports), result))
+    except CaseError as error:
+        return merged.ending(error.status, str(error), result=None, metrics=[])
+
+
+def _nodes(reports: list[Record]) -> list[NodeFacts]:
+    """Each node once, with the GPUs of all its processes."""
+    size = len(reports) // reports[0].case.nodes
+    groups = (reports[start : start + size] for start in range(0, len(reports), size))
+    return [
+        node | {"gpus": [gpu for report in group for gpu in report.gpus]}
+        for group in groups
+        for node in group[0].hardware or ()
+    ]
+
+
+def _require_one_environment(reports: list[Record]) -> None:
+    environments: list[dict[str, Any]] = [dict(report.environment or {}) for report in reports]
+    places = "nodes" if reports[0].case.nodes > 1 else "devices"
     for key in environments[0]:
-        if len(seen := dict.fromkeys(str(own.get(key)) for own in environments)) > 1:
-            message = f"the nodes differ in {key}: {' and '.join(seen)}; narrow the target"
-            return merged.ending("wrong_device", message, result=None)
+        if len(seen := dict.fromkeys(str(each.get(key)) for each in environments)) > 1:
+            message = f"the {places} differ in {key}: {' and '.join(seen)}; narrow the target"
+            raise CaseError("wrong_device", message)
+
+
+def _of_ranks(results: list[Result]) -> Result:
+    """Every rank counts the samples of all, so they are not summed. The slowest clock decides."""
+    digests = [result.get("weights_digest") for result in results]  # a ceiling has none
     if len(set(digests)) > 1:
         message = "the ranks ended with different weights, so they did not train as one"
-        return merged.ending("failed", message, result=None)
-    # Every rank counts the samples of all, so they are not summed. The slowest clock decides.
-    slowest = max(results, key=lambda result: result["elapsed_seconds"])
-    means = {
-        key: statistics.fmean(result[key] for result in results)
-        for key in _MEANS
-        if slowest.get(key) is not None
-    }
-    per_rank = {
+        raise CaseError("failed", message)
+    return {
+        **max(results, key=lambda result: result["elapsed_seconds"]),
         "rank_elapsed_seconds": [result["elapsed_seconds"] for result in results],
         "rank_weights_digests": digests,
     }
-    return replace(merged, result=slowest | means | per_rank)
+
+
+def _of_independent(results: list[Result], case: Case) -> Result:
+    """Each process counts its own samples, and the case lasts as long as the slowest."""
+    device_seconds = [result["step_seconds"] for result in results]
+    slowest = [max(step) for step in zip(*device_seconds, strict=True)]
+    elapsed = max(result["elapsed_seconds"] for result in results)
+    if suites.get(case.suite).times_itself:  # each step is a window, which all start together
+        elapsed = sum(slowest)
+    return {
+        **results[0],
+        "samples": sum(result["samples"] for result in results),
+        "step_seconds": slowest,
+        "elapsed_seconds": elapsed,
+        "skipped_steps": max(result["skipped_steps"] for result in results),
+        "device_step_seconds": device_seconds,
+    }
+
+
+def _averages(results: list[Result]) -> dict[str, float]:
+    values: dict[str, list[Any]] = {key: [each.get(key) for each in results] for key in _AVERAGED}
+    return {key: statistics.fmean(found) for key, found in values.items() if None not in found}
+
+
+def _metrics(reports: list[Record]) -> list[Metric]:
+    """No rule suits every metric: a count is summed, a latency is the worst. So none is guessed."""
+    suite = reports[0].case.suite
+    if len({tuple(metric.name for metric in report.metrics) for report in reports}) > 1:
+        raise CaseError("failed", "the processes reported different metrics")
+    merged = []
+    for first, *others in zip(*(report.metrics for report in reports), strict=True):
+        if first.name == THROUGHPUT or not others:
+            merged.append(first)
+        elif rule := suites.get(suite).merge_rules.get(first.name):
+            merged.append(replace(first, value=rule([each.value for each in (first, *others)])))
+        else:
+            raise CaseError("failed", f"the {suite} suite has no merge rule for {first.name}")
+    return merged

@@ -6,10 +6,9 @@ Every try is a process of its own, since one that has run out of memory keeps it
 import bisect
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 from gresbench.core.case import SYNTHETIC
-from gresbench.core.record import Record
+from gresbench.core.record import BatchTry, Record
 from gresbench.measure.supervise import Fault
 
 _IN_AN_OCTAVE = 8
@@ -23,7 +22,7 @@ Run = Callable[[Record], tuple[Record, Fault | None]]
 
 
 def largest(fits: Callable[[int], bool], start: int, *, is_close: bool = False) -> int | None:
-    """Doubles or halves from `start`, then bisects. If `start` is close, it creeps at first."""
+    """Doubles or halves from `start`, then bisects. From a close `start` it moves less."""
     low, high = -1, len(SIZES)  # the indices that are known to fit, and not to
     index, stride = bisect.bisect(SIZES, start) - 1, 1 if is_close else _IN_AN_OCTAVE
     while high - low > 1:
@@ -46,7 +45,7 @@ class _Stopped(Exception):
 class Search:
     def __init__(self, started: Record) -> None:
         self._started = started
-        self._tries: list[dict[str, Any]] = []
+        self._tries: list[BatchTry] = []
         self._steps_down = 0
 
     def at(self, batch_size: int) -> Record:
@@ -62,8 +61,8 @@ class Search:
             nonlocal last
             case = self.at(batch_size).case
             options = {**case.without("epochs").options, "warmup_steps": 0, "steps": 1}
-            brief = replace(case, data=SYNTHETIC, train_dir=None, options=options)
-            ended, fault = last = run(replace(self._started, case=brief))
+            trial = replace(case, data=SYNTHETIC, train_dir=None, options=options)
+            ended, fault = last = run(replace(self._started, case=trial))
             self._note(ended)
             if (fault and fault.ends_the_job) or self._is_hopeless():
                 raise _Stopped
@@ -76,22 +75,27 @@ class Search:
         if found:
             return self.at(found), None
         ended, fault = last
-        own = self.at(ended.case.batch_size)
+        at_last_size = self.at(ended.case.batch_size)
         if ended.status in _FITS:  # but the job is over
-            return own.ending(fault.status if fault else "failed", fault and fault.message), fault
-        return replace(ended, case=own.case, batch_search=self._tries, result=None), fault
+            return at_last_size.ending(
+                fault.status if fault else "failed", fault and fault.message
+            ), fault
+        return replace(
+            ended, case=at_last_size.case, batch_search=self._tries, result=None, metrics=[]
+        ), fault
 
     def _is_hopeless(self) -> bool:
         """Too large a batch also fails in other ways, as when cuDNN finds no room to work in."""
-        statuses = [own["status"] for own in self._tries]
+        statuses = [tried["status"] for tried in self._tries]
         if any(status in _FITS for status in statuses):
             return False
         return statuses[-1] not in ("oom", "failed") or statuses.count("failed") >= _MOST_FAILURES
 
     def _note(self, ended: Record) -> None:
         size, on_host = ended.case.batch_size, ON_THE_HOST in (ended.message or "")
-        outcome = {"status": ended.status, "message": ended.message, "on_host": on_host}
-        self._tries.append({"batch_size": size} | outcome)
+        self._tries.append(
+            BatchTry(batch_size=size, status=ended.status, message=ended.message, on_host=on_host)
+        )
         print(f"batch size {size}: {ended.status}", flush=True)
 
     def after(self, ended: Record) -> Record | None:

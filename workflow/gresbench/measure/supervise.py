@@ -13,8 +13,8 @@ from typing import Any, NamedTuple, Self
 from gresbench.core import processes
 from gresbench.core.errors import CaseError
 from gresbench.core.record import Record
-from gresbench.measure import order, ranks
-from gresbench.measure.order import Order
+from gresbench.measure import mailbox, ranks
+from gresbench.measure.mailbox import Task
 
 _NOTED = (signal.SIGTERM, signal.SIGINT, signal.SIGCONT)
 _SECONDS_FOR_SRUN = 10  # to end the ranks on other nodes
@@ -50,7 +50,7 @@ class Stop:
 
 
 def supervise(
-    given: Order,
+    task: Task,
     folder: Path,
     command: list[str],
     environment: dict[str, str],
@@ -60,24 +60,24 @@ def supervise(
     record: Callable[[Record], None],
 ) -> Fault | None:
     """Calls `record` at most once, as soon as the workers' reports make one."""
-    order.write(given, folder)
+    mailbox.write_task(task, folder)
     stop.was_paused = False
     workers = _start(command, environment)
-    is_spread, ended = given.started.case.nodes > 1, None
+    uses_srun, ended = task.started.case.nodes > 1, None
     try:
         while True:
             with suppress(subprocess.TimeoutExpired):
-                workers.wait(order.POLL_SECONDS)
+                workers.wait(mailbox.POLL_SECONDS)
             exit_code = workers.returncode  # before the reports, so that none can come after it
             if stop.was_paused and ended is None:
-                time.sleep(order.POLL_SECONDS)  # scancel sends SIGCONT too, just before SIGTERM
+                time.sleep(mailbox.POLL_SECONDS)  # scancel sends SIGCONT too, just before SIGTERM
                 if not stop.signal_name:
                     message = "the job was suspended during this case, which voids its times"
                     return Fault("failed", message, False)
-            elif ended is None and (ended := ranks.merge(order.reports(folder))):
+            elif ended is None and (ended := ranks.merge(mailbox.reports(folder))):
                 record(ended)
-                order.announce(order.RECORDED, folder)
-                if is_spread and ended.status != "ok":  # the others would wait for it for ever
+                mailbox.announce(mailbox.RECORDED, folder)
+                if uses_srun and ended.status != "ok":  # the others would wait for it for ever
                     return None
             if exit_code == 0 and ended:
                 return None
@@ -85,12 +85,12 @@ def supervise(
                 message = f"the job was cancelled or preempted ({stop.signal_name})"
                 return Fault("failed", message, True)
             if exit_code is not None:
-                return Fault("failed", _death(exit_code, is_spread, given.started), False)
+                return Fault("failed", _death(exit_code, uses_srun, task.started), False)
             if time.monotonic() > deadline:
                 return Fault("timeout", "the job ran out of time; raise its `time_limit`", True)
             tick()
     finally:
-        _end(workers, is_spread)
+        _end(workers, uses_srun)
 
 
 def _start(command: list[str], environment: dict[str, str]) -> subprocess.Popen[bytes]:
@@ -103,16 +103,16 @@ def _start(command: list[str], environment: dict[str, str]) -> subprocess.Popen[
         raise CaseError("failed", f"{command[0]} cannot be run here: {error.strerror}") from None
 
 
-def _death(exit_code: int, is_spread: bool, started: Record) -> str:
+def _death(exit_code: int, uses_srun: bool, started: Record) -> str:
     target = started.target
     keys = [f"`{key}`" for key in ("modules", "python", "container") if getattr(target, key)]
     hint = f"; check the target's {' and '.join(keys)}" if keys and exit_code > 0 else ""
     # srun gives the highest of its ranks' codes, which may be that of one that it ended itself.
-    return ("a rank died, and the log names it" if is_spread else processes.death(exit_code)) + hint
+    return ("a rank died, and the log names it" if uses_srun else processes.death(exit_code)) + hint
 
 
-def _end(workers: subprocess.Popen[bytes], is_spread: bool) -> None:
-    if is_spread:
+def _end(workers: subprocess.Popen[bytes], uses_srun: bool) -> None:
+    if uses_srun:
         workers.terminate()
         with suppress(subprocess.TimeoutExpired):
             workers.wait(_SECONDS_FOR_SRUN)

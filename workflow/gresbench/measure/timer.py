@@ -1,96 +1,17 @@
-"""Times a step: compilation, warm-up and the measured window, each apart."""
+"""The one timer: compilation, warm-up and the timed windows, each apart."""
 
 import math
 import statistics
 import time
+from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
 
-from gresbench.core.errors import CaseError
+from gresbench.core.interfaces import Benchmark, Mark, Mean, Session
+from gresbench.core.timing import Lengths, Step, Timing, require_few_skips
 
-# With no `warmup_steps`, warm-up ends when the medians of two adjacent windows agree.
-WINDOW_STEPS = 5
-WINDOW_SECONDS = 1.0
-AGREEMENT = 0.02
-LONGEST_WARMUP_SECONDS = 60.0
-# With no `steps` or `epochs`, the measured window is at least this long.
-TIMED_SECONDS = 30.0
-FEWEST_TIMED_STEPS = 5
-
-
-@dataclass(frozen=True)
-class Lengths:
-    """Of the phases that a case leaves open."""
-
-    longest_warmup_seconds: float = LONGEST_WARMUP_SECONDS
-    timed_seconds: float = TIMED_SECONDS
-    fewest_timed_steps: int = FEWEST_TIMED_STEPS
-
-
-USUAL = Lengths()
-
-
-@dataclass(frozen=True)
-class Step:
-    """What one step gave, as a mean over the replicas."""
-
-    loss: float | None  # None if the workload has none
-    accuracy: tuple[float, ...] = ()  # top-1 and top-5, if asked for
-    skipped: bool = False  # the gradients overflowed, so the weights were left alone
-
-
-@dataclass
-class Timing:
-    compile_seconds: float = 0.0  # the first step, which traces, optimises and tunes
-    warmup_seconds: list[float] = field(default_factory=list)
-    steady: bool | None = None  # None if the warm-up had a fixed length
-    step_seconds: list[float] = field(default_factory=list)
-    steps: list[Step] = field(default_factory=list)
-    elapsed_seconds: float = 0.0  # the measured window, with the gaps between its steps
-    windows: list[tuple[float, float]] = field(default_factory=list)  # when it was, for telemetry
-
-    @property
-    def skipped(self) -> int:
-        return sum(step.skipped for step in self.steps)
-
-    def add(self, seconds: float, step: Step, end: float | None = None) -> None:
-        """Count a timed step of a loop that `measure` does not drive. Its gaps are not timed."""
-        end = end or time.perf_counter()
-        self.windows.append((end - seconds, end))
-        _require_finite(step, f"after {self.elapsed_seconds + seconds:.1f} s of the measurement")
-        self.step_seconds.append(seconds)
-        self.steps.append(step)
-        self.elapsed_seconds += seconds
-
-    def result(self, samples: float, build_seconds: float) -> dict[str, Any]:
-        """What every record holds, and `windows`."""
-        return {
-            "build_seconds": build_seconds,
-            "compile_seconds": self.compile_seconds,
-            "warmup_seconds": self.warmup_seconds,
-            "steady": self.steady,
-            "step_seconds": self.step_seconds,
-            "elapsed_seconds": self.elapsed_seconds,
-            "samples": samples,
-            "skipped_steps": self.skipped,
-            "first_loss": self.steps[0].loss,
-            "last_loss": self.steps[-1].loss,
-            "windows": self.windows,
-        }
-
-
-def _require_finite(step: Step, when: str) -> None:
-    if step.loss is not None and not math.isfinite(step.loss):
-        raise CaseError("diverged", f"the loss was {step.loss} {when}")
-
-
-def require_few_skips(skipped: int, steps: int) -> None:
-    """A skipped step does less work than a real one, so a run of them has no meaningful rate."""
-    if 2 * skipped > steps:
-        raise CaseError(
-            "diverged", f"fp16 gradients overflowed in {skipped} of {steps} timed steps"
-        )
+# With no `warmup_steps`, warm-up ends when the medians of two adjacent groups of steps agree.
+_GROUP_STEPS, _GROUP_SECONDS = 5, 1.0
+_AGREEMENT = 0.02
 
 
 class Listener:
@@ -103,73 +24,112 @@ class Listener:
     def stepped(self, timing: Timing) -> None: ...
 
 
-def measure(
-    step: Callable[[], Step],
-    wait_for_devices: Callable[[], None],
-    *,
-    warmup_steps: int | None,
-    steps: int | None,
-    listener: Listener,
-    lengths: Lengths = USUAL,
-    clock: Callable[[], float] = time.perf_counter,
-    among_ranks: Callable[[float], float] | None = None,
-) -> Timing:
-    """Ranks must all take the same steps, so they decide by times that `among_ranks` gives all."""
-    timing, shared = Timing(), among_ranks or float
-    taken = 0
+class _Queue:
+    """Takes steps, and stays at most the session's `queue_depth` ahead of the device."""
 
-    def timed_step() -> tuple[float, Step]:
-        nonlocal taken
-        start = clock()
-        result = step()
-        seconds = clock() - start
-        taken += 1
-        _require_finite(result, f"at step {taken} of the run")
-        return seconds, result
+    def __init__(self, benchmark: Benchmark, session: Session) -> None:
+        self._benchmark, self._session, self._depth = benchmark, session, session.queue_depth
+        self._unfinished: deque[tuple[Mark, Mark]] = deque()
+        self._unread: list[Step | Callable[[], Step]] = []
+        self._steps_read = 0
+        self.reached: Mark = None  # the end of the last step that is known to have finished
+
+    def step(self, timing: Timing) -> None:
+        start = self._session.mark()
+        result = self._benchmark.step()
+        self._unfinished.append((start, self._session.mark()))
+        self._finish(timing, leave=self._depth)
+        if isinstance(result, Step) and not self._unread:
+            self._count(result, timing)
+        else:
+            self._unread.append(result)
+
+    def drain(self, timing: Timing) -> None:
+        """Wait for every step, and read what each gave. Never call it while the clock runs."""
+        self._finish(timing, leave=0)
+        for result in self._unread:
+            self._count(result if isinstance(result, Step) else result(), timing)
+        self._unread.clear()
+
+    def untimed_step(self) -> float:
+        """Take a step outside the windows, and return its seconds."""
+        alone = Timing()
+        self.step(alone)
+        self.drain(alone)
+        return alone.step_seconds[0]
+
+    def _finish(self, timing: Timing, *, leave: int) -> None:
+        while len(self._unfinished) > leave:
+            start, self.reached = self._unfinished.popleft()
+            timing.step_seconds.append(self._session.seconds(start, self.reached))
+
+    def _count(self, step: Step, timing: Timing) -> None:
+        self._steps_read += 1
+        step.require_finite(f"at step {self._steps_read} of the run")
+        timing.steps.append(step)
+
+
+def measure(
+    benchmark: Benchmark,
+    session: Session,
+    *,
+    mean: Mean | None = None,
+    listener: Listener | None = None,
+) -> Timing:
+    """Several processes must take the same steps, so they decide by the `mean` of their times."""
+    timing, queue, lengths = Timing(), _Queue(benchmark, session), benchmark.lengths
+    listener, shared = listener or Listener(), mean or float
 
     listener.warming_up()
-    timing.compile_seconds, _ = timed_step()
-    if warmup_steps is None:
-        timing.steady = _warm_until_steady(
-            lambda: shared(timed_step()[0]), timing.warmup_seconds, lengths.longest_warmup_seconds
+    timing.compile_seconds = queue.untimed_step()
+    if benchmark.warmup_steps is None:
+        timing.warmup_seconds, timing.steady = _warm_until_steady(
+            lambda: shared(queue.untimed_step()), lengths
         )
     else:
-        timing.warmup_seconds = [timed_step()[0] for _ in range(warmup_steps)]
+        timing.warmup_seconds = [queue.untimed_step() for _ in range(benchmark.warmup_steps)]
 
     listener.measuring()
-    wait_for_devices()
-    shared(0.0)  # so that all ranks start together
-    start, to_take = clock(), steps or lengths.fewest_timed_steps
-    while to_take:
-        for _ in range(to_take):
-            seconds, result = timed_step()
-            timing.step_seconds.append(seconds)
-            timing.steps.append(result)
-            listener.stepped(timing)
-        to_take = 0
-        if steps is None and (spent := shared(clock() - start)) < lengths.timed_seconds:
-            # Ranks take the rest in one go, as asking each other after every step would be timed.
-            rest = math.ceil(len(timing.steps) * (lengths.timed_seconds / spent - 1))
-            to_take = max(rest, 1) if among_ranks else 1
-    wait_for_devices()
-    timing.elapsed_seconds = clock() - start
-    timing.windows = [(start, start + timing.elapsed_seconds)]
+    for steps in benchmark.windows():
+        session.wait()
+        shared(0.0)  # so that all processes start together
+        earlier_steps = len(timing.step_seconds)
+        to_take = (
+            max(lengths.fewest_timed_steps, session.queue_depth + 1) if steps is None else steps
+        )
+        began, start = time.perf_counter(), session.mark()
+        while to_take:
+            for _ in range(to_take):
+                queue.step(timing)
+                listener.stepped(timing)
+            to_take = 0
+            if steps is None:
+                spent = shared(session.seconds(start, queue.reached))
+                if spent < lengths.timed_seconds:
+                    # Several processes take the rest in one go, as asking each other takes time.
+                    finished = len(timing.step_seconds) - earlier_steps
+                    to_take = (
+                        math.ceil(finished * (lengths.timed_seconds / spent - 1)) if mean else 1
+                    )
+        session.wait()
+        timing.elapsed_seconds += session.seconds(start, session.mark())
+        timing.windows.append((began, time.perf_counter()))
+        queue.drain(timing)
     require_few_skips(timing.skipped, len(timing.steps))
     return timing
 
 
-def _warm_until_steady(
-    timed_step: Callable[[], float], seconds: list[float], longest: float
-) -> bool:
-    """Append steps' times to `seconds`. Returns whether they settled before time ran out."""
-    previous, window, spent = None, [], 0.0
-    while spent < longest:
-        seconds.append(timed_step())
-        window.append(seconds[-1])
+def _warm_until_steady(step: Callable[[], float], lengths: Lengths) -> tuple[list[float], bool]:
+    """The seconds of each step, and whether they settled before time ran out."""
+    seconds: list[float] = []
+    previous, group, spent = None, [], 0.0
+    while spent < lengths.longest_warmup_seconds:
+        seconds.append(step())
+        group.append(seconds[-1])
         spent += seconds[-1]
-        if len(window) >= WINDOW_STEPS and sum(window) >= WINDOW_SECONDS:
-            median = statistics.median(window)
-            if previous is not None and abs(median / previous - 1) <= AGREEMENT:
-                return True
-            previous, window = median, []
-    return False
+        if len(group) >= _GROUP_STEPS and sum(group) >= _GROUP_SECONDS:
+            median = statistics.median(group)
+            if previous is not None and abs(median / previous - 1) <= _AGREEMENT:
+                return seconds, True
+            previous, group = median, []
+    return seconds, False

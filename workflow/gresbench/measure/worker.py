@@ -4,60 +4,118 @@ import os
 import signal
 import sys
 import threading
-from contextlib import suppress
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
 
 from gresbench.core import processes
-from gresbench.core.errors import exit_code_of
-from gresbench.core.record import Record
-from gresbench.machine import memory
-from gresbench.measure import order
-from gresbench.measure.attempt import Seat, attempt, train_dir
+from gresbench.core.errors import CaseError, exit_code_of
+from gresbench.core.interfaces import Layout, Mean
+from gresbench.core.record import NodeFacts, Record
+from gresbench.machine import host, memory
+from gresbench.measure import device_processes, mailbox, ranks
+from gresbench.measure.attempt import Input, Placement, attempt, failure, open_input, train_dir
 from gresbench.measure.search import ON_THE_HOST
+
+_SECONDS_TO_NOTICE_A_DEATH = 0.5
 
 
 def main(folder: str) -> NoReturn:
     processes.follow(os.getppid())
-    code = exit_code_of(lambda: _work(Path(folder)))
+    _exit_after(lambda: _work(Path(folder)))
+
+
+def _exit_after(work: Callable[[], int | None]) -> NoReturn:
+    code = exit_code_of(work)
     with suppress(OSError):
         sys.stdout.flush()
-    os._exit(code)  # TensorFlow's own exit waits for ranks that have gone
+    os._exit(code)  # a framework's own exit may wait for ranks that have gone
 
 
-def _work(folder: Path) -> None:
-    given = order.read(folder)
-    case = given.started.case
+def _work(folder: Path) -> int | None:
+    task = mailbox.read_task(folder)
+    started, case = task.started, task.started.case
     if case.nodes == 1:  # the job answers it, and so knows why we ended; srun ends ranks by it
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    rank = int(os.environ["SLURM_PROCID"]) if case.nodes > 1 else 0
-    seat = Seat(given.hands, given.granted, rank, folder, caches=given.caches)
+    node = int(os.environ["SLURM_PROCID"]) if case.nodes > 1 else 0
+    first_rank = node * ranks.count(case) // case.nodes
+    placement = Placement(task.device_cpus, task.granted, first_rank, folder, task.caches)
+    source = open_input(task.dataset, started.target)
+    if ranks.layout_of(case) is Layout.PER_NODE:
+        _run_rank(started, placement, source)
+        return None
+    try:
+        with source as opened:
+            return _run_each_device(started, placement, opened)
+    except Exception as error:
+        mailbox.report(failure(started, error), first_rank, folder)
+        return None
+
+
+def _run_each_device(started: Record, first: Placement, opened: Input) -> int | None:
+    """Returns an exit code. Once one process has failed, the others would wait for it for ever."""
+    is_independent = ranks.layout_of(started.case) is Layout.INDEPENDENT
+    if is_independent and started.case.nodes > 1:
+        raise CaseError("unsupported", "independent processes use one node")
+
+    def on_device(index: int, mean: Mean) -> None:
+        placement = replace(
+            first, rank=first.rank + index, only=index, mean=mean if is_independent else None
+        )
+        _exit_after(lambda: _run_rank(started, placement, nullcontext(opened)))
+
+    with closing(device_processes.run(started.case.devices_per_node, on_device)) as endings:
+        for index, exit_code in endings:
+            rank = first.rank + index
+            reported = mailbox.reports(first.folder).get(rank)
+            if reported is None:
+                node: NodeFacts = host.describe() | {"gpus": []}
+                died = started.ending("failed", processes.death(exit_code), hardware=[node])
+                mailbox.report(died, rank, first.folder)
+                return None
+            if exit_code or reported.status != "ok":
+                return 1 if exit_code else None
+    return None
+
+
+def _run_rank(started: Record, placement: Placement, source: AbstractContextManager[Input]) -> None:
+    folder = placement.folder
     reporting = threading.Lock()  # never released, as there is one report
-    if case.largest_batch:
-        _stop_short_of_the_limit(given.started, seat, reporting)
-    ended, runner = attempt(given.started, given.dataset, seat)
+    if started.case.largest_batch:
+        _stop_short_of_the_limit(started, placement, reporting)
+    ended, benchmark = attempt(started, placement, source)
+    if ended.status == "failed" and placement.only is not None:
+        # If another process has died, that is the cause, so let its node report it first.
+        time.sleep(_SECONDS_TO_NOTICE_A_DEATH)
     reporting.acquire()
-    order.report(ended, rank, folder)
-    if rank > 0:  # the others would take its leaving for a crash
-        order.wait_for(order.SAVED, folder)
+    mailbox.report(ended, placement.rank, folder)
+    # A checkpoint that fills the disk must not cost the record.
+    mailbox.wait_for(mailbox.RECORDED, folder)
+    if benchmark is None:
         return
-    order.wait_for(order.RECORDED, folder)  # a checkpoint that fills the disk must not cost that
-    if runner and case.train_dir:
-        from gresbench.frameworks.tensorflow import checkpoints
+    if placement.rank > 0:  # the others would take its leaving for a crash
+        mailbox.wait_for(mailbox.SAVED, folder)
+        return
+    if started.case.train_dir:
+        print(f"saved {benchmark.save(train_dir(ended))}")
+    mailbox.announce(mailbox.SAVED, folder)
 
-        print(f"saved {checkpoints.save(runner.replicas, case, train_dir(ended))}")
-    order.announce(order.SAVED, folder)
 
-
-def _stop_short_of_the_limit(started: Record, seat: Seat, reporting: threading.Lock) -> None:
+def _stop_short_of_the_limit(
+    started: Record, placement: Placement, reporting: threading.Lock
+) -> None:
     """A batch that is too large for the host's memory must end as `oom`, and spare the job."""
-    megabytes = started.target.mem_per_device
-    limit = memory.safe_bytes(megabytes and megabytes * seat.granted * 2**20)
+    megabytes, case = started.target.mem_per_device, started.case
+    of_the_node = memory.safe_bytes(megabytes and megabytes * placement.granted * 2**20)
+    limit = of_the_node // (ranks.count(case) // case.nodes)
 
     def give_up() -> None:
         if reporting.acquire(blocking=False):
             message = f"{ON_THE_HOST}: it took over {limit / 2**30:.1f} GiB"
-            order.report(started.ending("oom", message), seat.rank, seat.folder)
+            mailbox.report(started.ending("oom", message), placement.rank, placement.folder)
             os._exit(0)
 
     memory.watch(limit, give_up)

@@ -1,8 +1,11 @@
 """What every suite says of itself, as `SUITE` in its folder's __init__.py."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 from gresbench.core.case import DEFAULT_FRAMEWORK
+from gresbench.core.interfaces import Layout
 
 
 @dataclass(frozen=True)
@@ -14,3 +17,15 @@ class Suite:
     frameworks: tuple[str, ...] = (DEFAULT_FRAMEWORK,)
     # What its data sets hold: images, arrays or text.
     data_kind: str | None = None
+    # One for all frameworks, or one for each.
+    layout: Layout | Mapping[str, Layout] = Layout.PER_NODE
+    # What a framework must know before it loads, by its name. The framework defines the keys.
+    settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    # Only for a suite whose point is another tool's way of timing.
+    times_itself: bool = False
+    # By metric: how the values of several processes become one, such as `sum` or `max`.
+    # Throughput needs no rule. A case with several processes fails if another metric has none.
+    merge_rules: Mapping[str, Callable[[Sequence[float]], float]] = field(default_factory=dict)
+
+    def layout_in(self, framework: str) -> Layout:
+        return self.layout if isinstance(self.layout, Layout) else self.layout[framework]

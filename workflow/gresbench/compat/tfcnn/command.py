@@ -7,9 +7,12 @@ from typing import TYPE_CHECKING
 from gresbench.compat.tfcnn import flags, log
 from gresbench.core import files
 from gresbench.core.errors import CaseError, InputError
+from gresbench.core.interfaces import DeviceRequest
 from gresbench.data.shards import Split, open_split
-from gresbench.frameworks.tensorflow import load_tensorflow
+from gresbench.frameworks.tensorflow import open_session
 from gresbench.machine import cpus
+from gresbench.measure import timer
+from gresbench.suites.cnn import SUITE, catalog
 from gresbench.suites.cnn.options import CnnOptions
 
 if TYPE_CHECKING:
@@ -36,25 +39,22 @@ def _note(text: str) -> None:
 
 
 def _open_devices(request: flags.Request) -> "Devices":
-    load_tensorflow(request.case)  # it takes seconds, so checks that can do without it come first
-    from gresbench.frameworks.tensorflow import devices
-
-    count = request.case.devices
-    if request.device_kind == "gpu":
-        try:
-            return devices.open_gpus(count, exactly=False)
-        except CaseError as error:
-            raise CaseError(error.status, f"{error}. To measure CPUs, pass --device=cpu") from None
+    """This loads TensorFlow, which takes seconds, so checks that can do without it come first."""
+    case, kind, count = request.case, request.device_kind, request.case.devices
     cores = cpus.usable_cores()
-    hands = cpus.deal(cores, count, cpus.fair_share(cores, count))
-    if hands is None:
+    shares = cpus.deal(cores, count, cpus.fair_share(cores, count)) if kind == "cpu" else []
+    if shares is None:
         raise InputError(f"--num_gpus={count} with --device=cpu needs at least {count} CPUs")
-    return devices.open_cpus(hands)
+    wanted = DeviceRequest(kind, count, cpus=shares, settings=SUITE.settings[case.framework])
+    try:
+        return open_session(case, wanted)
+    except CaseError as error:
+        raise CaseError(error.status, f"{error}. To measure CPUs, pass --device=cpu") from None
 
 
 def benchmark(request: flags.Request, devices: "Devices", split: Split | None) -> None:
     from gresbench.frameworks.tensorflow import checkpoints, precision
-    from gresbench.frameworks.tensorflow.tuned_step import Run, count_steps, epoch_size
+    from gresbench.suites.cnn.tensorflow import Classifier
 
     case, options = request.case, CnnOptions.of(request.case)
     checkpoint = checkpoints.latest(Path(case.train_dir)) if case.train_dir else None
@@ -70,20 +70,23 @@ def benchmark(request: flags.Request, devices: "Devices", split: Split | None) -
         version=devices.environment()["libraries"]["tensorflow"],
         dataset=f"imagenet{label}",
         mode=mode,
-        steps=count_steps(case, split) or 0,
-        epoch_size=epoch_size(split),
+        steps=catalog.timed_steps(case, split) or 0,
+        epoch_size=catalog.epoch_size(split),
         device_kind=devices.kind,
         data_format=data_format,
     )
     print(header, "Generating model", sep="\n", flush=True)
 
-    run = Run(case, devices, split)
-    if checkpoint:
-        checkpoints.restore(run.replicas, case, checkpoint)
-        _note(f"restored {checkpoint}")
-    timing = run.measure(log.StepLog(case, request.display_every))
+    with devices.outcomes():
+        classifier = Classifier(case, devices, split)
+        if checkpoint:
+            checkpoints.restore(classifier.replicas, case, checkpoint)
+            _note(f"restored {checkpoint}")
+        timing = timer.measure(
+            classifier, devices, listener=log.StepLog(case, request.display_every)
+        )
     if request.evaluate:
         print(log.evaluation(timing, case.global_batch_size))
     print(log.total(timing, case.global_batch_size), flush=True)
     if case.training and case.train_dir:
-        _note(f"saved {checkpoints.save(run.replicas, case, Path(case.train_dir))}")
+        _note(f"saved {classifier.save(Path(case.train_dir))}")

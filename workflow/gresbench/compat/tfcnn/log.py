@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from gresbench.core.case import Case
-from gresbench.measure.timer import Listener, Timing
+from gresbench.core.timing import Timing
+from gresbench.measure.timer import Listener
 from gresbench.suites.cnn.options import CnnOptions
 
 RULE = "-" * 64

@@ -1,4 +1,4 @@
-"""How to run and time a case. TensorFlow reads these settings as it is imported."""
+"""TensorFlow, behind the interfaces of core/interfaces.py. Importing this does not load it."""
 
 import ctypes
 import gc
@@ -7,11 +7,17 @@ import os
 import sys
 from contextlib import suppress
 from importlib import metadata
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from gresbench.core.case import Case
+from gresbench.core.case import Case, short_hash
+from gresbench.core.interfaces import DeviceRequest
 from gresbench.core.step_options import StepOptions
-from gresbench.suites.aibenchmark.catalog import SUITE as AI_BENCHMARK
 
+if TYPE_CHECKING:
+    from gresbench.frameworks.tensorflow.devices import Devices
+
+# TensorFlow reads these as it is imported.
 os.environ["KERAS_BACKEND"] = "tensorflow"
 os.environ["NO_GCE_CHECK"] = "true"  # or TensorFlow looks for Google's metadata server
 os.environ["TF_OVERRIDE_GLOBAL_THREADPOOL"] = "1"  # a thread pool for each CPU device
@@ -27,24 +33,56 @@ _TUNED = {
 _KEEP_FREED_MEMORY = {"M_TRIM_THRESHOLD": (-1, -1), "M_TOP_PAD": (-2, 2**26), "M_MMAP_MAX": (-4, 0)}
 # By default Python looks for garbage every 700 objects, and importing and tracing make millions.
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
+_XLA_CACHE = "--tf_xla_persistent_cache_directory"
 
 
-def load_tensorflow(case: Case | None = None) -> None:
-    """Import TensorFlow without the libraries that Keras loads whenever they are installed.
+def cache_variables(folder: Path) -> dict[str, str]:
+    given = os.environ.get("TF_XLA_FLAGS", "")
+    if _XLA_CACHE in given:
+        return {}
+    flags = short_hash([os.environ.get("XLA_FLAGS", ""), given])  # they change the code too
+    return {"TF_XLA_FLAGS": f"{given} {_XLA_CACHE}={folder}-{flags}".strip()}
 
-    No measurement uses them, and they are a third of the time that each case takes to start.
+
+def open_session(case: Case, request: DeviceRequest) -> "Devices":
+    load_tensorflow(case, **request.settings)
+    from gresbench.frameworks.tensorflow import devices
+
+    if request.kind == "cpu":
+        return devices.open_cpus(request.cpus, request.peers)
+    return devices.open_gpus(request)
+
+
+def load_tensorflow(
+    case: Case | None = None,
+    *,
+    tuned: bool = True,
+    onednn: bool = True,
+    convolutions: bool = False,
+    small_products: bool = False,
+) -> None:
+    """Import TensorFlow. The keywords are what a suite may give in its `settings`:
+
+    tuned: False leaves TensorFlow's and glibc's defaults alone.
+    onednn: False turns oneDNN off, whatever the user's environment says.
+    convolutions: the models may have them, so oneDNN is off for a batch of one without XLA.
+        TensorFlow would get oneDNN's reference convolution there, which is 100 times slower.
+    small_products: XLA for CPUs uses YNNPACK's kernels, which are faster for small matrices.
     """
-    if not (case and case.suite == AI_BENCHMARK):  # whose scores come from an untuned TensorFlow
+    if tuned:
         for name, value in _TUNED.items():
             os.environ.setdefault(name, value)
         if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
             for setting in _KEEP_FREED_MEMORY.values():
                 mallopt(*setting)
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    if case and case.suite == "rnn":
-        _speed_up_small_products()
-    if case and _must_avoid_onednn(case):
+    if small_products:
+        _use_ynnpack()
+    is_single_image = case and case.batch_size == 1 and not StepOptions.of(case).xla
+    if not onednn or (convolutions and is_single_image):
         os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
+    # Keras loads these whenever they are installed. No measurement uses them, and they are a third
+    # of the time that each case takes to start.
     hidden = [name for name in ("matplotlib", "pandas", "scipy") if name not in sys.modules]
     sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]  # None makes it fail
     try:
@@ -56,20 +94,9 @@ def load_tensorflow(case: Case | None = None) -> None:
     gc.freeze()
 
 
-def _speed_up_small_products() -> None:
-    """By YNNPACK's kernels, in XLA for CPUs. A version that lacked the flag would abort on it."""
+def _use_ynnpack() -> None:
+    """Only in the version that is known to have the flag, since any other could abort on it."""
     with suppress(metadata.PackageNotFoundError):
         given = os.environ.get("XLA_FLAGS", "")
         if metadata.version("tensorflow").startswith("2.22.") and "_ynn_" not in given:
             os.environ["XLA_FLAGS"] = f"{given} --xla_cpu_experimental_ynn_fusion_type=dot".strip()
-
-
-def _must_avoid_onednn(case: Case) -> bool:
-    """For a single image TensorFlow gets oneDNN's reference convolution, 100 times slower."""
-    if case.suite == AI_BENCHMARK:  # some of its tests have one, and a score has one environment
-        return True
-    return (
-        case.suite not in ("rnn", "transformer", "hardware")
-        and case.batch_size == 1
-        and not StepOptions.of(case).xla
-    )

@@ -10,7 +10,6 @@ import shutil
 import tempfile
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import numpy as np
 
@@ -87,8 +86,12 @@ def prepare(name: str, found: dict[str, Path], work: Path) -> Any:
         for url, wanted in builder.url_infos.items()
     }
     config = tfds.download.DownloadConfig(manual_dir=manual, try_download_gcs=False)
-    with mock.patch.dict(builder.url_infos, present):
+    published = dict(builder.url_infos)  # which all builders of this kind share
+    builder.url_infos.update(present)
+    try:
         builder.download_and_prepare(download_dir=work / "downloads", download_config=config)
+    finally:
+        builder.url_infos.update(published)
     return builder
 
 

@@ -1,9 +1,11 @@
-"""Opens the devices of a case, and refuses to go on with any others."""
+"""TensorFlow's session: opens the devices of a case, and refuses to go on with any others."""
 
 import functools
 import os
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+import re
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,8 +13,10 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from gresbench.core.errors import CaseError
-from gresbench.frameworks.tensorflow import multi_worker as workers
+from gresbench.core.errors import CaseError, gist
+from gresbench.core.interfaces import DeviceCpus, DeviceRequest, Mean, Peers
+from gresbench.core.record import Environment
+from gresbench.frameworks.tensorflow import multi_worker
 from gresbench.machine import cpus, gpus, software
 
 HOST = "/device:CPU:0"
@@ -24,9 +28,11 @@ class Devices:
     names: tuple[str, ...]  # as tf.device takes them
     model: str
     compute_capability: tuple[int, int] | None = None  # the lowest, for NVIDIA GPUs
-    cpus: list[list[int]] = field(default_factory=list)  # of each CPU device
+    cpus: DeviceCpus = field(default_factory=list)  # of each CPU device
     across_nodes: Any = None  # the strategy, if these are one rank's devices among several
     rank: int = 0
+    # Every step ends by reading its result back, so the host's clock serves as the device's.
+    queue_depth = 0
 
     def __len__(self) -> int:
         return len(self.names)
@@ -36,13 +42,19 @@ class Devices:
         return self.across_nodes or _mirrored_strategy(self.names)
 
     @functools.cached_property
-    def mean_over_ranks(self) -> Callable[[float], float] | None:
+    def mean_over_ranks(self) -> Mean | None:
         """None on one node."""
-        return workers.mean_over_ranks(self.across_nodes) if self.across_nodes else None
+        return multi_worker.mean_over_ranks(self.across_nodes) if self.across_nodes else None
+
+    def mark(self) -> float:
+        return time.perf_counter()
+
+    def seconds(self, start: float, end: float) -> float:
+        return end - start
 
     def wait(self) -> None:
         if self.across_nodes is None:
-            wait_for_devices()
+            tf.test.experimental.sync_devices()
             return
         for name in self.names:  # TensorFlow's own call would try the other ranks' devices too
             with tf.device(name):
@@ -53,8 +65,7 @@ class Devices:
         """On all nodes."""
         return int(self.across_nodes.num_replicas_in_sync) if self.across_nodes else len(self)
 
-    def environment(self) -> dict[str, Any]:
-        """What must agree before two measurements may be pooled."""
+    def environment(self) -> Environment:
         libraries = {"tensorflow": tf.__version__, "keras": keras.__version__}
         if self.kind == "gpu":
             libraries |= software.cuda_libraries()
@@ -68,6 +79,21 @@ class Devices:
             "libraries": libraries,
         }
 
+    @contextmanager
+    def outcomes(self) -> Iterator[None]:
+        try:
+            yield
+        except tf.errors.ResourceExhaustedError as error:
+            # It also stands for too many open files, or a full disk.
+            if not re.search(r"\bOOM\b|memory|allocat", error.message, re.IGNORECASE):
+                raise
+            raise CaseError("oom", f"out of memory: {gist(error)}") from error
+        except tf.errors.UnimplementedError as error:
+            # TensorFlow uses this error for a missing or broken cuDNN too, which can be fixed.
+            if "DNN library" in error.message:
+                raise
+            raise CaseError("unsupported", gist(error)) from error
+
 
 def _onednn_is_on() -> bool:
     return os.environ["TF_ENABLE_ONEDNN_OPTS"].lower() not in ("0", "false")
@@ -78,25 +104,9 @@ def _mirrored_strategy(names: tuple[str, ...]) -> Any:
     return tf.distribute.MirroredStrategy(list(names))
 
 
-def wait_for_devices() -> None:
-    tf.test.experimental.sync_devices()
-
-
-def open_gpus(
-    count: int,
-    *,
-    exactly: bool,
-    only: int | None = None,
-    first: int = 0,
-    granted: int | None = None,
-    peers: workers.Peers | None = None,
-) -> Devices:
-    """`count` GPUs from `first` on, or `only` one of them.
-
-    The job must see the `granted` ones, by default `count`, and with `exactly` no more.
-    """
-    visible, granted = tf.config.list_physical_devices("GPU"), granted or count
-    if len(visible) < granted or (exactly and len(visible) > granted):
+def open_gpus(request: DeviceRequest) -> Devices:
+    visible, granted = tf.config.list_physical_devices("GPU"), request.granted or request.count
+    if len(visible) < granted or (request.exactly and len(visible) > granted):
         advice = (
             "; check the driver with nvidia-smi, and install the CUDA libraries with "
             "`make install ACCELERATOR=cuda` or the package's [cuda] extra"
@@ -107,8 +117,8 @@ def open_gpus(
             f"(CUDA_VISIBLE_DEVICES={os.environ.get('CUDA_VISIBLE_DEVICES', 'unset')})"
             + ("" if visible else advice),
         )
-    chosen = visible[first : first + count]
-    used = chosen if only is None else [chosen[only]]
+    chosen = visible[request.first : request.first + request.count]
+    used, peers = chosen if request.only is None else [chosen[request.only]], request.peers
     tf.config.set_visible_devices(used, "GPU")
     details = [tf.config.experimental.get_device_details(gpu) for gpu in chosen]
     capabilities = [gpu["compute_capability"] for gpu in details if gpu.get("compute_capability")]
@@ -117,7 +127,7 @@ def open_gpus(
         names=tuple(f"/device:GPU:{index}" for index in range(len(used))),
         model=" + ".join(sorted({gpu.get("device_name", "unknown GPU") for gpu in details})),
         compute_capability=min(capabilities, default=None),
-        across_nodes=workers.join(peers, "gpu", count) if peers else None,
+        across_nodes=multi_worker.join(peers, "gpu", len(used)) if peers else None,
         rank=peers.rank if peers else 0,
     )
 
@@ -130,30 +140,30 @@ def gpu_bytes() -> int:
     return next(int(device.memory_limit) for device in listed if device.device_type == "GPU")
 
 
-def open_cpus(hands: list[list[int]], peers: workers.Peers | None = None) -> Devices:
+def open_cpus(shares: DeviceCpus, peers: Peers | None = None) -> Devices:
     """One logical device for each list of CPUs. Call this before TensorFlow computes anything."""
-    share = len(hands[0])
-    every_cpu = [cpu for hand in hands for cpu in hand]
+    size = len(shares[0])
+    every_cpu = [cpu for share in shares for cpu in share]
     earlier_threads = _threads()
     confine(every_cpu)
     tf.config.set_visible_devices([], "GPU")
-    tf.config.threading.set_intra_op_parallelism_threads(share)
+    tf.config.threading.set_intra_op_parallelism_threads(size)
     tf.config.threading.set_inter_op_parallelism_threads(len(every_cpu))
     tf.config.set_logical_device_configuration(
         tf.config.list_physical_devices("CPU")[0],
-        [tf.config.LogicalDeviceConfiguration() for _ in hands],
+        [tf.config.LogicalDeviceConfiguration() for _ in shares],
     )
-    across_nodes = workers.join(peers, "cpu", len(hands)) if peers else None
+    across_nodes = multi_worker.join(peers, "cpu", len(shares)) if peers else None
     tf.config.list_logical_devices()  # starts each device's pool in turn, then the shared one
     pools = [thread for thread in _threads() if thread not in earlier_threads]
     # A rank's pools cannot be told from its server's threads, so they share the node's CPUs.
     for thread, cpu in zip([] if peers else pools, every_cpu, strict=False):
-        os.sched_setaffinity(thread, next(hand for hand in hands if cpu in hand))
+        os.sched_setaffinity(thread, next(share for share in shares if cpu in share))
     return Devices(
         kind="cpu",
-        names=tuple(f"/device:CPU:{index}" for index in range(len(hands))),
-        model=f"{cpus.model_name()}, {share} CPU{'s' if share > 1 else ''} per device",
-        cpus=[] if peers else hands,
+        names=tuple(f"/device:CPU:{index}" for index in range(len(shares))),
+        model=f"{cpus.model_name()}, {size} CPU{'s' if size > 1 else ''} per device",
+        cpus=[] if peers else shares,
         across_nodes=across_nodes,
         rank=peers.rank if peers else 0,
     )

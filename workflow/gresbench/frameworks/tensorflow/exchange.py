@@ -79,13 +79,13 @@ def collective_sum(
         lambda context: replicas[context.replica_id_in_sync_group % len(replicas)]
     )
 
-    def on_each(own: Tensors) -> Tensors:
+    def on_each(tensors: Tensors) -> Tensors:
         for _ in range(times):
-            own = tf.distribute.get_replica_context().all_reduce("SUM", own, options)
-        return own
+            tensors = tf.distribute.get_replica_context().all_reduce("SUM", tensors, options)
+        return tensors
 
     sums = strategy.run(on_each, (parts,))
-    return [list(own) for own in strategy.experimental_local_results(sums)]
+    return [list(tensors) for tensors in strategy.experimental_local_results(sums)]
 
 
 def pack(tensors: Tensors, pieces: int) -> Tensors:

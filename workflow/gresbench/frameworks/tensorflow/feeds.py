@@ -24,17 +24,17 @@ def synthetic(workload: Workload, case: Case, devices: Devices) -> Feed:
 
     def feed() -> list[tuple[Any, Any]]:
         batches = []
-        for device, own in zip(devices.names, inputs, strict=True):
+        for device, stored in zip(devices.names, inputs, strict=True):
             with tf.device(device):
                 labels = tf.random.uniform([count], 0, workload.classes, tf.int64)
-                batches.append((own.read_value(), labels))
+                batches.append((stored.read_value(), labels))
         return batches
 
     return feed
 
 
 def from_dataset(dataset: Any, workload: Workload, devices: Devices) -> Feed:
-    """Deal an endless tf.data pipeline of per-device batches out to the devices.
+    """Give each device the next batch of an endless tf.data pipeline.
 
     Batches cross to a device one step early and in their compact form, and are prepared there.
     """
@@ -43,8 +43,8 @@ def from_dataset(dataset: Any, workload: Workload, devices: Devices) -> Feed:
 
     def feed() -> list[tuple[Any, Any]]:
         batches = []
-        dealt = strategy.experimental_local_results(next(iterator))
-        for device, (inputs, labels) in zip(devices.names, dealt, strict=True):
+        per_device = strategy.experimental_local_results(next(iterator))
+        for device, (inputs, labels) in zip(devices.names, per_device, strict=True):
             with tf.device(device):
                 batches.append((workload.prepare(inputs), labels))
         return batches

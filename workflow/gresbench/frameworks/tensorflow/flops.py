@@ -15,10 +15,10 @@ from tensorflow.python.framework.tensor_util import try_evaluate_constant
 from tensorflow.python.ops.control_flow_util_v2 import get_func_graph
 
 from gresbench.core.errors import gist, tell
-from gresbench.suites.rnn.catalog import GATES
 
 _CALLS = ("PartitionedCall", "StatefulPartitionedCall")
 _LOOPS = ("While", "StatelessWhile")
+_CUDNN_GATES = {"lstm": 4, "gru": 3, "rnn_tanh": 1, "rnn_relu": 1}
 _BRANCHES = ("If", "StatelessIf")
 # A loop of TensorFlow 1, or a product that is not in the table below.
 _UNCOUNTABLE = re.compile(r"^Enter$|Case$|MatMul|Conv(\d|$)|LSTM|GRU|CudnnRNN|XlaDot|XlaCall")
@@ -92,8 +92,8 @@ def _of_operation(op: Any, used: set[int], in_full: bool) -> int:
 
 
 def _of_body(op: Any, attr: str, inputs: Any, in_full: bool, used: set[int] | None = None) -> int:
-    body = get_func_graph(op, [own.shape for own in inputs], op.get_attr(attr).name)
-    outputs = [own for index, own in enumerate(body.outputs) if used is None or index in used]
+    body = get_func_graph(op, [tensor.shape for tensor in inputs], op.get_attr(attr).name)
+    outputs = [tensor for index, tensor in enumerate(body.outputs) if used is None or index in used]
     return _count([*outputs, *body.control_outputs], in_full)
 
 
@@ -148,7 +148,7 @@ def _cudnn(op: Any) -> int:
     count, hidden = states[0 if op.get_attr("time_major") else 1], states[2]
     directions = 2 if op.get_attr("direction") == b"bidirectional" else 1
     widths = directions * width + (count - directions) * directions * hidden + count * hidden
-    return math.prod(positions) * GATES[op.get_attr("rnn_mode").decode()] * hidden * widths
+    return math.prod(positions) * _CUDNN_GATES[op.get_attr("rnn_mode").decode()] * hidden * widths
 
 
 _MULTIPLY_ADDS: dict[str, Callable[[Any], int]] = {

@@ -1,4 +1,4 @@
-"""Keras' own training, on a case's devices. The keras and custom suites share it."""
+"""Keras' own training, on a case's devices."""
 
 from typing import Any
 
@@ -8,15 +8,14 @@ import tensorflow as tf
 
 from gresbench.core.case import Case
 from gresbench.core.errors import CaseError
+from gresbench.core.timing import require_few_skips
 from gresbench.frameworks.tensorflow.devices import Devices
 from gresbench.frameworks.tensorflow.parameters import FIRST_LOSS_SCALE, count_elements
-from gresbench.measure import timer
-from gresbench.suites.keras.options import KerasOptions
 
 
-def strategy_for(case: Case, devices: Devices) -> Any:
-    mirrored = len(devices) > 1 or KerasOptions.of(case).distribution == "mirrored"
-    return devices.strategy if mirrored else tf.distribute.get_strategy()
+def strategy_for(devices: Devices, *, mirrored: bool = False) -> Any:
+    """Several devices are always mirrored."""
+    return devices.strategy if mirrored or len(devices) > 1 else tf.distribute.get_strategy()
 
 
 class SharedLossScale(keras.optimizers.LossScaleOptimizer):
@@ -37,17 +36,15 @@ def for_precision(optimizer: Any, case: Case) -> Any:
     return SharedLossScale(optimizer, FIRST_LOSS_SCALE) if case.precision == "fp16" else optimizer
 
 
-class Skips(timer.Listener):
-    """Counts the timed steps whose update Keras skipped, which it does in silence."""
+class Skips:
+    """Counts the updates that Keras skips from now on, which it does in silence."""
 
     def __init__(self, model: Any) -> None:
         self._optimizer = model.optimizer
+        self._before = self._updates()
 
     def _updates(self) -> int:
         return int(self._optimizer.iterations.numpy()) if self._optimizer.built else 0
-
-    def measuring(self) -> None:
-        self._before = self._updates()
 
     def of(self, steps: int) -> int:
         if not isinstance(self._optimizer, SharedLossScale) or not self._optimizer.built:
@@ -55,7 +52,7 @@ class Skips(timer.Listener):
         if not self._updates() and self._optimizer.dynamic_scale.numpy() == FIRST_LOSS_SCALE:
             return 0  # a custom step that never calls this optimizer
         skipped = max(0, steps - (self._updates() - self._before))
-        timer.require_few_skips(skipped, steps)
+        require_few_skips(skipped, steps)
         return skipped
 
 

@@ -1,8 +1,8 @@
 """Fast paths: Keras layers whose `call` is one TensorFlow kernel.
 
 Keras 3 builds batch normalisation from elementwise operations, and transposes NCHW tensors around
-every pooling. These classes keep the stock layers' arguments, weights and results, so on another
-backend the stock layers of the same names take their place.
+every pooling. These classes keep the standard layers' arguments, weights and results, so on another
+backend the standard layers of the same names take their place.
 """
 
 from typing import Any

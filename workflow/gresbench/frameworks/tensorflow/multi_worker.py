@@ -1,17 +1,11 @@
 """Joins the ranks of a case that spans nodes, under MultiWorkerMirroredStrategy."""
 
-from dataclasses import dataclass
 from typing import Any
-from unittest import mock
 
 import tensorflow as tf
 from tensorflow.python.distribute.collective_all_reduce_strategy import CollectiveAllReduceExtended
 
-
-@dataclass(frozen=True)
-class Peers:
-    rank: int
-    addresses: list[str]  # every rank's host:port
+from gresbench.core.interfaces import Mean, Peers
 
 
 def join(peers: Peers, kind: str, count: int) -> Any:
@@ -28,14 +22,19 @@ def join(peers: Peers, kind: str, count: int) -> Any:
     )
 
     def local_devices(_self: Any, _resolver: Any, worker: str) -> tuple[tuple[str, ...], str]:
-        """Left alone, it uses one CPU device on each node however many there are."""
+        """By default the strategy uses one CPU device on each node however many there are."""
         return tuple(f"{worker}/device:{kind.upper()}:{n}" for n in range(count)), kind.upper()
 
-    with mock.patch.object(CollectiveAllReduceExtended, "_initialize_local_devices", local_devices):
+    # The strategy offers no argument or subclass hook for its local devices.
+    original = CollectiveAllReduceExtended._initialize_local_devices
+    CollectiveAllReduceExtended._initialize_local_devices = local_devices
+    try:
         return tf.distribute.MultiWorkerMirroredStrategy(resolver, options)
+    finally:
+        CollectiveAllReduceExtended._initialize_local_devices = original
 
 
-def mean_over_ranks(strategy: Any) -> Any:
+def mean_over_ranks(strategy: Any) -> Mean:
     """A function that every rank must call at the same point, and that gives all one answer."""
 
     @tf.function(autograph=False)

@@ -1,6 +1,6 @@
 """Weight updates, each one fused kernel, with tf_cnn_benchmarks' constants.
 
-Keras' optimizers reduce gradients across replicas themselves, which the engine has already done.
+Keras' optimizers reduce gradients across replicas themselves, but the tuned step has done that.
 """
 
 from collections.abc import Callable

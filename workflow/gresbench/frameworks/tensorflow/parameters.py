@@ -80,7 +80,7 @@ class Parameters:
         rate = tf.convert_to_tensor(learning_rate(steps), tf.float32)
         unscale = None if self._fixed_scale == 1 else 1 / self.loss_scale
         for index, (weight, gradient) in enumerate(zip(self.weights, gradients, strict=True)):
-            slots = {name: own[index] for name, own in self.slots.items()}
+            slots = {name: variables[index] for name, variables in self.slots.items()}
             decay = self._decays[index]
             is_large = weight.shape.num_elements() >= _WORTH_COMPILING
             apply = self._fused if self._fused and decay and is_large else self._apply_one

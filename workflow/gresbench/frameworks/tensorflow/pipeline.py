@@ -6,11 +6,10 @@ from typing import Any
 
 import tensorflow as tf
 
-from gresbench.core.case import Case
+from gresbench.core.case import Case, Options
 from gresbench.core.errors import InputError
 from gresbench.data.external_shards import LEGACY_KEYS, Keys
 from gresbench.data.shards import Split
-from gresbench.suites.cnn.options import CnnOptions
 
 IMAGE, LABEL = LEGACY_KEYS.image, LEGACY_KEYS.label
 _SHARDS_AT_ONCE = 10
@@ -18,18 +17,19 @@ _SHUFFLE_BUFFER = 2048  # conversion has already shuffled the images across shar
 _CENTRAL_FRACTION = 224 / 256
 
 
-def image_batches(split: Split, size: int, case: Case, rank: int = 0) -> Any:
+def image_batches(
+    split: Split, size: int, case: Case, rank: int = 0, *, distortions: bool = False
+) -> Any:
     """Batches for one device each: random crops of `train`, central crops of `validation`.
 
     Each of the case's nodes, numbered by `rank`, reads its own part of the split.
     """
-    options = CnnOptions.of(case)
 
     def decode(record: Any) -> tuple[Any, Any]:
         example = record if split.manifest else _parse_foreign(record, split.keys)
         if split.name == "train":
             image = _resize(_random_crop(example[IMAGE]), size)
-            image = _jitter_colour(image) if options.distortions else image
+            image = _jitter_colour(image) if distortions else image
             # Flipping and batching uint8 moves a quarter of the bytes.
             return tf.image.random_flip_left_right(_to_bytes(image)), example[LABEL]
         return _to_bytes(_resize(_central_crop(example[IMAGE]), size)), example[LABEL]
@@ -44,9 +44,10 @@ def record_batches(split: Split, case: Case) -> Any:
 
 
 def _records(split: Split, case: Case, rank: int) -> Any:
-    records = _read_part(split, CnnOptions.of(case).seed, case.nodes, rank)
+    seed = Options.of(case).seed
+    records = _read_part(split, seed, case.nodes, rank)
     if split.name == "train":
-        records = records.shuffle(min(split.images, _SHUFFLE_BUFFER), seed=CnnOptions.of(case).seed)
+        records = records.shuffle(min(split.images, _SHUFFLE_BUFFER), seed=seed)
     return records.repeat()
 
 
@@ -112,10 +113,10 @@ def _read_with_tfds(split: Split, seed: int | None, ranks: int, rank: int) -> An
 
 def _read_foreign(split: Split, seed: int | None, ranks: int, rank: int) -> Any:
     """The same for another tool's shards, whose records are left unparsed."""
-    own = [str(shard) for shard in _filled(split)[rank::ranks]]
-    paths = tf.data.Dataset.from_tensor_slices(own)
+    names = [str(shard) for shard in _filled(split)[rank::ranks]]
+    paths = tf.data.Dataset.from_tensor_slices(names)
     if seed is not None:
-        paths = paths.shuffle(len(own), seed=seed)
+        paths = paths.shuffle(len(names), seed=seed)
     return tf.data.TFRecordDataset(paths, num_parallel_reads=_SHARDS_AT_ONCE)
 
 

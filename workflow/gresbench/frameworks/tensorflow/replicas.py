@@ -1,9 +1,9 @@
 """The tuned step: one graph that runs a workload on every device and updates its weights.
 
 The Keras model is only the definition. Its forward and backward pass is traced once, as a function
-of plain tensors, and called on each device; the variables belong to the engine. So tracing does not
-grow with the device count, XLA never meets a variable on another device, and the reduction, the
-loss scale and the update happen exactly once, in an order that we choose.
+of plain tensors, and called on each device; the variables are kept here. So tracing does not grow
+with the device count, XLA never meets a variable on another device, and the reduction, the loss
+scale and the update happen exactly once, in an order that we choose.
 """
 
 import hashlib
@@ -17,12 +17,12 @@ import tensorflow as tf
 from gresbench.core.case import Case
 from gresbench.core.errors import CaseError
 from gresbench.core.step_options import StepOptions
+from gresbench.core.timing import Step
 from gresbench.frameworks.tensorflow import exchange
 from gresbench.frameworks.tensorflow.devices import Devices
 from gresbench.frameworks.tensorflow.optimizers import OPTIMIZERS
 from gresbench.frameworks.tensorflow.parameters import Parameters, variable_on
 from gresbench.frameworks.tensorflow.workload import Workload
-from gresbench.measure.timer import Step
 
 # Gives each device's (inputs, labels) for one step. It is called inside the step's graph.
 Feed = Callable[[], list[tuple[Any, Any]]]
@@ -37,7 +37,7 @@ class Replicas:
         # What is not trained, such as batch norm's averages, stays with each replica.
         self.states = [
             [
-                variable_on(device, _own_value(variable, devices.rank * len(devices) + replica))
+                variable_on(device, _first_value(variable, devices.rank * len(devices) + replica))
                 for variable in workload.model.non_trainable_variables
             ]
             for replica, device in enumerate(devices.names)
@@ -83,8 +83,8 @@ class Replicas:
     def step(self) -> Step:
         """Take one step. Reading each device's result waits until that device has finished."""
         scores, taken = self._graph()
-        loss, *accuracy = np.mean([own.numpy() for own in scores], axis=0).tolist()
-        return Step(loss, tuple(accuracy), skipped=not all(own.numpy() for own in taken))
+        loss, *accuracy = np.mean([score.numpy() for score in scores], axis=0).tolist()
+        return Step(loss, tuple(accuracy), skipped=not all(flag.numpy() for flag in taken))
 
     def _on_every_device(self) -> tuple[list[Any], list[Any]]:
         scores, gradients = [], []
@@ -96,11 +96,11 @@ class Replicas:
             if self.one_pass is None:
                 self.one_pass = self._trace_one_pass(arguments)
             with tf.device(self._devices.names[replica]):
-                own_scores, own_gradients, new_state = self.one_pass(*arguments)
+                replica_scores, replica_gradients, new_state = self.one_pass(*arguments)
                 for variable, value in zip(state, new_state, strict=False):
                     variable.assign(value)
-            scores.append(own_scores)
-            gradients.append(own_gradients)
+            scores.append(replica_scores)
+            gradients.append(replica_gradients)
         return scores, self._update(gradients) if self._case.training else []
 
     def _trace_one_pass(self, arguments: list[Any]) -> Any:
@@ -129,7 +129,7 @@ class Replicas:
             decayed = [w for w, yes in zip(weights, workload.decayed, strict=True) if yes]
             loss += decay * tf.add_n([tf.nn.l2_loss(weight) for weight in decayed])
         # An embedding's gradient is sparse, which the exchange and the updates do not take.
-        gradients = [tf.convert_to_tensor(own) for own in tape.gradient(share, weights)]
+        gradients = [tf.convert_to_tensor(gradient) for gradient in tape.gradient(share, weights)]
         return self._scores(loss, labels, outputs), gradients, state
 
     def _scores(self, loss: Any, labels: Any, outputs: Any) -> Any:
@@ -147,8 +147,8 @@ class Replicas:
                 gradients, StepOptions.of(self._case), self._devices, wire_dtype
             )
         return [
-            parameters.update(own, self._workload.learning_rate)
-            for parameters, own in zip(self.parameters, gradients, strict=True)
+            parameters.update(summed, self._workload.learning_rate)
+            for parameters, summed in zip(self.parameters, gradients, strict=True)
         ]
 
 
@@ -156,7 +156,7 @@ def _is_seed(variable: Any) -> bool:
     return "seed_generator" in variable.path
 
 
-def _own_value(variable: Any, replica: int) -> Any:
+def _first_value(variable: Any, replica: int) -> Any:
     """A replica's first value for a variable that is not trained. Dropout must differ."""
     if _is_seed(variable):
         return variable.value + tf.constant([replica, 0], variable.value.dtype)

@@ -1,8 +1,11 @@
-"""What a suite gives the engine."""
+"""What a suite gives the tuned step."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
+
+import keras
+from keras import ops
 
 
 @dataclass(frozen=True)
@@ -17,3 +20,20 @@ class Workload:
     decayed: list[bool]  # for each trainable variable, whether weight decay applies
     labels_per_input: int = 1  # the model gives a row of outputs for each
     samples_per_input: int = 1  # in the case's unit: a sequence's tokens, say
+
+
+def image_input(size: int, dtype: str) -> dict[str, Any]:
+    """A workload's `prepare` and `random_inputs`."""
+    return {
+        "prepare": lambda batch: ops.cast(batch, dtype) * (1 / 127.5) - 1,
+        "random_inputs": lambda count: keras.random.truncated_normal(
+            (count, size, size, 3), 127, 60
+        ),
+    }
+
+
+def accuracy(labels: Any, logits: Any) -> tuple[Any, Any]:
+    """Top-1 and top-5. Ties count against the model, or one with equal logits would be perfect."""
+    true_logit = ops.take_along_axis(logits, labels[:, None], axis=1)
+    rank = ops.sum(ops.cast(logits >= true_logit, "float32"), axis=1)
+    return ops.mean(ops.cast(rank <= 1, "float32")), ops.mean(ops.cast(rank <= 5, "float32"))

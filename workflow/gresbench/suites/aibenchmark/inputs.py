@@ -18,7 +18,7 @@ from gresbench.core.errors import InputError
 from gresbench.suites.aibenchmark.catalog import Shape, Test
 
 DISTRIBUTION, RELEASE = "ai-benchmark", "0.1.2"
-_MEND = f"run `pip install --force-reinstall --no-deps {DISTRIBUTION}=={RELEASE}`"
+_FIX = f"run `pip install --force-reinstall --no-deps {DISTRIBUTION}=={RELEASE}`"
 # As many words as the original's sentence, since they set the length of the translation.
 _SENTENCE = (
     "Every node in the hall is timed on the same work, and the slow ones go back to their makers."
@@ -30,9 +30,9 @@ def _listed_files() -> dict[str, metadata.PackagePath]:
     try:
         installed = metadata.distribution(DISTRIBUTION)
     except metadata.PackageNotFoundError:
-        raise InputError(f"{DISTRIBUTION}, which holds the graphs, is missing; {_MEND}") from None
+        raise InputError(f"{DISTRIBUTION}, which holds the graphs, is missing; {_FIX}") from None
     if installed.version != RELEASE:
-        raise InputError(f"{DISTRIBUTION} is at {installed.version}, not {RELEASE}; {_MEND}")
+        raise InputError(f"{DISTRIBUTION} is at {installed.version}, not {RELEASE}; {_FIX}")
     return {str(file): file for file in installed.files or ()}
 
 
@@ -41,11 +41,11 @@ def locate(name: str) -> Path:
     """A file of the distribution, as it was installed. Forks write over the same folder."""
     listed = _listed_files().get(f"ai_benchmark/{name}")
     if listed is None or not (path := Path(str(listed.locate()))).is_file():
-        raise InputError(f"{DISTRIBUTION} lacks its file {name}; {_MEND}")
+        raise InputError(f"{DISTRIBUTION} lacks its file {name}; {_FIX}")
     if listed.hash:
         digest = hashlib.new(listed.hash.mode, path.read_bytes()).digest()
         if base64.urlsafe_b64encode(digest).decode().rstrip("=") != listed.hash.value:
-            raise InputError(f"{path} is not the file that {DISTRIBUTION} installed; {_MEND}")
+            raise InputError(f"{path} is not the file that {DISTRIBUTION} installed; {_FIX}")
     return path
 
 

@@ -1,12 +1,12 @@
 """Runs one of AI-Benchmark's graphs as the original does, so that scores stay comparable.
 
 That means a TensorFlow 1 session with default placement, fed from the host on every call. None of
-the engine's tuning applies.
+gresbench's tuning applies.
 """
 
 import itertools
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,10 +14,11 @@ import numpy as np
 import tensorflow as tf
 
 from gresbench.core.case import Case
+from gresbench.core.interfaces import Agree, Benchmark
+from gresbench.core.timing import Step, Timing
 from gresbench.frameworks.tensorflow import flops, precision
 from gresbench.frameworks.tensorflow.devices import Devices
 from gresbench.frameworks.tensorflow.parameters import count_elements
-from gresbench.measure.timer import Step, Timing
 from gresbench.suites.aibenchmark import catalog, inputs
 from gresbench.suites.aibenchmark.options import AiOptions
 
@@ -36,12 +37,14 @@ def wants_another(done: int, seconds: float, options: AiOptions) -> bool:
     return done <= 0 or (done <= catalog.STEPS and seconds < limit)
 
 
-class GraphTest:
-    """`agree` keeps it in step with the same test on the node's other devices."""
+def build(case: Case, devices: Devices, _data: None) -> "GraphTest":
+    return GraphTest(case, devices)
 
-    def __init__(self, case: Case, devices: Devices, agree: Callable[[bool], bool]) -> None:
-        start = time.perf_counter()
-        self._case, self._test, self._agree = case, catalog.test_of(case), agree
+
+class GraphTest(Benchmark):
+    def __init__(self, case: Case, devices: Devices) -> None:
+        super().__init__(case)
+        self._test, self.samples_per_step = catalog.test_of(case), case.batch_size
         self._precision = precision.activate(case.precision, devices)
         self._random = np.random.default_rng(AiOptions.of(case).seed)
         with tf.Graph().as_default() as graph, _old_control_flow():
@@ -58,32 +61,34 @@ class GraphTest:
             initializers = [v1.global_variables_initializer(), v1.tables_initializer()]
         self.session = v1.Session(graph=graph)  # made in eager mode, it allows soft placement
         self.session.run(initializers)
-        self._build_seconds = time.perf_counter() - start
 
     def observed(self) -> dict[str, Any]:
         parameters = count_elements(self.weights)
         return {"precision": self._precision, "devices": 1, "parameters": parameters}
 
     def feed(self) -> dict[Any, Any]:
-        arguments = (self._test, self._case.batch_size, self._random)
+        arguments = (self._test, self.case.batch_size, self._random)
         feed = {self._input: inputs.inputs(*arguments)}
-        return feed | ({self._target: inputs.targets(*arguments)} if self._case.training else {})
+        return feed | ({self._target: inputs.targets(*arguments)} if self.case.training else {})
 
-    def timed(self) -> dict[str, Any]:
-        first, *others = ((seconds, time.perf_counter()) for seconds in self.iterations())
-        untimed = AiOptions.of(self._case).warmup_steps or 0
+    def time_itself(self, agree: Agree) -> Timing:
+        first, *others = ((seconds, time.perf_counter()) for seconds in self.iterations(agree))
+        untimed = self.warmup_steps or 0
         timing = Timing(
-            compile_seconds=first[0], warmup_seconds=[own for own, _ in others[:untimed]]
+            compile_seconds=first[0], warmup_seconds=[seconds for seconds, _ in others[:untimed]]
         )
-        for seconds, end in others[untimed:] or [first]:  # as the original, when there is no other
-            timing.add(seconds, Step(None), end)
-        result = timing.result(len(timing.steps) * self._case.batch_size, self._build_seconds)
-        counted = flops.per_sample(self._flops, self._case.batch_size)
-        return result | counted | {"timed_compilation": not others[untimed:]}
+        self._timed_compilation = not others[untimed:]  # as the original, if there is no other
+        for seconds, end in others[untimed:] or [first]:
+            timing.add(seconds, Step(), end)
+        return timing
+
+    def details(self, timing: Timing) -> dict[str, Any]:
+        counted = flops.per_sample(self._flops, self.case.batch_size)
+        return counted | {"timed_compilation": self._timed_compilation}
 
     def _flops(self) -> int | None:
         """On a copy. The graph that is timed must leave its shapes open, as the original's does."""
-        stored = _read_graph(self._case.model)
+        stored = _read_graph(self.case.model)
         for node in stored.graph_def.node:
             if "_output_shapes" in node.attr:
                 del node.attr["_output_shapes"]
@@ -93,22 +98,23 @@ class GraphTest:
         with tf.Graph().as_default() as graph, _old_control_flow():
             v1.train.import_meta_graph(stored, clear_devices=True)
             fetches = [graph.get_tensor_by_name("output:0")]
-            if self._case.training and flops.of_fetches(fetches):
+            if self.case.training and flops.of_fetches(fetches):
                 gradients = v1.gradients(fetches, v1.trainable_variables())
-                fetches += [tf.convert_to_tensor(own) for own in gradients if own is not None]
+                fetches += [tf.convert_to_tensor(each) for each in gradients if each is not None]
             return flops.of_fetches(fetches)
 
-    def iterations(self) -> Iterator[float]:
-        """The seconds of each. Inputs are loaded afresh and untimed, as in the original."""
-        self._agree(True)  # the clock must not count the wait for another device's build
+    def iterations(self, agree: Agree) -> Iterator[float]:
+        """The seconds of each. Inputs are loaded afresh and untimed, as in the original.
+
+        `agree` keeps it in step with the same test on the node's other devices.
+        """
+        agree(True)  # the clock must not count the wait for another device's build
         start = time.perf_counter()
         for done in itertools.count():
-            if not self._agree(
-                wants_another(done, time.perf_counter() - start, AiOptions.of(self._case))
-            ):
+            if not agree(wants_another(done, time.perf_counter() - start, AiOptions.of(self.case))):
                 return
             feed = self.feed()
-            self._agree(True)
+            agree(True)
             began = time.perf_counter()
             self.session.run(self.fetch, feed)  # returns when the device has finished
             yield time.perf_counter() - began

@@ -2,4 +2,4 @@
 
 from gresbench.suites.suite import Suite
 
-SUITE = Suite(method=1, data_kind="images")
+SUITE = Suite(method=1, data_kind="images", settings={"tensorflow": {"convolutions": True}})

@@ -1,6 +1,11 @@
 """The suite's models, known without loading a framework."""
 
+import math
 from dataclasses import dataclass
+
+from gresbench.core.case import Case
+from gresbench.data.shards import Split
+from gresbench.suites.cnn.options import CnnOptions
 
 SUITE = "cnn"
 VERSION = 1  # raise it when a change alters the work that a step does
@@ -32,3 +37,16 @@ MODELS = {
     "resnet101": Model("resnet:resnet101", 224, 32),
     "resnet152": Model("resnet:resnet152", 224, 32),
 }
+
+
+def epoch_size(split: Split | None) -> int:
+    """`split` is None for synthetic input."""
+    return split.images if split else IMAGENET_TRAINING_IMAGES
+
+
+def timed_steps(case: Case, split: Split | None) -> int | None:
+    """None if the case asks for neither `steps` nor `epochs`."""
+    options = CnnOptions.of(case)
+    if options.epochs is None:
+        return options.steps
+    return math.ceil(options.epochs * epoch_size(split) / case.global_batch_size)

@@ -2,4 +2,4 @@
 
 from gresbench.suites.suite import Suite
 
-SUITE = Suite(method=1)
+SUITE = Suite(method=1, settings={"tensorflow": {"convolutions": True}})

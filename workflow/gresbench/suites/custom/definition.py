@@ -20,7 +20,9 @@ class _Finder(modulefinder.ModuleFinder):
     """Also follows imports into a folder without an __init__.py, on which its parent crashes."""
 
     def import_module(self, partname: str, fqname: str, parent: Any) -> Any:
-        places = [Path(own, partname) for own in (parent.__path__ or () if parent else self.path)]
+        places = [
+            Path(folder, partname) for folder in (parent.__path__ or () if parent else self.path)
+        ]
         for place in places:
             is_module = (place / "__init__.py").exists() or place.with_suffix(".py").exists()
             if place.is_dir() and not is_module:

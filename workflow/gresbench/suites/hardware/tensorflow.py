@@ -8,7 +8,6 @@ import gc
 import math
 import os
 import secrets
-import time
 import timeit
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -19,16 +18,16 @@ import tensorflow as tf
 
 from gresbench.core.case import Case
 from gresbench.core.errors import CaseError
+from gresbench.core.interfaces import Benchmark
 from gresbench.core.step_options import StepOptions
+from gresbench.core.timing import Lengths, Step
 from gresbench.data.shards import Split
 from gresbench.frameworks.tensorflow import exchange, pipeline, precision
 from gresbench.frameworks.tensorflow.devices import HOST, Devices, confine
 from gresbench.frameworks.tensorflow.parameters import variable_on
-from gresbench.measure import timer
 from gresbench.suites.hardware import catalog
 from gresbench.suites.hardware.options import HardwareOptions
 
-_LENGTHS = timer.Lengths(longest_warmup_seconds=10, timed_seconds=10)
 _GIGA = 1e9
 # Rows and width of the left matrix, by growing work. The right one is square.
 _SHAPES = [(tall * 2**power, 2**power) for power in range(8, 15) for tall in (1, 4)][:-1]
@@ -43,36 +42,27 @@ class Work:
     observed: dict[str, Any] = field(default_factory=dict)
 
 
-class CeilingRun:
+def build(case: Case, devices: Devices, split: Split | None) -> "Ceiling":
+    return Ceiling(case, devices, split)
+
+
+class Ceiling(Benchmark):
+    lengths = Lengths(longest_warmup_seconds=10, timed_seconds=10)
+
     def __init__(self, case: Case, devices: Devices, split: Split | None) -> None:
-        start = time.perf_counter()
-        self._case, self._devices = case, devices
+        super().__init__(case)
+        self._devices = devices
         tf.random.set_seed(HardwareOptions.of(case).seed)
-        if split:
-            self.work = _input(case, split)
-        else:
-            self.work = _ON_DEVICES[case.model](case, devices)
-        self._build_seconds = time.perf_counter() - start
+        self.work = _input(case, split) if split else _ON_DEVICES[case.model](case, devices)
+        self.samples_per_step = self.work.amount
 
     def observed(self) -> dict[str, Any]:
-        usual = {"precision": self._case.precision, "devices": self._devices.total}
+        usual = {"precision": self.case.precision, "devices": self._devices.total}
         return usual | self.work.observed
 
-    def _step(self) -> timer.Step:
+    def step(self) -> Step:
         self.work.step()
-        return timer.Step(None)
-
-    def timed(self) -> dict[str, Any]:
-        timing = timer.measure(
-            self._step,
-            self._devices.wait,
-            warmup_steps=HardwareOptions.of(self._case).warmup_steps,
-            steps=HardwareOptions.of(self._case).steps,
-            listener=timer.Listener(),
-            lengths=_LENGTHS,
-            among_ranks=self._devices.mean_over_ranks,
-        )
-        return timing.result(len(timing.steps) * self.work.amount, self._build_seconds)
+        return Step()
 
 
 class _Awaited:
@@ -82,7 +72,7 @@ class _Awaited:
         self.graph = tf.function(lambda: list(map(_first, results())), autograph=False)
 
     def __call__(self) -> list[float]:
-        return [float(own) for own in self.graph()]
+        return [float(number) for number in self.graph()]
 
 
 def _first(tensor: Any) -> Any:
@@ -200,11 +190,11 @@ def _all_reduce(case: Case, devices: Devices) -> Work:
 
     def sums(times: int) -> Callable[[], list[float]]:
         def graph() -> list[Any]:
-            own = []
+            values = []
             for device, message in zip(devices.names, messages, strict=True):
                 with tf.device(device):
-                    own.append([message.read_value()])
-            return [total for (total,) in exchange.collective_sum(own, devices, times=times)]
+                    values.append([message.read_value()])
+            return [total for (total,) in exchange.collective_sum(values, devices, times=times)]
 
         return _Awaited(graph)
 
@@ -216,7 +206,7 @@ def _all_reduce(case: Case, devices: Devices) -> Work:
 
 
 def _require(found: list[float], wanted: float) -> None:
-    if any(own != wanted for own in found):
+    if any(value != wanted for value in found):
         raise CaseError("failed", f"the devices computed {found} where {wanted} is right")
 
 
@@ -224,11 +214,11 @@ def _input(case: Case, split: Split) -> Work:
     """On one core, since a rate that storage limits cannot be divided among several."""
     confine([min(os.sched_getaffinity(0))])
     # In a new order each time, or an attempt would find the last one's shards in memory.
-    own = replace(case, options={"seed": secrets.randbits(31)})
+    reseeded = replace(case, options={"seed": secrets.randbits(31)})
     if case.model == "read":
-        batches = pipeline.record_batches(split, own)
+        batches = pipeline.record_batches(split, reseeded)
     else:
-        batches = pipeline.image_batches(split, catalog.IMAGE_SIZE, own)
+        batches = pipeline.image_batches(split, catalog.IMAGE_SIZE, reseeded)
     with tf.device(HOST):
         iterator = iter(batches)
     return Work(iterator.get_next, case.batch_size)

@@ -2,4 +2,6 @@
 
 from gresbench.suites.suite import Suite
 
-SUITE = Suite(method=1, data_kind="arrays")
+SUITE = Suite(
+    method=1, data_kind="arrays", settings={"tensorflow": {"convolutions": True}}, times_itself=True
+)

@@ -8,7 +8,7 @@ import keras
 from keras import ops
 
 from gresbench.core.case import Case
-from gresbench.frameworks.tensorflow.workload import Workload
+from gresbench.frameworks.tensorflow.workload import Workload, accuracy, image_input
 from gresbench.suites.cnn.catalog import IMAGENET_TRAINING_IMAGES, MODELS
 from gresbench.suites.cnn.options import CnnOptions
 from gresbench.suites.cnn.tensorflow.net import Net, Tensor, dense
@@ -38,29 +38,12 @@ def build(case: Case, data_format: str) -> Workload:
         accuracy=accuracy,
         learning_rate=_learning_rate(case),
         decayed=[weight.name not in ("gamma", "beta") for weight in model.trainable_variables],
-        **images(MODELS[case.model].image_size, model.input.dtype),
+        **image_input(MODELS[case.model].image_size, model.input.dtype),
     )
-
-
-def images(size: int, dtype: str) -> dict[str, Any]:
-    """A workload's `prepare` and `random_inputs`."""
-    return {
-        "prepare": lambda batch: ops.cast(batch, dtype) * (1 / 127.5) - 1,
-        "random_inputs": lambda count: keras.random.truncated_normal(
-            (count, size, size, 3), 127, 60
-        ),
-    }
 
 
 def cross_entropy(labels: Tensor, logits: Tensor) -> Tensor:
     return ops.mean(ops.sparse_categorical_crossentropy(labels, logits, from_logits=True))
-
-
-def accuracy(labels: Tensor, logits: Tensor) -> tuple[Tensor, Tensor]:
-    """Top-1 and top-5. Ties count against the model, or one with equal logits would be perfect."""
-    true_logit = ops.take_along_axis(logits, labels[:, None], axis=1)
-    rank = ops.sum(ops.cast(logits >= true_logit, "float32"), axis=1)
-    return ops.mean(ops.cast(rank <= 1, "float32")), ops.mean(ops.cast(rank <= 5, "float32"))
 
 
 def _learning_rate(case: Case) -> Callable[[Tensor], Tensor]:

@@ -35,7 +35,9 @@ def load(definition: Definition, count: int) -> Custom:
         inputs, outputs = model.input, model.output
     except AttributeError:
         inputs, outputs = (_only(getattr(model, side, None)) for side in ("inputs", "outputs"))
-    if inputs is None or any(None in own.shape[1:] for own in tree.flatten([inputs, outputs])):
+    if inputs is None or any(
+        None in tensor.shape[1:] for tensor in tree.flatten([inputs, outputs])
+    ):
         raise InputError(
             f"the model of {definition} does not fix the shape of its input; "
             f"start it with a keras.Input that does, or {_WITH_EXAMPLES}"
@@ -44,17 +46,17 @@ def load(definition: Definition, count: int) -> Custom:
     if any(sparse) != all(sparse):
         raise InputError(f"the outputs of {definition} need different targets; {_WITH_EXAMPLES}")
     random = np.random.default_rng(0)
-    embeddings = [own for own in _layers(model) if isinstance(own, keras.layers.Embedding)]
+    embeddings = [layer for layer in _layers(model) if isinstance(layer, keras.layers.Embedding)]
     words = min((embedding.input_dim for embedding in embeddings), default=2)
 
-    def an_input(own: Any) -> Any:
-        shape = (count, *own.shape[1:])
-        is_number = "float" in own.dtype and not (embeddings and len(shape) == 2)
+    def an_input(tensor: Any) -> Any:
+        shape = (count, *tensor.shape[1:])
+        is_number = "float" in tensor.dtype and not (embeddings and len(shape) == 2)
         values = random.random(shape) if is_number else random.integers(words, size=shape)
-        return values.astype(own.dtype)
+        return values.astype(tensor.dtype)
 
-    def a_target(own: Any) -> Any:
-        shape = (count, *own.shape[1:])
+    def a_target(tensor: Any) -> Any:
+        shape = (count, *tensor.shape[1:])
         if all(sparse):
             return random.integers(shape[-1], size=shape[:-1])
         return random.random(shape, np.float32)
@@ -69,4 +71,4 @@ def _only(tensors: list[Any] | None) -> Any:
 
 
 def _layers(model: Any) -> list[Any]:
-    return [inner for own in getattr(model, "layers", ()) for inner in (own, *_layers(own))]
+    return [inner for layer in getattr(model, "layers", ()) for inner in (layer, *_layers(layer))]

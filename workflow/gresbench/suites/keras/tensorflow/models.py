@@ -1,4 +1,4 @@
-"""The published architectures, losses and optimizers, in stock Keras layers."""
+"""The published architectures, losses and optimizers, in standard Keras layers."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

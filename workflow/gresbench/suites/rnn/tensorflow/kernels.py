@@ -66,8 +66,8 @@ def _cell_loop(cell: str, weights: Weights, inputs: Any, _training: bool) -> Any
 
 def _for_cudnn(weights: list[Weights]) -> list[Any]:
     """One buffer: every layer's two matrices, transposed, and then every layer's two biases."""
-    matrices = [matrix.T.ravel() for own in weights for matrix in (own.input, own.recurrent)]
-    biases = [bias for own in weights for bias in (own.input_bias, own.recurrent_bias)]
+    matrices = [matrix.T.ravel() for layer in weights for matrix in (layer.input, layer.recurrent)]
+    biases = [bias for layer in weights for bias in (layer.input_bias, layer.recurrent_bias)]
     return [np.concatenate([*matrices, *biases])]
 
 

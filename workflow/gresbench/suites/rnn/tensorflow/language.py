@@ -5,7 +5,8 @@ Twins start from the same weights and see the same batches in the same order.
 
 import math
 import statistics
-import time
+from collections import deque
+from collections.abc import Iterator
 from typing import Any
 
 import keras
@@ -14,12 +15,14 @@ import tensorflow as tf
 
 from gresbench.core.case import Case
 from gresbench.core.errors import CaseError
+from gresbench.core.interfaces import Benchmark
+from gresbench.core.metric import Metric
+from gresbench.core.timing import Step, Timing
 from gresbench.data import text
 from gresbench.frameworks.tensorflow import precision
 from gresbench.frameworks.tensorflow.devices import Devices
 from gresbench.frameworks.tensorflow.optimizers import OPTIMIZERS
 from gresbench.frameworks.tensorflow.parameters import Parameters, count_elements
-from gresbench.measure import timer
 from gresbench.suites.rnn.catalog import Shape
 from gresbench.suites.rnn.options import RnnOptions
 from gresbench.suites.rnn.tensorflow import kernels
@@ -30,12 +33,13 @@ _LEARNING_RATE, _LARGEST_NORM = 1e-3, 5.0
 _HOPELESS_LOSS = 100.0  # guessing gives 9.2 at most
 
 
-class LanguageModel:
+class LanguageModel(Benchmark):
     """`words` is None for the synthetic text."""
 
     def __init__(self, case: Case, devices: Devices, words: list[str] | None) -> None:
-        start = time.perf_counter()
-        self._case, self._stack, self._shape = case, Stack.of(case), Shape.of(case)
+        super().__init__(case)
+        self._stack, self._shape = Stack.of(case), Shape.of(case)
+        self.samples_per_step, self.warmup_steps = self._shape.batch * self._shape.steps, 0
         self._precision = precision.activate(case.precision, devices)
         self._kernel = kernels.choose(
             self._stack, devices, fused=RnnOptions.of(case).fused, training=True
@@ -48,7 +52,7 @@ class LanguageModel:
         split = len(words) - int(text.HELD_OUT * len(words))
         numbers = text.rank(words[:split], _VOCABULARY, first=1)
         numbered = np.array([numbers.get(word, 0) for word in words], np.int32)
-        self._training, self._held_out = map(self._windows, (numbered[:split], numbered[split:]))
+        self._training, self._held_out = map(self._sequences, (numbered[:split], numbered[split:]))
 
         self._vocabulary = size = len(numbers) + 1
         initial = [
@@ -62,17 +66,23 @@ class LanguageModel:
         self._parameters = Parameters(initial, homes, OPTIMIZERS["adam"], loss_scale)
         self._learn = tf.function(self._learning_step, autograph=False)
         self._assess = tf.function(lambda batch: self._loss(self._read(), batch, False))
-        self._build_seconds = time.perf_counter() - start
+        self._training_curve: list[float] = []  # each epoch's perplexity
+        self._held_out_curve: list[float] = []
+        self._begin_epoch()
 
-    def _windows(self, numbered: Any) -> Any:
+    def _begin_epoch(self) -> None:
+        self._batches_left = deque(self._batches(self._random.permutation(self._training)))
+        self._losses: list[float] = []
+
+    def _sequences(self, numbered: Any) -> Any:
         """Each has one word more than the model reads: the last that it must predict."""
         steps = self._shape.steps
         return np.lib.stride_tricks.sliding_window_view(numbered, steps + 1)[::steps]
 
-    def _batches(self, windows: Any) -> Any:
+    def _batches(self, sequences: Any) -> Any:
         """Whole batches only, each with its steps first."""
-        count, batch = len(windows) // self._shape.batch, self._shape.batch
-        return windows[: count * batch].reshape(count, batch, -1).transpose(0, 2, 1)
+        count, batch = len(sequences) // self._shape.batch, self._shape.batch
+        return sequences[: count * batch].reshape(count, batch, -1).transpose(0, 2, 1)
 
     def _read(self) -> list[Any]:
         return [weight.read_value() for weight in self._parameters.weights]
@@ -93,9 +103,9 @@ class LanguageModel:
         with tf.GradientTape() as tape:
             tape.watch(weights)
             loss = self._loss(weights, batch, True)
-        gradients = [tf.convert_to_tensor(own) for own in tape.gradient(loss, weights, scale)]
+        gradients = [tf.convert_to_tensor(each) for each in tape.gradient(loss, weights, scale)]
         clipped, _ = tf.clip_by_global_norm(gradients, _LARGEST_NORM * scale)
-        rate = RnnOptions.of(self._case).learning_rate or _LEARNING_RATE
+        rate = RnnOptions.of(self.case).learning_rate or _LEARNING_RATE
         return loss, self._parameters.update(clipped, lambda _steps: rate)
 
     def observed(self) -> dict[str, Any]:
@@ -107,31 +117,35 @@ class LanguageModel:
             "vocabulary": self._vocabulary,
         }
 
-    def timed(self) -> dict[str, Any]:
-        timing, training, held_out = timer.Timing(), [], []
-        for epoch in range(1, int(RnnOptions.of(self._case).epochs or 1) + 1):
-            losses = []
-            for batch in self._batches(self._random.permutation(self._training)):
-                start = time.perf_counter()
-                loss, taken = self._learn(batch)
-                losses.append(float(loss))
-                step = timer.Step(losses[-1], skipped=not taken)
-                if timing.compile_seconds:
-                    timing.add(time.perf_counter() - start, step)
-                else:
-                    timing.compile_seconds = time.perf_counter() - start
-            training.append(_perplexity(losses))
+    def step(self) -> Step:
+        loss, taken = self._learn(self._batches_left.popleft())
+        self._losses.append(float(loss))
+        return Step(self._losses[-1], skipped=not taken)
+
+    def windows(self) -> Iterator[int]:
+        """One for each epoch. The first lacks the step that compiled."""
+        for epoch in range(1, int(RnnOptions.of(self.case).epochs or 1) + 1):
+            if epoch > 1:
+                self._begin_epoch()
+            yield len(self._batches_left)
+            training = _perplexity(self._losses)
             batches = self._batches(self._held_out)
-            held_out.append(_perplexity([float(self._assess(batch)) for batch in batches]))
-            print(
-                f"epoch {epoch}: perplexity {training[-1]:.1f}, held out {held_out[-1]:.1f}",
-                flush=True,
-            )
-        timer.require_few_skips(timing.skipped, len(timing.steps))
-        words = len(timing.steps) * self._shape.batch * self._shape.steps
-        curves = {"training_perplexity": training, "held_out_perplexity": held_out}
+            held_out = _perplexity([float(self._assess(batch)) for batch in batches])
+            print(f"epoch {epoch}: perplexity {training:.1f}, held out {held_out:.1f}", flush=True)
+            self._training_curve.append(training)
+            self._held_out_curve.append(held_out)
+
+    def details(self, timing: Timing) -> dict[str, Any]:
         flops = self._stack.flops(training=True) + 6 * self._stack.hidden * self._vocabulary
-        return timing.result(words, self._build_seconds) | curves | {"flops_per_sample": flops}
+        return {
+            "training_perplexity": self._training_curve,
+            "held_out_perplexity": self._held_out_curve,
+            "flops_per_sample": flops,
+        }
+
+    def metrics(self, timing: Timing) -> list[Metric]:
+        perplexity = Metric("held_out_perplexity", self._held_out_curve[-1], "perplexity", "lower")
+        return [self.throughput(timing), perplexity]
 
 
 def _perplexity(losses: list[float]) -> float:

@@ -1,6 +1,5 @@
-"""Times a stack of recurrent layers alone: the forward pass, or the forward and backward pass."""
+"""A stack of recurrent layers alone: the forward pass, or the forward and backward pass."""
 
-import time
 from typing import Any
 
 import keras
@@ -8,24 +7,27 @@ import numpy as np
 import tensorflow as tf
 
 from gresbench.core.case import Case
+from gresbench.core.interfaces import Benchmark
+from gresbench.core.timing import Lengths, Step, Timing
 from gresbench.frameworks.tensorflow import precision
-from gresbench.frameworks.tensorflow.devices import Devices, wait_for_devices
+from gresbench.frameworks.tensorflow.devices import Devices
 from gresbench.frameworks.tensorflow.parameters import count_elements, variable_on
-from gresbench.measure import timer
 from gresbench.suites.rnn.catalog import Shape
 from gresbench.suites.rnn.options import RnnOptions
 from gresbench.suites.rnn.tensorflow import kernels
 from gresbench.suites.rnn.tensorflow.cells import Stack
 
 # There are hundreds of cases, and their steps are short. A 99th percentile needs 100 steps.
-_THROUGHPUT = timer.Lengths(longest_warmup_seconds=10, timed_seconds=5)
-_LATENCY = timer.Lengths(longest_warmup_seconds=10, timed_seconds=5, fewest_timed_steps=100)
+_THROUGHPUT = Lengths(longest_warmup_seconds=10, timed_seconds=5)
+_LATENCY = Lengths(longest_warmup_seconds=10, timed_seconds=5, fewest_timed_steps=100)
 
 
-class LayerRun:
+class Layers(Benchmark):
     def __init__(self, case: Case, devices: Devices) -> None:
-        start = time.perf_counter()
-        self._case, self._stack, (device,) = case, Stack.of(case), devices.names
+        super().__init__(case)
+        self.samples_per_step = case.batch_size
+        self.lengths = _LATENCY if case.batch_size == 1 and not case.training else _THROUGHPUT
+        self._stack, (device,) = Stack.of(case), devices.names
         self._precision = precision.activate(case.precision, devices)
         self._kernel = kernels.choose(
             self._stack, devices, fused=RnnOptions.of(case).fused, training=case.training
@@ -45,11 +47,10 @@ class LayerRun:
         # It stands for the gradient from a layer above, at a scale that float16 can hold.
         self._upstream = noise(self._stack.directions * shape.hidden, 0.01)
         self._graph = tf.function(self._one_pass, autograph=False)
-        self._build_seconds = time.perf_counter() - start
 
     def _one_pass(self) -> Any:
         """A number that is ready last, and the results, returned so that all are computed."""
-        training, inputs = self._case.training, self._inputs.read_value()
+        training, inputs = self.case.training, self._inputs.read_value()
         weights = [weight.read_value() for weight in self._weights]
         sources = [inputs, *weights]  # cuDNN computes the inputs' gradient, wanted or not
         with tf.GradientTape() as tape:
@@ -61,8 +62,8 @@ class LayerRun:
         with tf.control_dependencies(gradients):
             return tf.reduce_mean(tf.cast(outputs[-1], tf.float32)), outputs, gradients
 
-    def step(self) -> timer.Step:
-        return timer.Step(float(self._graph()[0]))
+    def step(self) -> Step:
+        return Step(float(self._graph()[0]))
 
     def observed(self) -> dict[str, Any]:
         return {
@@ -72,16 +73,6 @@ class LayerRun:
             "parameters": count_elements(self._weights),
         }
 
-    def timed(self) -> dict[str, Any]:
-        case = self._case
-        timing = timer.measure(
-            self.step,
-            wait_for_devices,
-            warmup_steps=RnnOptions.of(case).warmup_steps,
-            steps=RnnOptions.of(case).steps,
-            listener=timer.Listener(),
-            lengths=_LATENCY if case.batch_size == 1 and not case.training else _THROUGHPUT,
-        )
-        result = timing.result(len(timing.steps) * case.batch_size, self._build_seconds)
-        flops = Shape.of(case).steps * self._stack.flops(training=case.training)
-        return result | {"first_loss": None, "last_loss": None, "flops_per_sample": flops}
+    def details(self, timing: Timing) -> dict[str, Any]:
+        flops = Shape.of(self.case).steps * self._stack.flops(training=self.case.training)
+        return {"first_loss": None, "last_loss": None, "flops_per_sample": flops}

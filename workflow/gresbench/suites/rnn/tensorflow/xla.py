@@ -21,7 +21,7 @@ _UNROLLED = {"lstm": 25, "gru": 25}
 
 
 def arrange(weights: list[Weights]) -> list[Any]:
-    return [np.ascontiguousarray(np.atleast_2d(array).T) for own in weights for array in own]
+    return [np.ascontiguousarray(np.atleast_2d(array).T) for layer in weights for array in layer]
 
 
 def one_direction(cell: str, weights: Weights, inputs: Any, training: bool) -> Any:
@@ -30,7 +30,7 @@ def one_direction(cell: str, weights: Weights, inputs: Any, training: bool) -> A
     products = tf.reshape(products, (-1, steps, batch))
     if not training:
         return _outputs(cell, products, weights)
-    return tf.custom_gradient(lambda *own: _with_gradient(cell, *own))(products, *weights[1:])
+    return tf.custom_gradient(lambda *args: _with_gradient(cell, *args))(products, *weights[1:])
 
 
 def _advance(cell: str, from_input: Any, from_output: Any, state: State) -> State:
@@ -127,9 +127,9 @@ def _backward(cell: str, of_outputs: Any, states: State, taken: Any, recurrent: 
     backwards, of_outputs = tf.transpose(recurrent), _examples_as_rows(of_outputs)
 
     def step(later: tuple[State, Any], index: Any) -> tuple[State, Any]:
-        now = tuple(tf.gather(own, index) for own in taken)
+        now = tuple(tf.gather(part, index) for part in taken)
         is_later = tf.cast(index > 0, recurrent.dtype)  # the first state is zero
-        before = tuple(tf.gather(own, tf.maximum(index - 1, 0)) * is_later for own in states)
+        before = tuple(tf.gather(part, tf.maximum(index - 1, 0)) * is_later for part in states)
         with tf.GradientTape() as tape:
             tape.watch((now, before))
             state = _advance_by(cell, now, before)
@@ -137,7 +137,7 @@ def _backward(cell: str, of_outputs: Any, states: State, taken: Any, recurrent: 
         of_now, of_before = tape.gradient(state, (now, before), of_state, "zero")
         return (of_before[0] + backwards @ of_now[-1], *of_before[1:]), of_now
 
-    last = tf.nest.map_structure(lambda own: tf.zeros_like(own[0]), (states, taken))
+    last = tf.nest.map_structure(lambda part: tf.zeros_like(part[0]), (states, taken))
     _, of_taken = tf.scan(step, tf.range(of_outputs.shape[0]), last, reverse=True)
-    sums = [tf.reduce_sum(tf.reduce_sum(own, 0), 1, keepdims=True) for own in of_taken]
-    return [_steps_first(own) for own in of_taken], sums
+    sums = [tf.reduce_sum(tf.reduce_sum(part, 0), 1, keepdims=True) for part in of_taken]
+    return [_steps_first(part) for part in of_taken], sums

@@ -28,7 +28,7 @@ def choose(case: Case, devices: Devices) -> tuple[str, Attention]:
     with tf.device(devices.names[0]):
         seconds = {name: _seconds(kernel, case) for name, kernel in kernels.items()}
     if devices.mean_over_ranks:  # every rank must choose alike
-        seconds = {name: devices.mean_over_ranks(own) for name, own in seconds.items()}
+        seconds = {name: devices.mean_over_ranks(taken) for name, taken in seconds.items()}
     fastest = min(seconds, key=seconds.__getitem__)
     return fastest, kernels[fastest]
 
@@ -45,6 +45,6 @@ def _seconds(kernel: Attention, case: Case) -> float:
             tape.watch(inputs)
             outputs = kernel(*inputs)
         results = tape.gradient(outputs, inputs) if case.training else [outputs]
-        return tf.add_n([tf.reduce_sum(own) for own in results])
+        return tf.add_n([tf.reduce_sum(result) for result in results])
 
     return min(timeit.repeat(lambda: one_pass(inputs).numpy(), repeat=1 + _TRIALS, number=1))

@@ -17,7 +17,7 @@ _MASKED_SHARE = 0.15
 
 
 class _Transformer(keras.Model):
-    """It has its weights from the start, so that nothing runs before the engine traces it."""
+    """It has its weights from the start, so that nothing runs before the tuned step traces it."""
 
     def __init__(self, size: Model, attend: Attention) -> None:
         super().__init__()

@@ -7,8 +7,7 @@ import tensorflow as tf
 
 from gresbench.core.case import Case
 from gresbench.core.step_options import StepOptions
-from gresbench.frameworks.tensorflow.workload import Workload
-from gresbench.suites.cnn.tensorflow import workload as cnn
+from gresbench.frameworks.tensorflow.workload import Workload, accuracy, image_input
 from gresbench.suites.transformer.catalog import IMAGE_SIZE, MODELS
 from gresbench.suites.transformer.tensorflow.layers import Attention, Tensor
 from gresbench.suites.transformer.tensorflow.models import FAMILIES
@@ -33,12 +32,12 @@ def build(case: Case, attend: Attention) -> Workload:
         "samples_per_input": size.length,
     }
     if size.takes_images:
-        inputs = cnn.images(IMAGE_SIZE, keras.config.dtype_policy().compute_dtype)
+        inputs = image_input(IMAGE_SIZE, keras.config.dtype_policy().compute_dtype)
     return Workload(
         model=model,
         classes=size.vocabulary,
         loss=cross_entropy,
-        accuracy=cnn.accuracy,
+        accuracy=accuracy,
         learning_rate=lambda _steps: StepOptions.of(case).learning_rate or _LEARNING_RATE,
         decayed=[len(weight.shape) > 1 for weight in model.trainable_variables],
         labels_per_input=model.predictions,

@@ -1,4 +1,4 @@
-"""The folder through which a job and its workers talk: one order, and a report from each rank."""
+"""The folder through which a job and its workers talk: one task, and a report from each rank."""
 
 import json
 import socket
@@ -8,11 +8,11 @@ from pathlib import Path
 
 from gresbench.core import files
 from gresbench.core.errors import CaseError
+from gresbench.core.interfaces import DeviceCpus
 from gresbench.core.record import Record
 from gresbench.data.sources import Dataset
 from gresbench.results import records
 
-Hands = list[list[int]] | None  # each device's CPUs
 # An event is the removal of a file, which works on a full disk.
 RECORDED, SAVED = "until-recorded", "until-saved"
 POLL_SECONDS = 0.2
@@ -20,26 +20,26 @@ _MEETING_SECONDS = 600
 
 
 @dataclass(frozen=True)
-class Order:
+class Task:
     started: Record
     dataset: Dataset | None
-    hands: Hands
+    device_cpus: DeviceCpus | None
     granted: int  # devices that the job holds on a node; more than the case's with `each_device`
     caches: str | None = None  # the folder for compiled code
 
 
-def write(order: Order, folder: Path) -> None:
-    records.write_file(order.started, folder / "started.json")
-    files.write_json(folder / "order.json", asdict(order) | {"started": None})
+def write_task(task: Task, folder: Path) -> None:
+    records.write_file(task.started, folder / "started.json")
+    files.write_json(folder / "task.json", asdict(task) | {"started": None})
     for event in (RECORDED, SAVED):
         (folder / event).touch()
 
 
-def read(folder: Path) -> Order:
-    stored = json.loads((folder / "order.json").read_bytes())
+def read_task(folder: Path) -> Task:
+    stored = json.loads((folder / "task.json").read_bytes())
     dataset = stored["dataset"] and Dataset(**stored["dataset"])
     started = records.read_file(folder / "started.json")
-    return Order(started, dataset, stored["hands"], stored["granted"], stored["caches"])
+    return Task(started, dataset, stored["device_cpus"], stored["granted"], stored["caches"])
 
 
 def report(record: Record, rank: int, folder: Path) -> None:
