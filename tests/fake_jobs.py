@@ -1,5 +1,6 @@
 """Plans and jobs on the fake framework. The fixture `fake_jobs` gives a `FakeJobs`."""
 
+import compileall
 import os
 import shutil
 import sys
@@ -20,8 +21,10 @@ _POLL_SECONDS = 0.01
 _SRUN = """#!/bin/bash
 while [[ $1 == --* ]]; do [[ $1 == --ntasks=* ]] && tasks=${1#*=}; shift; done
 trap 'kill -KILL $(jobs -p) 2>/dev/null' EXIT
-for ((task = 0; task < tasks; task++)); do SLURM_PROCID=$task "$@" & pids+=($!); done
-for pid in "${pids[@]}"; do wait "$pid" || exit; done
+for ((task = 0; task < tasks; task++)); do SLURM_PROCID=$task "$@" & done
+for ((task = 0; task < tasks; task++)); do
+    wait -n; code=$?; ((code == 0 || code == 127)) || exit $code
+done
 """
 
 
@@ -38,6 +41,7 @@ def copy_package(folder):
     }.items():
         with (package / name).open("a") as file:
             print(line, file=file)
+    compileall.compile_dir(package, quiet=1)  # once, even if Python may not write bytecode
     (folder / "bin").mkdir()
     (folder / "bin/srun").write_text(_SRUN)
     (folder / "bin/srun").chmod(0o755)

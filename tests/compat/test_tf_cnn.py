@@ -28,6 +28,7 @@ def test_the_isc18_command_is_the_isc18_preset(sample_tars):
     assert "six hours" in plan.notes[0]
 
 
+@pytest.mark.slow
 def test_the_isc18_command_prints_the_original_log(sample_shards, tmp_path):
     smaller = ["--device=cpu", "--model=lenet", "--batch_size=8", "--num_epochs=1"]
     places = [f"--data_dir={sample_shards}", "--train_dir=train dir"]

@@ -1,4 +1,4 @@
-"""A suite for testing the harness. A case's model sets its behaviour, and FAKE_LAYOUT the layout."""
+"""A suite to test the harness. A case's model sets its behaviour, and FAKE_LAYOUT the layout."""
 
 import os
 

@@ -14,6 +14,7 @@ from gresbench.measure.harness import Harness
 from helpers import a_case
 
 REAL = list(frameworks.FOLDERS)
+SLOW_IF_REAL = ["fake", *(pytest.param(name, marks=pytest.mark.slow) for name in REAL)]
 BRIEF = {"warmup_steps": 1, "steps": 3}
 
 
@@ -76,6 +77,7 @@ def test_a_window_holds_its_steps_and_little_else(name, session):
     assert 0.5 < sum(result["step_seconds"]) / result["elapsed_seconds"] <= 1
 
 
+@pytest.mark.parametrize("name", SLOW_IF_REAL, indirect=True)
 def test_lack_of_memory_is_an_outcome_and_other_errors_are_not(name, session):
     with pytest.raises(CaseError) as error:
         Harness(case_of(name, "too_large"), session).run()
@@ -95,9 +97,7 @@ def test_compiled_code_is_kept_where_the_harness_says(name, tmp_path):
     assert any(str(tmp_path) in value for value in variables.values())
 
 
-@pytest.mark.parametrize(
-    "framework", ["fake", *(pytest.param(name, marks=pytest.mark.slow) for name in REAL)]
-)
+@pytest.mark.parametrize("framework", SLOW_IF_REAL)
 @pytest.mark.parametrize("layout", Layout)
 def test_a_job_on_two_devices_gives_one_record(fake_jobs, framework, layout):
     fake_jobs.use_layout(layout)

@@ -22,6 +22,7 @@ def build(runner):
     return build
 
 
+@pytest.mark.slow
 def test_a_small_model_learns_sample_and_its_checkpoint_knows_unseen_images(
     build, sample_shards, tmp_path
 ):
@@ -82,11 +83,30 @@ def test_nchw_trains_under_xla(build):
     assert {op.get_attr("data_format") for op in convolutions} == {b"NCHW"}
 
 
-def test_divergence_and_lack_of_memory_are_outcomes(build):
-    for status, settings in (("diverged", {"learning_rate": 1e12}), ("oom", {"batch": 2**38})):
-        with pytest.raises(CaseError) as error:
-            build(steps=5, **settings).timed()
-        assert error.value.status == status
+@pytest.mark.parametrize(
+    ("status", "settings"),
+    [
+        ("diverged", {"learning_rate": 1e12}),
+        pytest.param(
+            "oom", {"batch": 2**38}, marks=pytest.mark.slow
+        ),  # TensorFlow retries for 10 s
+    ],
+)
+def test_divergence_and_lack_of_memory_are_outcomes(build, status, settings):
+    with pytest.raises(CaseError) as error:
+        build(steps=5, **settings).timed()
+    assert error.value.status == status
+
+
+@pytest.mark.parametrize(
+    ("kind", "status"), [("ResourceExhaustedError", "oom"), ("UnimplementedError", "unsupported")]
+)
+def test_tensorflows_errors_become_outcomes(two_devices, kind, status):
+    import tensorflow as tf
+
+    with pytest.raises(CaseError) as error, two_devices.outcomes():
+        raise getattr(tf.errors, kind)(None, None, "OOM when allocating tensor")
+    assert error.value.status == status
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ import yaml
 
 import gpu_stand_in
 from clusters import write_script
+from gresbench.core.case import short_hash
 from gresbench.measure import launch
 from gresbench.report import tables
 from gresbench.results import plan, records
@@ -41,6 +42,7 @@ def modules(tmp_path):
     return {"BASH_ENV": str(MODULES), "MODULEPATH": str(tmp_path)}
 
 
+@pytest.mark.slow
 def test_modules_are_loaded_for_the_case_and_recorded_with_their_versions(tmp_path, modules):
     secret = {"NCCL_IB_HCA": "mlx5_0", "TF_API_TOKEN": "hunter2", "OTHER": "hunter2"}
     record = measured(tmp_path, modules | secret, modules="tf", python="python-tf")
@@ -50,6 +52,14 @@ def test_modules_are_loaded_for_the_case_and_recorded_with_their_versions(tmp_pa
     )
     assert record.hardware[0]["variables"]["NCCL_IB_HCA"] == "mlx5_0"
     assert "hunter2" not in repr(record)
+
+
+def test_a_modules_python_measures(fake_jobs, modules, monkeypatch):
+    for name, value in modules.items():
+        monkeypatch.setenv(name, value)
+    (record,) = fake_jobs.measure({}, modules=["tf"], python="python-tf")
+    assert (record.status, record.environment["modules"]) == ("ok", "tf/2.0")
+    assert record.environment_id == short_hash(record.environment)
 
 
 def test_a_module_that_does_not_load_gives_no_figure(tmp_path, modules):
@@ -91,11 +101,13 @@ def test_conda_installs_the_same_pins(name, pins):
     assert by_pip["pip"] == (ROOT / f"envs/{pins}.txt").read_text().split(), "run `make pins`"
 
 
-def test_the_gpus_that_tensorflow_could_not_use_are_still_described(tmp_path):
+def test_the_gpus_that_the_framework_could_not_use_are_still_described(fake_jobs, tmp_path):
     (tmp_path / "lib").mkdir()
     env = gpu_stand_in.environment(gpu_stand_in.build(tmp_path / "lib"), order="21")
-    # Only the monitor is to meet the stand-in; TensorFlow finds no GPU, as on a broken node.
-    record = measured(tmp_path, env, expect=1, device_kind="gpu", devices_per_node=2)
+    # Only the monitor meets the stand-in; the framework finds no GPU, as on a broken node.
+    command = fake_jobs.command({}, kind="gpu", devices=2)
+    run(tmp_path, *command, env=env | fake_jobs.env | {"FAKE_GPUS": "0"}, expect=1)
+    (record,) = fake_jobs.records()
     assert record.throughput is None
     assert [gpu["uuid"] for gpu in record.hardware[0]["gpus"]] == [
         gpu_stand_in.uuid(n) for n in (2, 1)

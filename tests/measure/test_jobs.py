@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from gresbench.core.interfaces import Layout
 from gresbench.measure import claims
 from gresbench.results import plan, records
 from helpers import plan_of, run, running, wait_until
@@ -100,6 +101,20 @@ def test_devices_that_are_not_there_give_no_figure(tmp_path, target, message):
     assert message in record.message
 
 
+@pytest.mark.parametrize("devices", [1, 2])
+def test_a_train_dir_fails_before_the_devices_open_or_after_the_record(fake_jobs, devices):
+    fake_jobs.use_layout(Layout.PER_DEVICE)
+    (fake_jobs.folder / "file").touch()
+    entries = PLAIN | {"train_dir": "file/below"}, {"steps": 2, "train_dir": "kept"}
+    _, case_id = fake_jobs.plan(*entries, devices=devices).cases
+    (fake_jobs.folder / f"kept/x/t/plain-{case_id}-r1/checkpoint-0").mkdir(parents=True)
+    (unsaved,) = fake_jobs.measure(entries[1], devices=devices, settles=False)
+    _, refused = fake_jobs.measure(entries[0], devices=devices, settles=False)
+    assert (refused.status, refused.environment, unsaved.status) == ("failed", None, "ok")
+    assert "train_dir: file/below/" in refused.message
+
+
+@pytest.mark.slow
 def test_a_checkpoint_is_saved_and_a_bad_train_dir_is_found_before_training(tmp_path):
     (tmp_path / "file").touch()
     bad, good = (BRIEF | {"train_dir": "file/below"}, BRIEF | {"train_dir": "kept", "steps": 2})
@@ -110,6 +125,7 @@ def test_a_checkpoint_is_saved_and_a_bad_train_dir_is_found_before_training(tmp_
     assert list(tmp_path.glob("kept/default/t/lenet-*-r1/ckpt-3.index"))
 
 
+@pytest.mark.slow
 def test_a_checkpoint_that_cannot_be_saved_fails_the_job_and_keeps_the_figure(tmp_path):
     arguments = command(tmp_path, BRIEF | {"train_dir": "kept"})
     (case_id,) = plan.latest(tmp_path).cases
@@ -118,6 +134,7 @@ def test_a_checkpoint_that_cannot_be_saved_fails_the_job_and_keeps_the_figure(tm
     assert [record.status for record in attempts(tmp_path)] == ["ok"]
 
 
+@pytest.mark.slow
 def test_a_batch_of_one_stays_off_onednns_reference_kernels(tmp_path):
     arguments = command(tmp_path, BRIEF | {"batch_size": [1, 2]})
     printed = run(tmp_path, *arguments, env={"ONEDNN_VERBOSE": "1"})

@@ -122,6 +122,7 @@ def test_bad_arguments_are_refused_before_anything_runs():
         AIBenchmark(verbose_level=0).run_inference(tests=["1.2"])
 
 
+@pytest.mark.slow
 def test_the_interface_runs_a_real_test_and_leaves_the_caller_alone(monkeypatch, capsys):
     monkeypatch.setitem(TESTS, "8.1", replace(TESTS["8.1"], batch_size=1))
     monkeypatch.setitem(aibenchmark._STEPS, "normal", 1)

@@ -80,7 +80,9 @@ def test_a_file_edited_after_planning_is_not_measured_under_the_old_name(planned
         runner(case)
 
 
-@pytest.mark.parametrize(("devices", "precision"), [(1, "fp32"), (2, "fp16")])
+@pytest.mark.parametrize(
+    ("devices", "precision"), [(1, "fp32"), pytest.param(2, "fp16", marks=pytest.mark.slow)]
+)
 def test_the_example_learns(runner, devices, precision):
     entry = {"suite": "custom", "model": f"{ROOT}/examples/autoencoder.py:build", "batch_size": 2}
     entry |= {"precision": precision, "warmup_steps": 0, "steps": 3}

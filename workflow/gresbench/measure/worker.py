@@ -87,8 +87,8 @@ def _run_rank(started: Record, placement: Placement, source: AbstractContextMana
     if started.case.largest_batch:
         _stop_short_of_the_limit(started, placement, reporting)
     ended, benchmark = attempt(started, placement, source)
-    if ended.status == "failed" and placement.only is not None:
-        # If another process has died, that is the cause, so let its node report it first.
+    if ended.status == "failed" and ranks.count(started.case) > 1:
+        # If another process has died, that is the cause, so let the job hear of it first.
         time.sleep(_SECONDS_TO_NOTICE_A_DEATH)
     reporting.acquire()
     mailbox.report(ended, placement.rank, folder)
