@@ -14,7 +14,7 @@ from gresbench.core.timing import Lengths, Step
 class Fake(Benchmark):
     lengths = Lengths(timed_seconds=1)
 
-    def __init__(self, case, session):
+    def __init__(self, case, session, data):
         super().__init__(case)
         self.session, request = session, session.request
         self.number = session.rank or request.only or 0
@@ -24,10 +24,13 @@ class Fake(Benchmark):
             processes, self.devices = case.devices, 1
         self.behaviour = case.model if self.number == processes - 1 else "plain"
         self.samples_per_step = case.batch_size * self.devices
+        self.data = data
         session.launch(0.5)  # drawing the weights
 
     def observed(self):
-        return {"precision": self.case.precision, "devices": self.devices}
+        return {"precision": self.case.precision, "devices": self.devices} | (
+            {"read_from": str(self.data.folder)} if self.data else {}
+        )
 
     def step(self):
         if self.behaviour == "endless":
@@ -60,4 +63,4 @@ class Fake(Benchmark):
 
 
 def build(case, session, data):
-    return Fake(case, session)
+    return Fake(case, session, data)

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,9 @@ import pytest
 
 import gpu_stand_in
 from gresbench.core.interfaces import Layout
+from gresbench.data.sources import Dataset
 from gresbench.measure import device_processes
+from gresbench.measure.job import run_job
 
 # The layout, the devices on a node, the nodes, and the processes that these make.
 SEVERAL = [
@@ -96,6 +99,18 @@ def test_the_largest_batch_is_the_one_that_fits_every_rank(fake_jobs):
     fake_jobs.use_layout(Layout.PER_DEVICE)
     *_, record = fake_jobs.measure({"model": "to_8", "batch_size": [1, "max"]}, devices=2)
     assert (record.case.batch_size, record.throughput) == (8, 2 * 8 * 32)
+
+
+def test_ranks_read_a_staged_copy_that_is_removed_afterwards(fake_jobs, sample_shards, tmp_path):
+    fake_jobs.use_layout(Layout.PER_DEVICE)
+    made = fake_jobs.plan({}, devices=2, stage_to=str(tmp_path / "local"))
+    cases = {key: replace(case, data="images") for key, case in made.cases.items()}
+    datasets = {"images": Dataset("images", str(sample_shards), str(tmp_path / "data"))}
+    assert run_job(tmp_path, replace(made, cases=cases, datasets=datasets), made.job("t", "job"))
+    (record,) = fake_jobs.records()
+    assert (record.status, record.dataset["staged"]) == ("ok", True)
+    assert Path(record.observed["read_from"]).is_relative_to(tmp_path / "local")
+    assert not any((tmp_path / "local").iterdir())
 
 
 def test_a_python_with_only_numpy_measures(fake_jobs, tmp_path):

@@ -52,7 +52,7 @@ def run_job(run: Path, plan: Plan, job: Job) -> bool:
     """Returns whether every case now has a final record, and nothing failed after writing it."""
     target, settled = plan.targets[job.target], True
     granted = allocation.current() if target.partition else None
-    with claim(target, job.devices, job.nodes) as device_cpus, Stop() as stop:
+    with claim(target, job.devices_per_node, job.nodes) as device_cpus, Stop() as stop:
         now = time.monotonic()
         began = now - (max(time.time() - granted.start, 0) if granted and granted.start else 0)
         deadline = now + _seconds_left(plan, job, granted)

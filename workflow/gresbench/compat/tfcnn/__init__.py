@@ -1,1 +1,1 @@
-"""`gresbench tf-cnn`: the flags and the log of tf_cnn_benchmarks, on our engine."""
+"""`gresbench tf-cnn`: the flags and the log of tf_cnn_benchmarks, on the tuned step."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import keras
 
-from gresbench.frameworks.tensorflow import layers as fast
+from gresbench.frameworks.tensorflow import layers
 
 Tensor = Any
 Size = int | tuple[int, int]
@@ -33,7 +33,7 @@ class Net:
         **more: Any,
     ) -> Tensor:
         """A convolution alone: no bias, normalisation or activation."""
-        return fast.Conv2D(
+        return layers.Conv2D(
             filters,
             size,
             strides=stride,
@@ -54,16 +54,16 @@ class Net:
         return relu(self.normalise(self.linear_conv(x, filters, size, stride, padding)))
 
     def normalise(self, x: Tensor, **arguments: Any) -> Tensor:
-        return fast.BatchNormalization(axis=self.channel_axis, **(self.norm or {}) | arguments)(x)
+        return layers.BatchNormalization(axis=self.channel_axis, **(self.norm or {}) | arguments)(x)
 
     def pad(self, x: Tensor, width: int) -> Tensor:
         return keras.layers.ZeroPadding2D(width, data_format=self.data_format)(x)
 
     def max_pool(self, x: Tensor, size: int, stride: int = 2, padding: str = "valid") -> Tensor:
-        return fast.MaxPooling2D(size, stride, padding, self.data_format)(x)
+        return layers.MaxPooling2D(size, stride, padding, self.data_format)(x)
 
     def average_pool(self, x: Tensor, size: int, padding: str = "same") -> Tensor:
-        return fast.AveragePooling2D(size, 1, padding, self.data_format)(x)
+        return layers.AveragePooling2D(size, 1, padding, self.data_format)(x)
 
     def global_average(self, x: Tensor) -> Tensor:
         return keras.layers.GlobalAveragePooling2D(self.data_format)(x)
@@ -84,7 +84,7 @@ def flatten(x: Tensor) -> Tensor:
 def dense(x: Tensor, units: int, activation: str | None = "relu") -> Tensor:
     deviation = math.sqrt((2 if activation else 1) / x.shape[-1])
     initializer = keras.initializers.TruncatedNormal(stddev=deviation)
-    return fast.Dense(units, activation, kernel_initializer=initializer)(x)
+    return layers.Dense(units, activation, kernel_initializer=initializer)(x)
 
 
 def dropout(x: Tensor, rate: float = 0.5) -> Tensor:
