@@ -69,7 +69,7 @@ def with_environments_apart(measurements: Sequence[Measurement]) -> list[Measure
 def _new_ids(alike: list[Measurement]) -> Iterator[tuple[int, str]]:
     each = list(map(_versions, alike))
     disputed = _in_dispute(each)
-    telling = [frozenset(pair for pair in versions if pair[0] in disputed) for versions in each]
+    telling = [versions & disputed for versions in each]
     fullest = [one for one in set(telling) if not any(one < other for other in set(telling))]
     for measurement, versions in zip(alike, telling, strict=True):
         # A case that loaded fewer libraries joins the one environment that it agrees with.
@@ -96,6 +96,14 @@ def _versions(measurement: Measurement) -> Versions:
     )
 
 
-def _in_dispute(each: Iterable[Versions]) -> set[str]:
-    by_name = grouped(frozenset().union(*each), lambda pair: pair[0])
-    return {name for name, pairs in by_name.items() if len(pairs) > 1}
+def _in_dispute(each: Iterable[Versions]) -> Versions:
+    """The versions of all that has more than one.
+
+    A library that a case opened but never used may show only as 9, which agrees with 9.10.2.
+    """
+    every = frozenset().union(*each)
+    disputed: set[tuple[str, str]] = set()
+    for pairs in groups(every, lambda pair: pair[0]):
+        exact = [one for one in pairs if not any(v.startswith(f"{one[1]}.") for _, v in pairs)]
+        disputed.update(exact if len(exact) > 1 else ())
+    return frozenset(disputed)

@@ -1,7 +1,7 @@
 """The page's scaling charts, as coordinates for its template.
 
 They are not drawn by matplotlib, because the page must hide a curve when its target is filtered
-out, and has a chart for every workload. matplotlib takes about 0.1 s and 45 kB for each.
+out, and has a chart for every workload. matplotlib takes about 0.1 s and 30 kB for each.
 """
 
 import math
