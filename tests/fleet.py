@@ -44,7 +44,7 @@ def write(run, *, targets, case_count, repeats=3, steps=20, packages=0, name="ma
     ]
     software = {"packages": {f"package-{number}": "1.0.0" for number in range(packages)}}
     config = {"cost_unit": "SU", "benchmarks": []}
-    stored = Plan(name, None, {own.name: own for own in places}, {}, {}, {}, [], config)
+    stored = Plan(name, None, {place.name: place for place in places}, {}, {}, {}, [], config)
     plan.store(stored.following(None), run)
     every = itertools.product(enumerate(places), cases(case_count), range(1, repeats + 1))
     for (number, target), case, repeat in every:

@@ -54,7 +54,7 @@ def write_files(folder, contents):
 
 def imagenet_tars(classes, validation=None):
     """The original layout: a tar of one tar for each class, and a flat tar."""
-    tars = {TRAIN_TAR: tar_of({f"{name}.tar": tar_of(own) for name, own in classes.items()})}
+    tars = {TRAIN_TAR: tar_of({f"{name}.tar": tar_of(images) for name, images in classes.items()})}
     return tars | ({VALIDATION_TAR: tar_of(validation)} if validation else {})
 
 

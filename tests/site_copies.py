@@ -25,9 +25,9 @@ def legacy_files(labels=((1, 2), (3, 4), (5, 1000)), *, split="train", image=lam
     """A shard for each group of labels."""
     return {
         f"{split}-{index:05d}-of-{len(labels):05d}": b"".join(
-            record({"image/encoded": image(label), "image/class/label": label}) for label in own
+            record({"image/encoded": image(label), "image/class/label": label}) for label in shard
         )
-        for index, own in enumerate(labels)
+        for index, shard in enumerate(labels)
     }
 
 

@@ -56,6 +56,7 @@ def test_columns_keep_their_names_and_places():
         assert list(built.by_name()[name])[: len(columns)] == columns
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("snakefile", ["Snakefile", "workflow/Snakefile"])
 def test_a_working_folder_is_taken_up_without_measuring_again(snakefile, tmp_path):
     """`gresbench init` copied the first Snakefile. A copied checkout has the second."""

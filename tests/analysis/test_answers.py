@@ -13,8 +13,8 @@ NOISE = (0.995, 1, 1.005)
 
 def measured(rate, target="a", noise=NOISE, case=None, **more):
     return [
-        a_record(case, target=target, repeat=number, rate=rate * own, **more)
-        for number, own in enumerate(noise, start=1)
+        a_record(case, target=target, repeat=number, rate=rate * each, **more)
+        for number, each in enumerate(noise, start=1)
     ]
 
 
@@ -89,9 +89,9 @@ def test_advice_names_the_fastest_the_cheapest_the_most_frugal_and_the_devices_t
         place = Target(name, "gpu", [1], cost_per_device_hour=price)
         telemetry = [{"energy_joules": joules, "throttle_reasons": []}]
         return [
-            own
+            each
             for count, rate in rates.items()
-            for own in measured(rate, place, [1] * 3, a_case(devices=count), telemetry=telemetry)
+            for each in measured(rate, place, [1] * 3, a_case(devices=count), telemetry=telemetry)
         ]
 
     advice = built(
@@ -176,9 +176,9 @@ HOT = [{"throttle_reasons": ["hw_thermal_slowdown"]}]
 def test_each_finding_is_made_when_it_is_due_and_only_then(built, kind, healthy, faulty, sentence):
     assert kind not in set(built(measured(100), healthy, run="healthy").findings["kind"])
     found = built(measured(100), faulty, run="faulty").findings
-    own = found[found["kind"] == kind].iloc[0]
-    assert sentence in own["finding"]
-    assert own["try"]
+    each = found[found["kind"] == kind].iloc[0]
+    assert sentence in each["finding"]
+    assert each["try"]
 
 
 def test_joined_runs_keep_targets_of_one_name_apart(built, tmp_path):

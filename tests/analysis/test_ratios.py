@@ -7,6 +7,7 @@ import pytest
 from gresbench import cli
 from gresbench.core.jobs import Target
 from gresbench.report import answers, page
+from gresbench.report.page import matrices
 from gresbench.results import records
 from helpers import a_case, a_record, table
 
@@ -57,6 +58,25 @@ def test_a_third_target_does_not_move_the_common_batch(store):
     rows = built.batches.set_index("target").loc[["b", "c"]]
     assert list(rows["common_batch_size"]) == [64, 8]
     assert list(rows["common_ratio"]) == pytest.approx([3, 0.5])
+    (grid, _) = matrices.batches(built)
+    lines = [[entry.text for entry in line.entries[1:]] for line in grid.lines]
+    assert lines == [["100", "300", ""], ["10.0", "", "5.00"]]
+
+
+def test_targets_are_ranked_at_a_size_that_they_share(store):
+    four = a_case(devices=4)
+    built = store(
+        *on("a", {LENET: 1, four: 4}), *on("b", {LENET: 2, four: 8}), *on("c", {four: 12})
+    )
+    assert "c has the highest rate of 3 targets, 3.00x" in answers.headline(built)[0]
+
+
+def test_typed_ceilings_are_no_workloads(tmp_path):
+    rows = "".join(f"hardware,all_reduce,training,{n},{n + 9},GB/s\n" for n in (2, 4))
+    (tmp_path / "bus.csv").write_text(f"suite,model,mode,devices,throughput,unit\n{rows}")
+    assert cli.main(["import", str(tmp_path / "bus.csv"), "--into", str(tmp_path / "run")]) == 0
+    assert len(table(tmp_path / "run", "ceilings")) == 2
+    assert table(tmp_path / "run", "scaling") == []
 
 
 def test_advice_keeps_a_target_that_was_measured_only_at_four_gpus(store, tmp_path):
@@ -80,8 +100,10 @@ def test_advice_keeps_a_target_that_was_measured_only_at_four_gpus(store, tmp_pa
 
 def compared(tmp_path, capsys, old, new):
     for name, placed in (("old", old), ("new", new)):
-        for repeat, (host, rate) in enumerate(placed, start=1):
-            records.write(a_record(host=host, rate=rate, repeat=repeat), tmp_path / name)
+        for repeat, (host, rate, *uuids) in enumerate(placed, start=1):
+            node = {"name": host, "gpus": [{"uuid": uuid} for uuid in uuids]}
+            record = a_record(host=host, rate=rate, repeat=repeat, hardware=[node])
+            records.write(record, tmp_path / name)
     code = cli.main(["compare", str(tmp_path / "old"), str(tmp_path / "new")])
     (entry,) = json.loads((tmp_path / "new/compare.json").read_text())["cases"]
     return code, capsys.readouterr().out, entry
@@ -99,6 +121,19 @@ def test_the_summary_and_compare_give_one_figure(tmp_path, capsys, hosts):
     assert entry["baseline"]["throughput"] == pytest.approx(float(summary["throughput"]))
     assert entry["ratio"] == pytest.approx(100 / float(summary["throughput"]))
     assert entry["low"] < entry["ratio"] < entry["high"]
+
+
+@pytest.mark.parametrize(("gpus", "paired_by"), [("ABCD", "gpu"), ("AABD", "host")])
+def test_pairing_by_gpu_keeps_that_figure(tmp_path, capsys, gpus, paired_by):
+    old = [(*job, uuid) for job, uuid in zip(UNEVEN, "ABCD", strict=True)]
+    new = [(host, 100, uuid) for (host, _), uuid in zip(UNEVEN, gpus, strict=True)]
+    _, text, entry = compared(tmp_path, capsys, old, new)
+    assert "66.7 -> 100 images/s; +50.0%" in text
+    assert entry["paired_by"] == paired_by
+
+
+def test_one_job_on_a_node_that_recovered_does_not_pass_the_others(tmp_path, capsys):
+    assert compared(tmp_path, capsys, UNEVEN, [("n1", 92)] * 3 + [("n2", 92)])[0] == 3
 
 
 def test_a_slow_node_that_only_the_baseline_met_hides_no_regression(tmp_path, capsys):

@@ -45,7 +45,7 @@ def test_a_ratio_has_the_width_of_welchs_interval():
 @pytest.mark.parametrize("repeats", [3, 10])
 def test_intervals_hold_the_true_rate_95_times_in_100(repeats):
     seconds = np.random.default_rng(0).normal(1, 0.05, (3000, repeats))
-    found = [rate(list(1 / own)) for own in seconds]
+    found = [rate(list(1 / each)) for each in seconds]
     assert np.mean([one.low < 1 < one.high for one in found]) == pytest.approx(0.95, abs=0.012)
 
 
@@ -53,7 +53,7 @@ TRIALS = 20_000
 
 
 def coverage(estimates, truth):
-    return np.mean([own.low < truth < own.high for own in estimates])
+    return np.mean([each.low < truth < each.high for each in estimates])
 
 
 def draws(seed, repeats, noise):
@@ -77,15 +77,15 @@ def test_intervals_over_nodes_cover_the_partitions_true_figures(nodes):
     def samples(node_seed, seed):
         rates = np.tile(draws(node_seed, nodes, 0.03), 2) * draws(seed, 2 * nodes, 0.01)
         return [
-            stats.Sample.of(own, [(node_seed, n) for n in range(nodes)] * 2)
-            for own in rates.tolist()
+            stats.Sample.of(each, [(node_seed, n) for n in range(nodes)] * 2)
+            for each in rates.tolist()
         ]
 
     here, there, same_nodes = samples(1, 2), samples(3, 4), samples(1, 5)
     assert 0.93 <= coverage(map(rate, here), 1) <= 0.97
     assert 0.93 <= coverage(map(ratio, here, there), 1) <= 0.97
     assert 0.93 <= coverage(map(ratio, here, same_nodes), 1) <= 0.97
-    assert coverage((rate(own.jobs) for own in here), 1) < 0.9, "over jobs it is too narrow"
+    assert coverage((rate(each.jobs) for each in here), 1) < 0.9, "over jobs it is too narrow"
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,8 @@ def gate(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
 
     def run(command, **folders):
-        for name, own in folders.items():
-            for record in own:
+        for name, each in folders.items():
+            for record in each:
                 records.write(record, tmp_path / name)
         code = cli.main(command.split())
         file = tmp_path / "new" / f"{command.split()[0]}.json"
@@ -33,7 +33,7 @@ def repeats(rate=100, *, count=3, noise=0.003, **more):
 
 def fleet(*rates, **more):
     hosts = {f"gpu{n}": rate for n, rate in enumerate(rates)}
-    return [own for h, r in hosts.items() for own in repeats(r, host=h, on_node=h, **more)]
+    return [each for h, r in hosts.items() for each in repeats(r, host=h, on_node=h, **more)]
 
 
 def card(watts=400.0, uuid="GPU-1"):
@@ -93,9 +93,9 @@ def test_a_run_is_no_evidence_about_itself(gate):
 def test_other_data_is_not_compared(gate):
     old, new = (
         repeats(
-            case=a_case(data="sample"), dataset={"kind": "real", "fingerprint": own, "images": 9}
+            case=a_case(data="sample"), dataset={"kind": "real", "fingerprint": each, "images": 9}
         )
-        for own in "ab"
+        for each in "ab"
     )
     code, text, _ = gate("compare old new", old=old, new=new)
     assert code == 3
@@ -113,7 +113,7 @@ def test_changes_are_listed_apart_from_what_is_unknown(gate):
     _, text, result = gate("compare old new", old=old, new=new)
     assert "power limit (W): 400.0 -> 250.0" in text
     assert "package: keras: 3 -> (none)" in text
-    assert {"kernel", "variable"} <= {own["what"] for own in result["unknown"]}
+    assert {"kernel", "variable"} <= {each["what"] for each in result["unknown"]}
     assert result["cases"][0]["paired_by"] == "gpu"
 
 

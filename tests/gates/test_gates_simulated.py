@@ -21,10 +21,10 @@ def compared(trials, hosts, *, slowdown=0.0, noise=0.01, spread=0.0, cases=50):
         errors = random.normal(size=(cases, 6)) * np.reshape(noise, (-1, 1))
         rates = np.exp(errors + [nodes[host] for host in hosts])
         rates[0, 3:] *= 1 - slowdown
-        jobs = [list(map(Job, own, hosts)) for own in rates.tolist()]
-        differences = [regression.difference(own[:3], own[3:]) for own in jobs]
-        found = {own.verdict for own in regression.judge(differences, ["gpu"] * cases, 0.05)}
-        verdicts[next(own for own in ("regression", "undecided", "pass") if own in found)] += 1
+        jobs = [list(map(Job, each, hosts)) for each in rates.tolist()]
+        differences = [regression.difference(each[:3], each[3:]) for each in jobs]
+        found = {each.verdict for each in regression.judge(differences, ["gpu"] * cases, 0.05)}
+        verdicts[next(each for each in ("regression", "undecided", "pass") if each in found)] += 1
     return Counter({verdict: count / trials for verdict, count in verdicts.items()})
 
 
@@ -98,11 +98,11 @@ def test_without_hosts_or_peers_no_unit_is_judged():
 if __name__ == "__main__":
     count = int(sys.argv[1])
     for hosts, options in [
-        *((own, {}) for own in ("aaaaaa", OTHER)),
-        *((own, {"spread": 0.03}) for own in (SAME, OTHER, "aaabbb")),
+        *((each, {}) for each in ("aaaaaa", OTHER)),
+        *((each, {"spread": 0.03}) for each in (SAME, OTHER, "aaabbb")),
         (SAME, {"noise": 0.02}),
     ]:
-        shares = (dict(compared(count, hosts, slowdown=own, **options)) for own in (0.1, 0))
+        shares = (dict(compared(count, hosts, slowdown=each, **options)) for each in (0.1, 0))
         print(hosts, options, *shares, flush=True)
     for nodes in (8, 32):
         for cases, slow_cases in ((1, 1), (6, 6), (6, 1)):

@@ -35,15 +35,15 @@ VGG-16,training,Acme G1,2,256,OOM
 def tf(total=200.0, *, gpus=2, name="Acme G1", loss="7.100", horovod=False, **header):
     """A log. With no total it stops in its warm-up."""
     devices = [f"{'horovod' if horovod else ''}/gpu:{index}" for index in range(gpus)]
-    own = {"version": "1.15", "model": "vgg16", "data": "imagenet (synthetic)"}
-    own |= {"mode": "training"} | header
+    facts = {"version": "1.15", "model": "vgg16", "data": "imagenet (synthetic)"}
+    facts |= {"mode": "training"} | header
     lines = [
         f"Created TensorFlow device (/device:GPU:{index} with 9 MB memory) -> physical GPU "
         f"(device: {index}, name: {name}, pci bus id: 0)"
         for index in range(gpus if name else 0)
     ]
-    lines += [f"TensorFlow:  {own['version']}", f"Model:       {own['model']}"]
-    lines += [f"Dataset:     {own['data']}", f"Mode:        {own['mode']}"]
+    lines += [f"TensorFlow:  {facts['version']}", f"Model:       {facts['model']}"]
+    lines += [f"Dataset:     {facts['data']}", f"Mode:        {facts['mode']}"]
     lines += [f"Batch size:  {32 * gpus} global", "32.0 per device", "Num batches: 10"]
     lines += [f"Devices:     {devices}", f"Variables:   {'horovod' if horovod else 'replicated'}"]
     lines += ["==========", "Running warm up"]

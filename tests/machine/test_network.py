@@ -62,11 +62,11 @@ def test_nccl_is_told_to_log_its_start_to_a_file_of_this_process(tmp_path):
     assert (transport(), settings()) == ("TCP", {})
 
 
-@pytest.mark.parametrize("own", [{"NCCL_DEBUG": "WARN"}, {"NCCL_DEBUG_SUBSYS": "COLL"}])
-def test_a_users_settings_are_left_alone(own, tmp_path, monkeypatch):
-    monkeypatch.setenv(*next(iter(own.items())))
+@pytest.mark.parametrize("chosen", [{"NCCL_DEBUG": "WARN"}, {"NCCL_DEBUG_SUBSYS": "COLL"}])
+def test_a_users_settings_are_left_alone(chosen, tmp_path, monkeypatch):
+    monkeypatch.setenv(*next(iter(chosen.items())))
     with network.watching_nccl(tmp_path) as transport:
-        assert (settings(), transport()) == (own, None)
+        assert (settings(), transport()) == (chosen, None)
 
 
 def test_only_this_processs_lines_of_a_users_log_are_read(tmp_path, monkeypatch):

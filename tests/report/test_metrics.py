@@ -66,3 +66,12 @@ def test_accept_blames_the_node_whose_headline_is_worse(tmp_path, capsys):
             records.write(record, tmp_path)
     assert cli.main(["accept", str(tmp_path)]) == 1
     assert "Slow:\n  n4 (here): 28.6% below" in capsys.readouterr().out
+
+
+def test_accept_passes_nothing_by_a_headline_that_has_no_ratio(tmp_path, capsys):
+    for host, wait in {"n1": 0, "n2": 500, "n3": 0, "n4": 0}.items():
+        for record in waits([wait], host=host, on_node=host):
+            records.write(record, tmp_path)
+        records.write(a_record(a_case("vgg16"), host=host, on_node=host), tmp_path)
+    assert cli.main(["accept", str(tmp_path)]) == 3
+    assert "wait is not above 0" in capsys.readouterr().out

@@ -111,6 +111,7 @@ def test_a_download_is_the_table_on_disk(visit, small):
     assert len(list(csv.DictReader(io.StringIO(text)))) == 88
 
 
+@pytest.mark.slow
 def test_a_large_run_fits_a_phone_and_a_printed_page_and_keeps_its_colours(visit, large):
     tab = visit(large, width=375)
     assert tab.evaluate("document.documentElement.scrollWidth") <= 375

@@ -81,7 +81,8 @@ def test_nothing_private_is_left_and_every_figure_is(run, tmp_path):
         ("summary", ("throughput", "hosts")),
     ):
         ours, theirs = (
-            [[row[key] for key in keys] for row in table(own, name)] for own in (run, elsewhere)
+            [[row[key] for key in keys] for row in table(folder, name)]
+            for folder in (run, elsewhere)
         )
         assert ours == theirs
 

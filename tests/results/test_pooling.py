@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -106,3 +107,24 @@ def test_a_library_known_only_by_its_file_name_agrees_with_its_full_version(stor
     built = store(loaded(gemm(), 1000, cudnn="9"), loaded(cudnn="9.10.2"))
     assert built.summary["environment_id"].nunique() == 1
     assert list(built.summary["share_of_ceiling"].dropna()) == pytest.approx([0.1])
+
+
+def test_one_odd_repeat_of_several_models_is_one_more_environment(store):
+    made_up = [
+        a_record(a_case(model, precision=asked), repeat=repeat, seen={"precision": computed})
+        for repeat in (1, 2)
+        for model in ("lenet", "vgg16", "alexnet")
+        for asked, computed in (("tf32", "tf32" if repeat == 1 else "fp32"), ("fp16", "fp16"))
+    ]
+    built = store(*made_up)
+    assert built.summary["environment_id"].nunique() == 2
+    assert len(built.precision) == 3
+
+
+def test_compare_takes_the_part_of_a_mixed_baseline_that_had_the_same_libraries(tmp_path):
+    for name, versions in (("old", {"8.9": 200, "9.10": 100}), ("new", {"9.10": 100})):
+        for number, (version, rate) in enumerate(versions.items()):
+            for repeat in (1, 2, 3):
+                record = loaded(None, rate, 3 * number + repeat, cudnn=version)
+                records.write(replace(record, host="n1"), tmp_path / name)
+    assert cli.main(["compare", str(tmp_path / "old"), str(tmp_path / "new")]) == 0

@@ -27,6 +27,23 @@ def test_a_stored_run_gives_the_tables_that_it_gave_then(run, tmp_path):
         assert [{column: row[column] for column in then[0]} for row in now] == then
 
 
+@pytest.mark.parametrize(
+    "run",
+    [
+        *(
+            pytest.param(run, marks=pytest.mark.slow)
+            for run in every_version("run", records.FORMAT_VERSION)
+        ),
+        *every_version("imports", imports.FORMAT_VERSION)[-1:],
+    ],
+)
+def test_a_stored_run_gives_its_page_and_figures(run, tmp_path):
+    assert cli.main(["report", str(run), "--output", str(tmp_path)]) == 0
+    drawn = {path.stem for path in tmp_path.glob("figures/*.png")}
+    assert drawn >= {"throughput", "scaling"}
+    assert ("scores" in drawn) == (tmp_path / "tables/scores.csv").exists()
+
+
 @pytest.mark.parametrize("run", every_version("run", records.FORMAT_VERSION))
 def test_a_stored_case_has_every_part_that_its_name_was_printed_from(run):
     cases = [record.case for attempts in records.read_run(run).values() for record in attempts]

@@ -86,7 +86,9 @@ def test_with_all_gpus_loaded_each_gets_its_own_score(report):
     assert found == {(1, "", 0): 20000, (2, "node1", 0): 20000, (2, "node1", 1): 10000}
     (axes,) = dict(figures.every_figure(built))["scores"].axes
     assert sorted(bar.get_width() for bar in axes.patches) == [5000] * 2 + [10000] * 4
-    assert "here, device 1 of node1, 2 loaded" in [own.get_text() for own in axes.get_yticklabels()]
+    assert "here, device 1 of node1, 2 loaded" in [
+        label.get_text() for label in axes.get_yticklabels()
+    ]
 
 
 def test_the_figure_keeps_partial_scores_apart_and_says_what_they_cover(report):
@@ -141,6 +143,13 @@ def test_every_rnn_case_is_in_a_sweep_or_among_the_bars(report):
     assert by_size.containers[1].lines[0].get_xydata().round().tolist() == [[8, 140], [16, 180]]
     assert list(ratio.containers[0].lines[0].get_ydata()) == pytest.approx([2, 2])
     assert len(drawn["throughput"].axes[0].patches) == 2
+
+
+def test_a_latency_sweep_with_too_few_steps_for_percentiles_is_drawn(report):
+    entry = {"suite": "rnn", "model": "gru", "mode": "inference", "fused": True}
+    cases = cases_of(entry | {"shape": ["1x5x8x8", "1x10x8x8"]})
+    (axes,) = dict(figures.every_figure(report(list(map(an_rnn, cases)))))["rnn_gru"].axes
+    assert list(axes.lines[0].get_ydata()) == pytest.approx([10, 10])
 
 
 def test_perplexity_curves_of_both_kernels_share_a_figure(report):

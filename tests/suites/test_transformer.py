@@ -72,8 +72,8 @@ def test_attention_is_that_of_keras():
 @pytest.mark.parametrize(
     ("more", "devices"),
     [
-        pytest.param({"xla": False}, 2, marks=pytest.mark.slow),
-        ({"xla": False, "precision": "fp16"}, 1),
+        ({"xla": False}, 2),
+        pytest.param({"xla": False, "precision": "fp16"}, 1, marks=pytest.mark.slow),
         pytest.param({"xla": False, "precision": "bf16"}, 1, marks=pytest.mark.slow),
         pytest.param({}, 1, marks=pytest.mark.slow),
     ],

@@ -1,7 +1,7 @@
 """Is a case slower than it was, by more than the margin? The test is on logarithms."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from statistics import fmean, variance
 from typing import NamedTuple
@@ -39,7 +39,6 @@ class Difference(NamedTuple):
 
 class Outcome(NamedTuple):
     verdict: str  # pass, regression or undecided
-    ratio: float
     low: float  # each bound is one-sided at 95%
     high: float
     jobs_needed: int | None  # in each run; None if it is decided, or if no number would do
@@ -50,22 +49,39 @@ def difference(
 ) -> Difference:
     """The ratio of the two runs' figures, and its noise. Each side needs FEWEST_REPEATS jobs."""
 
-    def figure(jobs: Sequence[Job], place: str) -> float:
-        places = [getattr(job, place) for job in jobs]
-        return Sample.of([job.value for job in jobs], places, mean).value
+    def figure(jobs: Sequence[Job]) -> float:
+        return Sample.of([job.value for job in jobs], [job.host for job in jobs], mean).value
 
     for name, place in (("gpu", "gpus"), ("host", "host")):
-        old, new = _by(place, before), _by(place, after)
-        # Pairing must not leave out a new job, which could be the slow one.
-        twins = [job for job in before if getattr(job, place) in new]
-        if None not in new and new.keys() <= old.keys() and len(twins) >= FEWEST_REPEATS:
-            was, now = figure(twins, place), figure(after, place)
-            noise, scale = _paired(old, new)
+        twins = _twins(before, after, place)
+        if len(twins) >= FEWEST_REPEATS:
+            was, now = figure(twins), figure(after)
+            noise = _paired_noise(_by(place, twins), _by(place, after))
+            scale = _squared_shares(twins, was, mean) + _squared_shares(after, now, mean)
             jobs = min(len(twins), len(after))
             return Difference(math.log(now / was), noise, scale, 0, name, jobs, was, now)
-    was, now = figure(before, "host"), figure(after, "host")
-    jobs = min(len(before), len(after))
+    was, now, jobs = figure(before), figure(after), min(len(before), len(after))
     return Difference(math.log(now / was), *_unpaired(before, after), None, jobs, was, now)
+
+
+def _twins(before: Sequence[Job], after: Sequence[Job], place: str) -> list[Job]:
+    """The old jobs in the places of the new ones, or none if the two cannot be paired so."""
+    new = _by(place, after)
+    twins = [job for job in before if getattr(job, place) in new]
+    old = _by(place, twins)
+    if None in new or old.keys() != new.keys():  # a new job that is left out could be the slow one
+        return []
+    # Figures weigh nodes equally, but not GPUs. A fast GPU that one run met more often would count.
+    is_even = all(len(old[key]) * len(after) == len(new[key]) * len(twins) for key in new)
+    return twins if is_even or place == "host" else []
+
+
+def _squared_shares(jobs: Sequence[Job], figure: float, mean: Mean) -> float:
+    """The figure's variance over one job's. A node's only job, or a slow one, has a large share."""
+    on_host, power = Counter(job.host for job in jobs), -1 if mean is harmonic_mean else 1
+    return sum(
+        ((job.value / figure) ** power / (len(on_host) * on_host[job.host])) ** 2 for job in jobs
+    )
 
 
 def _by(field: str, jobs: Sequence[Job]) -> dict[Hashable, list[float]]:
@@ -75,9 +91,7 @@ def _by(field: str, jobs: Sequence[Job]) -> dict[Hashable, list[float]]:
     return places
 
 
-def _paired(
-    old: dict[Hashable, list[float]], new: dict[Hashable, list[float]]
-) -> tuple[Noise, float]:
+def _paired_noise(old: dict[Hashable, list[float]], new: dict[Hashable, list[float]]) -> Noise:
     """The residuals of a fit with a level for each place, and one shift between the runs."""
     weights = {place: 1 / (1 / len(old[place]) + 1 / len(new[place])) for place in new}
     total = sum(weights.values())
@@ -89,8 +103,7 @@ def _paired(
         residuals |= {(place, at): value - level for at, value in enumerate(values)}
     freedom = len(residuals) - len(new) - 1
     spread = max(sum(r * r for r in residuals.values()) / freedom, _LEAST_VARIANCE)
-    scale = sum(1 / weight for weight in weights.values()) / len(new) ** 2  # each place counts once
-    return Noise(spread, freedom, residuals), scale
+    return Noise(spread, freedom, residuals)
 
 
 def _replicates(jobs: Sequence[Job]) -> tuple[dict[Hashable, float], float]:
@@ -154,5 +167,5 @@ def _outcome(change: Difference, limit: float, alarm_risk: float) -> Outcome:
         needed = next(
             (n for n in more if _reach(change, risk, n / change.jobs, _POWER) < gap), None
         )
-    ratio, low, high = (math.exp(change.value + side * reach) for side in (0, -1, 1))
-    return Outcome(verdict, ratio, low, high, needed)
+    low, high = (math.exp(change.value + side * reach) for side in (-1, 1))
+    return Outcome(verdict, low, high, needed)

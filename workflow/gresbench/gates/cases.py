@@ -14,7 +14,7 @@ from gresbench.core.metric import THROUGHPUT
 from gresbench.gates import runs
 from gresbench.gates.runs import UNFINISHED, ok
 from gresbench.results.measurement import Measurement
-from gresbench.results.pooling import grouped
+from gresbench.results.pooling import grouped, same_environment
 from gresbench.slurm import hostlist
 
 
@@ -135,7 +135,7 @@ def _pairs(old: list[Summary], new: list[Summary]) -> Iterator[tuple[Summary, Su
     for summary in new:
         alike = [one for one in old if not _unlike(one, summary)]
         nearest = (
-            [one for one in alike if one.first.environment_id == summary.first.environment_id]
+            [one for one in alike if same_environment(one.first, summary.first)]
             or [one for one in alike if one.first.device_name == summary.first.device_name]
             or alike
         )

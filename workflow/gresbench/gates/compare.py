@@ -111,7 +111,7 @@ def _basis(verdict: Verdict) -> str:
     return "not paired; the bounds allow for differences between nodes"
 
 
-def _case(verdict: Verdict) -> str:
+def _case(verdict: Verdict, *, is_one_of_several: bool) -> str:
     old, new, parts = verdict.baseline, verdict.run, []
     figures = " -> ".join(three_figures(side.value) for side in (old, new) if side)
     if old and new:
@@ -119,7 +119,7 @@ def _case(verdict: Verdict) -> str:
         parts.append(f"{name}{figures} {verdict.metric_unit}")
     if verdict.ratio and verdict.ratio_of and verdict.low and verdict.high:
         change, low, high = (f"{r - 1:+.1%}" for r in (verdict.ratio, verdict.low, verdict.high))
-        # Pairing leaves out the places that only the baseline met, and weighs the rest equally.
+        # Pairing leaves out the places that only the baseline met.
         if (paired := " -> ".join(map(three_figures, verdict.ratio_of))) != figures:
             parts.append(
                 f"{paired} on the same {'GPUs' if verdict.paired_by == 'gpu' else 'nodes'}"
@@ -130,6 +130,8 @@ def _case(verdict: Verdict) -> str:
     if verdict.repeats_needed:
         parts.append(f"needs about {verdict.repeats_needed} repeats in each run")
     mark = " [imported]" if verdict.imported else ""
+    if is_one_of_several and old and new:
+        mark += f" [environment {old.environment_id} -> {new.environment_id}]"
     return f"{verdict.case} on {verdict.target}{mark}: {'; '.join(parts)}"
 
 
@@ -147,8 +149,13 @@ def _lines(verdicts: list[Verdict], changed: list[Change], unknown: list[Change]
     worst_first = sorted(
         verdicts, key=lambda v: v.ratio ** (1 if v.better == "higher" else -1) if v.ratio else 0
     )
+    lines_of = Counter((verdict.target, verdict.case_id) for verdict in verdicts)
     passed, failed, undecided, others = (
-        [_case(verdict) for verdict in worst_first if verdict.verdict == wanted]
+        [
+            _case(verdict, is_one_of_several=lines_of[verdict.target, verdict.case_id] > 1)
+            for verdict in worst_first
+            if verdict.verdict == wanted
+        ]
         for wanted in ("pass", "regression", "undecided", "not_compared")
     )
     hidden = len(passed) - _PASSES_SHOWN

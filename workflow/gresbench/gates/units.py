@@ -76,6 +76,9 @@ def judged(
         findings.append(("unmeasured", runs.statuses(measurements)))
     elif not standings:
         findings.append(("undecided", "too few peers; measure 3 alike, or give --baseline"))
+    if zero := next((m for m in ok(measurements) if m.speed is None), None):
+        said = f"{zero.headline.name} is not above 0 in {zero.case.name}"
+        findings.append(("undecided", f"{said}, so it has no ratio to others; read metrics.csv"))
     cases = len({measurement.case.id for measurement in ok(measurements)})
     if baseline and baseline.cases < cases:
         said = f"the baseline can judge only {baseline.cases} of its {cases} cases"

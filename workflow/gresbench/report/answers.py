@@ -5,7 +5,7 @@ from collections import Counter
 from gresbench.analysis.findings import TITLES
 from gresbench.analysis.stats import geometric_mean
 from gresbench.analysis.wording import counted, percent, three_figures, times
-from gresbench.core.case import CEILING
+from gresbench.core.case import Case
 from gresbench.report.common_rows import VERDICTS
 from gresbench.results.pooling import groups
 from gresbench.views.rows import Row, rows_of
@@ -97,7 +97,7 @@ def _of_suite(means: list[Row], tables: Tables) -> str:
 
 
 def _leader(means: list[Row], tables: Tables) -> Row | None:
-    """The mean of the target that beats every other on the cases that those two both cover.
+    """The mean of the target that beats every other on the workloads that those two share.
 
     `means` are sorted, highest first. The highest is not always it: a target that failed the
     cases that it is worst at has a mean that flatters it.
@@ -106,12 +106,16 @@ def _leader(means: list[Row], tables: Tables) -> Row | None:
         return means[0]
     if len({row["target"] for row in means}) < len(means):  # a target has several environments
         return None
-    ratios = tables.comparison.dropna(subset="ratio").set_index(["target", "case"])["ratio"]
-    ratio_of = ratios.to_dict()
+    compared = tables.comparison.dropna(subset="ratio").sort_values("devices", kind="stable")
+    ratios: dict[str, dict[Case, float]] = {row["target"]: {} for row in means}
+    for row in rows_of(compared[compared["suite"] == means[0]["suite"]]):
+        if row["target"] in ratios and not (case := tables.cases[row["case"]]).largest_batch:
+            ratios[row["target"]][case] = row["ratio"]
 
     def beats(one: Row, other: Row) -> bool:
-        shared = set(one["cases"].split()) & set(other["cases"].split())
-        each = [ratio_of[one["target"], case] / ratio_of[other["target"], case] for case in shared]
+        ours, theirs = ratios[one["target"]], ratios[other["target"]]
+        workloads = groups((case for case in ours if case in theirs), lambda case: case.series)
+        each = [ours[fewest] / theirs[fewest] for fewest, *_ in workloads]
         return bool(each) and geometric_mean(each) >= 1
 
     best = next((one for one in means if all(beats(one, other) for other in means)), None)
@@ -125,7 +129,7 @@ def _without_a_mean(tables: Tables) -> list[str]:
     targets = tables.summary["target"].nunique()
     if targets > 1:
         return [f"There is no ranking against {tables.reference_name}: too few cases are shared."]
-    first = rows_of(tables.summary[tables.summary["mode"] != CEILING].head(1))[0]
+    first = next(row for row in rows_of(tables.summary) if not tables.cases[row["case"]].is_ceiling)
     rate = f"{three_figures(first['throughput'])} {first['unit']}"
     lines = [f"One target was measured, {tables.label(first)}. It runs {first['case']} at {rate}."]
     if len(tables.scaling):

@@ -84,7 +84,7 @@ BATCHES = [
     *("run", "target", "case", "suite", "model", "mode", "precision", "data", "devices", "nodes"),
     *("reference", "unit", *(f"{view}_{key}" for view in ("common", "best") for key in AT_A_BATCH)),
     *("largest_batch_size", "largest_throughput", "device_kind", "device_name"),
-    *("environment_id", "data_fingerprint", "tool"),
+    *("environment_id", "data_fingerprint", "tool", "common_reference_throughput"),
 ]
 FINDINGS = ["kind", "target", "case", "finding", "try", "suite", "tool"]
 HARDWARE = [

@@ -102,6 +102,7 @@ def of_batches(batches: Batches, margin: float) -> Row:
         if pair:
             figures = _against(*pair, margin)
             row |= {f"{view}_{key}": figures[key] for key in AT_A_BATCH}
+            row[f"{view}_reference_throughput"] = figures.get("reference_throughput")
     return row
 
 

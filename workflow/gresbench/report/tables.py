@@ -14,6 +14,7 @@ from gresbench.analysis.ceilings import Ceilings
 from gresbench.analysis.comparison import Ratio
 from gresbench.analysis.summary import Summary, summarise
 from gresbench.core import files
+from gresbench.core.case import CEILING
 from gresbench.core.errors import InputError, suggestion
 from gresbench.report import columns, common_rows, notes, provenance, runs
 from gresbench.results.measurement import Measurement
@@ -93,9 +94,10 @@ def build(*folders: Path, reference: str | None = None, margin: float | None = N
 
 
 def _with_details(measurement: Measurement) -> Measurement:
-    if measurement.imported:
-        return measurement
     sections, record = sections_of(measurement.case.suite), measurement.record
+    if measurement.imported:  # a typed table has no mode for a ceiling, so its suite must tell
+        as_ceiling = replace(measurement.case, mode=CEILING)
+        return replace(measurement, case=as_ceiling) if sections.ceilings else measurement
     said = [*notes.of_record(record), *sections.notes(record)] if record and record.result else []
     return replace(measurement, notes=said, details=sections.columns(measurement))
 

@@ -1,6 +1,6 @@
 """Decides which measurements are repeats of the same thing."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
@@ -9,7 +9,7 @@ from gresbench.results.measurement import Measurement
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
-Versions = frozenset[tuple[str, str]]
+Versions = dict[str, str]
 
 
 class Setting(NamedTuple):
@@ -43,67 +43,48 @@ def groups(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
 
 
 def same_environment(one: Measurement, other: Measurement) -> bool:
-    """For two different cases. Each loads only the libraries that it needs, so only those that
-    both loaded must agree.
-    """
-    if not (one.record and other.record and _place(one) == _place(other)):
-        return False
-    return not _in_dispute([_versions(one), _versions(other)])
+    """Also of two cases, or two runs. Each case loads only the libraries that it needs."""
+    return _place(one) == _place(other) and _agree(_versions(one), _versions(other))
 
 
 def with_environments_apart(measurements: Sequence[Measurement]) -> list[Measurement]:
     """Gives a new `environment_id` where a record's id hides a difference.
 
     That id is made before the case runs. It cannot know which libraries a site's modules will
-    supply, and it leaves out the suite's method. An id changes only where these really differ, as
-    otherwise a case that loads NCCL could never be compared with one that does not.
+    supply, and it leaves out the suite's method. So each measurement joins the earliest
+    environment that it agrees with. The first environment keeps the stored id.
     """
-    new_ids: dict[int, str] = {}
-    for alike in groups((m for m in measurements if m.ok and m.record), _place):
-        new_ids.update(_new_ids(alike))
-    return [
-        replace(m, environment_id=new_ids[id(m)]) if id(m) in new_ids else m for m in measurements
-    ]
-
-
-def _new_ids(alike: list[Measurement]) -> Iterator[tuple[int, str]]:
-    each = list(map(_versions, alike))
-    disputed = _in_dispute(each)
-    telling = [versions & disputed for versions in each]
-    fullest = [one for one in set(telling) if not any(one < other for other in set(telling))]
-    for measurement, versions in zip(alike, telling, strict=True):
-        # A case that loaded fewer libraries joins the one environment that it agrees with.
-        fitting = [full for full in fullest if versions <= full]
-        if chosen := fitting[0] if len(fitting) == 1 else versions:
-            yield id(measurement), short_hash([measurement.environment_id, sorted(chosen)])
+    found: dict[Hashable, dict[str | None, Versions]] = {}  # for each place, by environment id
+    apart = list(measurements)
+    in_time = sorted((m.record.attempt, at) for at, m in enumerate(apart) if m.ok and m.record)
+    for _, at in in_time:
+        stored_id, versions = apart[at].environment_id, _versions(apart[at])
+        known = found.setdefault(_place(apart[at]), {stored_id: {}})
+        agreeing = [key for key in known if _agree(known[key], versions)]
+        chosen = agreeing[0] if agreeing else short_hash([stored_id, versions])
+        merged = known.setdefault(chosen, {})
+        merged |= {name: max(v, merged.get(name, ""), key=len) for name, v in versions.items()}
+        if chosen != stored_id:
+            apart[at] = replace(apart[at], environment_id=chosen)
+    return apart
 
 
 def _place(measurement: Measurement) -> tuple[str, str | None]:
-    assert measurement.record
-    return measurement.target, measurement.record.environment_id
+    return measurement.target, (measurement.record or measurement).environment_id
 
 
 def _versions(measurement: Measurement) -> Versions:
+    """What is known only once the case has run."""
     record, case = measurement.record, measurement.case
     loaded = record.software.get("libraries", {}) if record and record.software else {}
-    return frozenset(
-        {
-            *loaded.items(),
-            (f"method of {case.suite}", str(measurement.method)),
-            # As when NVIDIA_TF32_OVERRIDE is set on some nodes only.
-            (f"precision of {case.series}", str(measurement.computed_precision)),
-        }
-    )
+    return loaded | {
+        f"method of {case.suite}": str(measurement.method),
+        # As when NVIDIA_TF32_OVERRIDE is set on some nodes only.
+        f"precision of {case.series}": str(measurement.computed_precision),
+    }
 
 
-def _in_dispute(each: Iterable[Versions]) -> Versions:
-    """The versions of all that has more than one.
-
-    A library that a case opened but never used may show only as 9, which agrees with 9.10.2.
-    """
-    every = frozenset().union(*each)
-    disputed: set[tuple[str, str]] = set()
-    for pairs in groups(every, lambda pair: pair[0]):
-        exact = [one for one in pairs if not any(v.startswith(f"{one[1]}.") for _, v in pairs)]
-        disputed.update(exact if len(exact) > 1 else ())
-    return frozenset(disputed)
+def _agree(one: Versions, other: Versions) -> bool:
+    """A library that a case opened but never used may show only as 9, which agrees with 9.10.2."""
+    pairs = ((f"{one[name]}.", f"{other[name]}.") for name in other if name in one)
+    return all(a.startswith(b) or b.startswith(a) for a, b in pairs)

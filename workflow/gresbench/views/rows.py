@@ -92,7 +92,10 @@ def with_interval(name: str, estimate: Estimate, prefix: str | None = None) -> R
 def frame(rows: Iterable[Row], columns: Sequence[str], whole: Iterable[str] = ()) -> pd.DataFrame:
     """The columns in `whole` stay whole numbers even where some cells are empty."""
     cells = [[row.get(column) for column in columns] for row in rows]
-    return pd.DataFrame(cells, columns=list(columns)).astype(dict.fromkeys(whole, "Int64"))
+    # These are plotted, so they must be numbers even where every cell is empty.
+    real = (c for c in columns if c in METRIC_COLUMNS or c.endswith(("ci_low", "ci_high")))
+    types = dict.fromkeys(real, "float64") | dict.fromkeys(whole, "Int64")
+    return pd.DataFrame(cells, columns=list(columns)).astype(types)
 
 
 def rows_of(table: pd.DataFrame) -> list[Row]:

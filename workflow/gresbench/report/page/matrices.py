@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from gresbench.analysis.wording import percent, three_figures, times
-from gresbench.core.case import CEILING
 from gresbench.results.pooling import grouped, groups
 from gresbench.views.grid import Entry, Grid, Heading, Line, interval, workload
 from gresbench.views.rows import Row, rows_of
@@ -14,7 +13,7 @@ SIGNS = {"faster": "▲", "slower": "▼", "equivalent": "=", "inconclusive": "?
 
 
 def comparison(tables: Tables) -> list[Grid]:
-    return _rates(tables, "Every case", lambda row: row["mode"] != CEILING)
+    return _rates(tables, "Every case", lambda row: not tables.cases[row["case"]].is_ceiling)
 
 
 def ceilings(tables: Tables) -> list[Grid]:
@@ -31,7 +30,7 @@ def ceilings(tables: Tables) -> list[Grid]:
         "Each device's rate of arithmetic, over that of matrix multiplication in its precision."
     )
     return [
-        *_rates(tables, "Measured ceilings", lambda row: row["mode"] == CEILING),
+        *_rates(tables, "Measured ceilings", lambda row: tables.cases[row["case"]].is_ceiling),
         *_matrices(tables, rows, entry, Grid([], title="Share of the ceiling", remark=remark)),
     ]
 
@@ -49,11 +48,10 @@ def batches(tables: Tables) -> list[Grid]:
                 three_figures(rate), detail, rate, bar=share, kind=at_view["verdict"] or ""
             )
 
-        rows = [
-            row | {"case_id": row["case"]}
-            for row in rows_of(tables.batches)
-            if row[f"{view}_throughput"]
-        ]
+        measured = [row for row in rows_of(tables.batches) if row[f"{view}_throughput"]]
+        rows = [row | {"case_id": row["case"]} for row in measured]
+        if view == "common":
+            rows = _a_line_for_each_batch(rows)
         return _matrices(tables, rows, entry, Grid([], title=title, remark=remark))
 
     return [
@@ -66,6 +64,18 @@ def batches(tables: Tables) -> list[Grid]:
             "best", "At each target's best batch", "The fastest that it measured, its largest too."
         ),
     ]
+
+
+def _a_line_for_each_batch(rows: list[Row]) -> list[Row]:
+    """Targets may share different batches with the reference, which then stands in each line."""
+    references = {row["case"]: row for row in rows if row["target"] == row["reference"]}
+    again = [
+        references[row["case"]]
+        | {"common_batch_size": row["common_batch_size"], "common_throughput": rate}
+        for row in rows
+        if (rate := row["common_reference_throughput"]) and row["case"] in references
+    ]
+    return [row | {"case_id": (row["case"], row["common_batch_size"])} for row in again + rows]
 
 
 def _rates(tables: Tables, title: str, is_wanted: Callable[[Row], bool]) -> list[Grid]:
@@ -85,7 +95,7 @@ def _rates(tables: Tables, title: str, is_wanted: Callable[[Row], bool]) -> list
         signs = ", ".join(f"{sign} {word}" for word, sign in SIGNS.items())
         remark = (
             f"Each rate, its ratio to {tables.reference_name}, and that ratio's 95% interval. "
-            "A rate with no ratio has its related interval. "
+            "A rate with no ratio has its own interval. "
             f"Against a margin of {100 * tables.margin:g}%: {signs}."
         )
     failures = [row for row in rows_of(tables.unmeasured) if row["model"] and is_wanted(row)]
@@ -126,7 +136,7 @@ def _matrices(
     first: Grid,
     failures: Sequence[Row] = (),
 ) -> list[Grid]:
-    """Targets with no case in common get tables of their related, as one would be mostly empty."""
+    """Targets with no case in common get tables of their own, as one would be mostly empty."""
     family = {row["target"]: row["target"] for row in (*rows, *failures)}
     for alike in groups((*rows, *failures), lambda row: row["case_id"]):
         if len(kin := {family[row["target"]] for row in alike}) > 1:

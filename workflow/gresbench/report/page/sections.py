@@ -35,7 +35,7 @@ def overall(tables: Tables) -> Grid:
         shown = [f"{case.text}, {case.detail}" for case in named[:_CASES_SHOWN]]
         if len(named) > _CASES_SHOWN:
             shown.append(f"and {len(named) - _CASES_SHOWN} more, which overall.csv names")
-        return Entry(detail="\n".join(shown), kind="prose")
+        return Entry(detail="; ".join(shown), kind="prose")
 
     columns = [
         grid.target(tables),
