@@ -22,13 +22,15 @@ def on(target, rates):
     ]
 
 
-def test_a_third_target_changes_no_ratio_and_each_says_what_it_covers(store):
+def test_a_third_target_changes_no_ratio_and_each_says_what_it_covers(store, tmp_path):
     store(*on("a-ref", {LENET: 100, VGG: 100}), *on("new", {LENET: 90, VGG: 1000}))
     built = store(*on("third", {LENET: 50, VGG: None}))
     overall = built.overall.set_index("target")
     assert overall["geometric_mean"].to_dict() == pytest.approx({"new": 3, "third": 0.5})
     assert overall["cases"].to_dict() == {"new": f"{LENET.name} {VGG.name}", "third": LENET.name}
     assert "new has the highest rate of 3 targets, 3.00x" in answers.headline(built)[0]
+    page.write(built, tmp_path)
+    assert "All but 1, on 1 device (vgg16 training, fp32" in (tmp_path / "summary.md").read_text()
 
 
 def test_a_target_does_not_win_by_failing_what_it_is_bad_at(store):

@@ -56,10 +56,11 @@ def difference(
         twins = _twins(before, after, place)
         if len(twins) >= FEWEST_REPEATS:
             was, now = figure(twins), figure(after)
-            noise = _paired_noise(_by(place, twins), _by(place, after))
+            noise, shift = _fit(_by(place, twins), _by(place, after))
             scale = _squared_shares(twins, was, mean) + _squared_shares(after, now, mean)
-            jobs = min(len(twins), len(after))
-            return Difference(math.log(now / was), noise, scale, 0, name, jobs, was, now)
+            value, jobs = math.log(now / was), min(len(twins), len(after))
+            # If places changed unevenly, the answer depends on how they are weighed.
+            return Difference(value, noise, scale, (value - shift) ** 2, name, jobs, was, now)
     was, now, jobs = figure(before), figure(after), min(len(before), len(after))
     return Difference(math.log(now / was), *_unpaired(before, after), None, jobs, was, now)
 
@@ -91,8 +92,8 @@ def _by(field: str, jobs: Sequence[Job]) -> dict[Hashable, list[float]]:
     return places
 
 
-def _paired_noise(old: dict[Hashable, list[float]], new: dict[Hashable, list[float]]) -> Noise:
-    """The residuals of a fit with a level for each place, and one shift between the runs."""
+def _fit(old: dict[Hashable, list[float]], new: dict[Hashable, list[float]]) -> tuple[Noise, float]:
+    """Least squares, with a level for each place and one shift. Gives the noise and the shift."""
     weights = {place: 1 / (1 / len(old[place]) + 1 / len(new[place])) for place in new}
     total = sum(weights.values())
     shift = sum(w * (fmean(new[p]) - fmean(old[p])) for p, w in weights.items()) / total
@@ -103,7 +104,7 @@ def _paired_noise(old: dict[Hashable, list[float]], new: dict[Hashable, list[flo
         residuals |= {(place, at): value - level for at, value in enumerate(values)}
     freedom = len(residuals) - len(new) - 1
     spread = max(sum(r * r for r in residuals.values()) / freedom, _LEAST_VARIANCE)
-    return Noise(spread, freedom, residuals)
+    return Noise(spread, freedom, residuals), shift
 
 
 def _replicates(jobs: Sequence[Job]) -> tuple[dict[Hashable, float], float]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from gresbench import suites
 from gresbench.analysis.findings import TITLES
 from gresbench.analysis.wording import three_figures, times
+from gresbench.core.case import Case
 from gresbench.report.page.matrices import SIGNS
 from gresbench.report.tables import sections_of
 from gresbench.results.pooling import groups
@@ -30,12 +31,19 @@ def overall(tables: Tables) -> Grid:
     def verdicts(row: Row) -> Entry:
         return Entry(", ".join(f"{row[word]} {word}" for word in SIGNS if row[word]))
 
+    def cases_of(row: Row) -> list[Case]:
+        return [tables.cases[name] for name in row["cases"].split()]
+
     def covers(row: Row) -> Entry:
-        named = [grid.workload(tables.labels[name]) for name in row["cases"].split()]
-        shown = [f"{case.text}, {case.detail}" for case in named[:_CASES_SHOWN]]
-        if len(named) > _CASES_SHOWN:
-            shown.append(f"and {len(named) - _CASES_SHOWN} more, which overall.csv names")
-        return Entry(detail="; ".join(shown), kind="prose")
+        ours = {case.series for case in cases_of(row)}
+        of_suite = (case for r in rows if r["suite"] == row["suite"] for case in cases_of(r))
+        lacking = [tables.labels[series] for series in sorted({c.series for c in of_suite} - ours)]
+        named = [grid.workload(label, with_size=False) for label in lacking[:_CASES_SHOWN]]
+        shown = [f"{entry.text}, {entry.detail}" for entry in named]
+        shown += [f"and {len(lacking) - len(shown)} more"] * (len(lacking) > len(shown))
+        sizes = " or ".join(sorted({tables.labels[case.name].size for case in cases_of(row)}))
+        which = f"All but {len(lacking)}" if lacking else "All"
+        return Entry(f"{which}, on {sizes}", "; ".join(shown), kind="prose")
 
     columns = [
         grid.target(tables),
@@ -48,7 +56,7 @@ def overall(tables: Tables) -> Grid:
     ]
     remark = (
         f"Each mean is over the workloads that its target shares with {tables.reference_name}. "
-        "Two means can be compared only if they cover the same cases."
+        "Two means can be compared only if they cover the same cases, which overall.csv names."
     )
     return grid.grid(rows, columns, f"Rate over {tables.reference_name}", remark)
 
