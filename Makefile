@@ -14,15 +14,17 @@ endif
 # snakefmt looks for shfmt on the PATH.
 lint format: export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: run test install lint format schema pins
+.PHONY: run test install dev lint format schema pins
 
 run: install
 	"$(BIN)/gresbench" run $(ARGS)
 
-test: install $(VENV)/.dev
+test: dev
 	"$(BIN)/python" -m pytest $(ARGS)
 
 install: $(VENV)/.$(ACCELERATOR)
+
+dev: install $(VENV)/.dev $(VENV)/.pytorch
 
 lint: install $(VENV)/.dev
 	"$(BIN)/ruff" check .
@@ -66,4 +68,8 @@ $(VENV)/.cpu $(VENV)/.cuda: $(VENV)/.%: envs/%.txt pyproject.toml | $(BIN)/pip
 
 $(VENV)/.dev: envs/dev.txt | $(VENV)/.$(ACCELERATOR)
 	$(PIP) --requirement $<
+	@touch "$@"
+
+$(VENV)/.pytorch: envs/pytorch.txt | $(VENV)/.dev
+	$(PIP) --requirement $< torch==2.13.0
 	@touch "$@"
