@@ -9,7 +9,8 @@ from gresbench.core.errors import suggestion
 from gresbench.keys.benchmark import Benchmark
 from gresbench.suites.planning import planning_of
 
-SUITES = {name: planning_of(name).keys for name in suites.FOLDERS}
+# Those that a config can name. The self-test plans its own cases.
+SUITES = {name: planning_of(name).keys for name in suites.FOLDERS if suites.has_part(name, "plan")}
 
 
 def _suite_of(entry: Any) -> Any:

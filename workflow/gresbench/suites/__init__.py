@@ -18,6 +18,7 @@ FOLDERS = {
     "custom": "custom",
     "transformer": "transformer",
     "hardware": "hardware",
+    "selftest": "selftest",
 }
 DEFAULT = "cnn"  # of an entry of `benchmarks` that names none
 

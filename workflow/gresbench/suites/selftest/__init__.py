@@ -1,0 +1,10 @@
+"""The probes of `gresbench selftest`. The folder has no plan.py, so no config can name it."""
+
+from gresbench.suites.suite import DATA_PARALLEL, Suite
+
+SUITE = Suite(
+    method=1,
+    frameworks=("tensorflow", "pytorch"),
+    layout=DATA_PARALLEL,
+    settings={"tensorflow": {"convolutions": True}},  # as the cnn suite has
+)
