@@ -3,8 +3,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-# Detected once: a login node without GPUs keeps an environment that was installed for them.
-ACCELERATOR ?= $(shell (test -e "$(VENV)/.cuda" || nvidia-smi -L) >/dev/null 2>&1 && echo cuda || echo cpu)
+# cuda puts TensorFlow's GPU libraries into .venv, and is remembered. Without it,
+# `gresbench install` fetches the GPU libraries of the frameworks that the config uses.
+ACCELERATOR ?= $(shell test -e "$(VENV)/.cuda" && echo cuda || echo cpu)
+BASE := $(VENV)/.$(ACCELERATOR)
 PIP := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check
 
 ifeq ($(filter cpu cuda,$(ACCELERATOR)),)
@@ -16,17 +18,21 @@ lint format: export PATH := $(abspath $(BIN)):$(PATH)
 
 .PHONY: run test install dev lint format schema pins
 
-run: install
+run: $(BASE)
+	"$(BIN)/gresbench" install $(ARGS)
 	"$(BIN)/gresbench" run $(ARGS)
 
 test: dev
 	"$(BIN)/python" -m pytest $(ARGS)
 
-install: $(VENV)/.$(ACCELERATOR)
+install: $(BASE)
+ifeq ($(origin ACCELERATOR),file)
+	"$(BIN)/gresbench" install $(ARGS)
+endif
 
-dev: install $(VENV)/.dev $(VENV)/.pytorch
+dev: $(BASE) $(VENV)/.dev $(VENV)/.pytorch
 
-lint: install $(VENV)/.dev
+lint: $(BASE) $(VENV)/.dev
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
@@ -34,12 +40,12 @@ lint: install $(VENV)/.dev
 	"$(BIN)/snakefmt" --check Snakefile workflow
 	"$(BIN)/snakemake" --lint
 
-format: install $(VENV)/.dev
+format: $(BASE) $(VENV)/.dev
 	"$(BIN)/ruff" check --fix-only .
 	"$(BIN)/ruff" format .
 	"$(BIN)/snakefmt" Snakefile workflow
 
-schema: install
+schema: $(BASE)
 	"$(BIN)/python" -m gresbench.config.schema >workflow/schemas/config.schema.yaml
 
 # Needs uv. Versions that are already pinned stay, unless pyproject.toml rules them out.
@@ -66,10 +72,11 @@ $(VENV)/.cpu $(VENV)/.cuda: $(VENV)/.%: envs/%.txt pyproject.toml | $(BIN)/pip
 	$(PIP) --no-deps --editable .
 	@touch "$@"
 
-$(VENV)/.dev: envs/dev.txt | $(VENV)/.$(ACCELERATOR)
+$(VENV)/.dev: envs/dev.txt | $(BASE)
 	$(PIP) --requirement $<
 	@touch "$@"
 
-$(VENV)/.pytorch: envs/pytorch.txt | $(VENV)/.dev
-	$(PIP) --requirement $< torch==2.13.0
+# pip installs envs/pytorch.txt, and the CPU build of torch==2.13.0.
+$(VENV)/.pytorch: envs/pytorch.txt workflow/gresbench/environments/builds.py | $(VENV)/.dev
+	"$(BIN)/python" -m gresbench.environments
 	@touch "$@"

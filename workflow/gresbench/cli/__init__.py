@@ -15,9 +15,11 @@ from gresbench.cli import (
     discover,
     import_,
     init,
+    install,
     plan,
     report,
     run,
+    selftest,
     tf_cnn,
 )
 from gresbench.core.errors import exit_code_of
@@ -25,8 +27,10 @@ from gresbench.core.errors import exit_code_of
 _COMMANDS = {
     "init": init,
     "discover": discover,
+    "install": install,
     "plan": plan,
     "run": run,
+    "selftest": selftest,
     "convert": convert,
     "tf-cnn": tf_cnn,
     "report": report,
@@ -35,7 +39,7 @@ _COMMANDS = {
     "accept": accept,
 }
 # These have no `add_arguments`: their `main` passes the command line on to another parser.
-_FORWARDING = ("plan", "run", "tf-cnn")
+_FORWARDING = ("install", "plan", "run", "tf-cnn")
 
 
 def _parser() -> argparse.ArgumentParser:

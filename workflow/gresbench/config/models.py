@@ -6,16 +6,39 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from gresbench.config.benchmarks import AnyBenchmark
 from gresbench.config.presets import PRESETS
+from gresbench.core.errors import suggestion
+from gresbench.environments.builds import BUILDS
 from gresbench.keys import values
 from gresbench.keys.section import Many, Section
 from gresbench.keys.values import Count, Name, SlurmName
 
 PresetName = Annotated[str, values.one_of(PRESETS)]
+FrameworkName = Annotated[str, values.one_of(BUILDS)]
 
 _SLURM_ONLY = (
     *("gpu_type", "mem_per_device", "account", "qos", "constraint", "reservation", "nodelist"),
     *("exclusive", "share_nodes", "each_node", "max_wait"),
 )
+
+
+class FrameworkConfig(Section):
+    """Where a target finds one framework."""
+
+    build: values.Text | None = None
+    """What `gresbench install` builds. For pytorch: cpu, cu126, cu130 or rocm7.2. For tensorflow:
+    cpu or cuda. Omitted: chosen from the target's GPUs."""
+    modules: Many[values.Module] | None = None
+    """Replaces the target's `modules`."""
+    python: values.Program | None = None
+    """Replaces the target's `python` and `container`."""
+    container: values.PathText | None = None
+    """Replaces the target's `python` and `container`."""
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if self.build and (self.python or self.container):
+            raise ValueError("`build` has no effect beside `python` or `container`; remove one")
+        return self
 
 
 class TargetDefaults(Section):
@@ -54,11 +77,22 @@ class TargetDefaults(Section):
     modules: Many[values.Module] | None = None
     """Environment modules to load on the node, in order."""
     python: values.Program | None = None
-    """The Python that measures, with a TensorFlow of its own. Omitted: Snakemake's."""
+    """The Python that measures, with a framework of its own. Omitted: Snakemake's, or the one
+    that `gresbench install` builds."""
     container: values.PathText | None = None
     """An Apptainer image to measure in."""
     stage_to: values.Text | None = None
     """Copy the shards to this folder on the node first, such as $TMPDIR."""
+    frameworks: dict[FrameworkName, FrameworkConfig] | None = None
+    """Keys for one framework only, such as {pytorch: {build: cu130}}."""
+
+    @model_validator(mode="after")
+    def _builds_are_known(self) -> Self:
+        for name, keys in (self.frameworks or {}).items():
+            if keys.build and keys.build not in BUILDS[name]:
+                hint = suggestion(keys.build, BUILDS[name])
+                raise ValueError(f"frameworks.{name}: there is no build '{keys.build}'; {hint}")
+        return self
 
 
 class TargetConfig(TargetDefaults):

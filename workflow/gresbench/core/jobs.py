@@ -1,11 +1,12 @@
 """Where to measure, and the jobs that do it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 RESULTS = Path("results")  # holds a folder for each run
 SETUP_MINUTES = MINUTES_PER_CASE = 10  # the default time limit is made of these
+SOURCE_KEYS = ("python", "container", "build")  # each says where a framework comes from
 
 
 @dataclass(frozen=True)
@@ -34,15 +35,41 @@ class Target:
     python: str | None = None
     container: str | None = None
     stage_to: str | None = None
+    frameworks: dict[str, dict[str, Any]] = field(default_factory=dict)  # keys for just one
+    build: str | None = None  # only `for_framework` sets it
+
+    def for_framework(self, framework: str) -> "Target":
+        """The target as that framework's jobs see it."""
+        keys = overridden(self.frameworks.get(framework, {}))
+        return replace(self, frameworks={}, **keys)
 
     def defining_settings(self) -> dict[str, Any]:
         """The settings that decide what is being measured."""
         keys = (
             *("partition", "device_kind", "gpu_type", "constraint", "cpus_per_device"),
             *("exclusive", "each_node", "each_device", "modules", "python", "container"),
-            "stage_to",
+            *("build", "stage_to"),
         )
         return {key: getattr(self, key) for key in keys}
+
+
+def overridden(keys: dict[str, Any]) -> dict[str, Any]:
+    """The keys, with None for those that they cancel: one source replaces every other source."""
+    return dict.fromkeys(SOURCE_KEYS if keys.keys() & SOURCE_KEYS else ()) | keys
+
+
+@dataclass(frozen=True)
+class EnvironmentChoice:
+    """Where a target's jobs find one framework."""
+
+    target: str
+    framework: str
+    kind: Literal["given", "own", "venv", "conda", "image"]  # own is Snakemake's Python
+    reason: str
+    build: str | None = None
+    path: str | None = None  # of the virtual environment, conda's file or the image
+    warning: str | None = None  # why it will not be able to use the GPUs
+    passed_over: bool = False  # it was not built, so jobs try Snakemake's Python
 
 
 class Key(NamedTuple):

@@ -30,7 +30,8 @@ exec "$@"
 
 
 def command(plan: Plan, target: Target, case: Case, folder: Path) -> list[str]:
-    arguments = [_python(plan, target), str(_BOOT), str(folder.absolute())]
+    target = target.for_framework(case.framework)
+    arguments = [_python(plan, target, case), str(_BOOT), str(folder.absolute())]
     if target.container:
         arguments = [*_apptainer(plan, target, case, folder), target.container, *arguments]
     if target.modules:
@@ -42,16 +43,26 @@ def command(plan: Plan, target: Target, case: Case, folder: Path) -> list[str]:
 
 def environment(plan: Plan, target: Target, case: Case) -> dict[str, str]:
     variables = dict(os.environ)
-    if plan.conda or target.container:
+    if plan.conda or target.for_framework(case.framework).container:
         variables["PYTHONNOUSERSITE"] = "1"  # or ~/.local would hide the pinned packages
     if case.nodes > 1:  # a rank would look for the other ranks through a site's web proxy
         variables = {k: v for k, v in variables.items() if not k.lower().endswith("_proxy")}
     return variables
 
 
-def _python(plan: Plan, target: Target) -> str:
+def _python(plan: Plan, target: Target, case: Case) -> str:
     if target.python or target.container:
         return target.python or "python3"
+    chosen = plan.environment_of(target.name, case.framework)
+    if chosen and chosen.path and chosen.kind == "venv" and not chosen.passed_over:
+        python = Path(chosen.path, "bin", "python")
+        if not python.exists():
+            raise CaseError(
+                "failed",
+                f"{python} is not on this node; keep the environments in a folder that the nodes "
+                "share, and run `gresbench install`",
+            )
+        return str(python)
     if not plan.conda:
         return sys.executable
     if "CONDA_PREFIX" not in os.environ:

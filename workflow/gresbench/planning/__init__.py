@@ -3,7 +3,7 @@
 import functools
 import re
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from gresbench.config.models import Config
 from gresbench.config.presets import PRESETS
 from gresbench.core.case import Case
 from gresbench.core.errors import InputError
-from gresbench.core.jobs import RESULTS, Job, Key, Target
+from gresbench.core.jobs import RESULTS, SOURCE_KEYS, Job, Key, Target
 from gresbench.core.record import FINAL, Record
 from gresbench.planning import jobs, rerun
 from gresbench.planning.cases import expand
@@ -22,21 +22,12 @@ from gresbench.planning.datasets import (
     source_notes,
     unused_datasets,
 )
+from gresbench.planning.environments import Deployment, environments_of, with_images
 from gresbench.planning.targets import given_keys, resolve_targets, shortfalls
 from gresbench.results import plan, records
 from gresbench.results.plan import Plan
 from gresbench.slurm import cluster, discovery, hostlist
 from gresbench.suites.planning import planning_of
-
-
-@dataclass(frozen=True)
-class Deployment:
-    """What --sdm asks for."""
-
-    conda: bool = False
-    apptainer: bool = False
-    apptainer_args: str = ""
-
 
 _NO_DEPLOYMENT = Deployment()
 
@@ -57,7 +48,7 @@ def make_plan(
 def _plan(loaded: Loaded, on_slurm: bool, deployment: Deployment, survey: jobs.Survey) -> Plan:
     config, preset = loaded.config, loaded.preset
     discovered, notes = _discovered(loaded, survey) if on_slurm else ({}, [])
-    targets = resolve_targets(loaded, discovered, on_slurm=on_slurm, apptainer=deployment.apptainer)
+    targets = resolve_targets(loaded, discovered, on_slurm=on_slurm)
     skipped: list[str] = []
     by_target = {name: _cases_for(target, config, skipped) for name, target in targets.items()}
     cases = {case.id: case for target_cases in by_target.values() for case in target_cases}
@@ -65,6 +56,12 @@ def _plan(loaded: Loaded, on_slurm: bool, deployment: Deployment, survey: jobs.S
         reasons = [f"`only: {config.only}` may match no case's name"] if config.only else []
         raise InputError("; ".join(["there is nothing to measure", *skipped, *reasons]))
     datasets = resolve_datasets(cases.values(), config)
+    environments = [
+        chosen
+        for name, target_cases in by_target.items()
+        for chosen in environments_of(targets[name], target_cases, deployment, survey)
+    ]
+    targets = {name: with_images(target, environments) for name, target in targets.items()}
     earlier = jobs.measurements_in(Path(config.same_hosts_as)) if config.same_hosts_as else []
     every_job = [
         job
@@ -95,6 +92,7 @@ def _plan(loaded: Loaded, on_slurm: bool, deployment: Deployment, survey: jobs.S
         discovered=discovered,
         conda=deployment.conda,
         apptainer_args=deployment.apptainer_args,
+        environments=environments,
     )
     if config.rerun_of:
         origin = rerun.read(Path(config.rerun_of))
@@ -178,6 +176,7 @@ def pending_jobs(plan: Plan, attempts: dict[Key, list[Record]]) -> list[Job]:
 
 def _refuse_changed_targets(plan: Plan, stored: Iterable[Record]) -> None:
     """Otherwise the old hardware's records would count for the new, which is never measured."""
+    planned = {(job.target, plan.framework_of(job)) for job in plan.jobs.values()}
     for record in stored:
         target = plan.targets.get(record.target.name)
         if target is None:
@@ -188,8 +187,12 @@ def _refuse_changed_targets(plan: Plan, stored: Iterable[Record]) -> None:
                 f"{hostlist.compress(record.nodes)}, which its `nodelist` now leaves out; "
                 "give the target another name, or the run another `name`"
             )
-        for key, before in record.target.defining_settings().items():
-            if (after := target.defining_settings()[key]) != before:
+        framework = record.case.framework
+        now = target.for_framework(framework).defining_settings()
+        for key, before in record.target.for_framework(framework).defining_settings().items():
+            if key in SOURCE_KEYS and (target.name, framework) not in planned:
+                continue  # --sdm gives no image to a framework that is not measured
+            if (after := now[key]) != before:
                 raise InputError(
                     f"run '{plan.run}' has measured the target '{target.name}' with {key} "
                     f"{before or 'unset'}, and it is now {after or 'unset'}; "

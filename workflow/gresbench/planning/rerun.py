@@ -18,6 +18,7 @@ from gresbench.suites.planning import planning_of
 FORMAT_VERSION = 1
 ORIGIN, REQUIREMENTS = "origin.json", "requirements.txt"
 _EXAMPLES = 3
+_NAMED_FIRST = ("gresbench", "tensorflow ", "torch ", "keras", "nvidia")
 _HEADER = """\
 # Repeats the run '{run}'. `gresbench plan` says where it would differ.
 # On other hardware, replace `targets` (`gresbench discover` lists a cluster's) and keep the device
@@ -72,7 +73,17 @@ def _origin(run: Path, latest: Plan) -> Origin:
     counted = map(records.counted, records.read_run(run).values())
     measured = sorted(filter(attrgetter("result"), counted), key=attrgetter("attempt"))
     # The packages that measured, if every job had the same. Otherwise those that planned.
-    seen = [record.software["packages"] for record in measured if record.software]
+    # Those of `gresbench install` are left out: it builds them again, and not in this Python.
+    built = {
+        (chosen.target, chosen.framework)
+        for chosen in latest.environments
+        if chosen.kind == "venv" and not chosen.passed_over
+    }
+    seen = [
+        record.software["packages"]
+        for record in measured
+        if record.software and (record.target.name, record.case.framework) not in built
+    ]
     packages = seen[0] if seen and all(other == seen[0] for other in seen) else latest.packages
     version = measured[-1].gresbench_version if measured else latest.packages.get("gresbench")
     return Origin(
@@ -118,8 +129,7 @@ def differences(origin: Origin, rerun: Plan) -> list[str]:
             notes.append(
                 f"{name} is not the data of '{origin.run}': fingerprint {now}, not {before}"
             )
-    targets = rerun.targets.values()
-    if any(not (target.python or target.container or rerun.conda) for target in targets):
+    if any(chosen.kind == "own" or chosen.passed_over for chosen in rerun.environments):
         notes += _other_packages(origin)
     return notes
 
@@ -131,9 +141,7 @@ def _other_packages(origin: Origin) -> list[str]:
         for name, version in origin.packages.items()
         if here.get(name) != version and name != "pip"
     ]
-    changed.sort(
-        key=lambda text: not text.startswith(("gresbench", "tensorflow ", "keras", "nvidia"))
-    )
+    changed.sort(key=lambda text: not text.startswith(_NAMED_FIRST))
     fix = f"`pip install -r {REQUIREMENTS}` restores all but gresbench's own"
     count = f"{len(changed)} package(s) differ from those of '{origin.run}'"
     return [f"{count}: {_first_few(changed)}; {fix}"] if changed else []

@@ -8,12 +8,11 @@ from typing import Any
 from gresbench.config.load import Loaded, validate
 from gresbench.config.models import TargetConfig
 from gresbench.core.errors import InputError, suggestion
-from gresbench.core.jobs import Target
+from gresbench.core.jobs import SOURCE_KEYS, Target, overridden
 from gresbench.keys.section import Section
 from gresbench.machine import cpus, gpus
 from gresbench.slurm.discovery import device_series
 
-DEFAULT_IMAGE = "gresbench.sif"
 _SLURM_CPUS_PER_DEVICE = {"gpu": 4, "cpu": 1}
 _SLURM_MEGABYTES_PER_DEVICE = 16000
 
@@ -24,9 +23,7 @@ def given_keys(section: Section | None) -> Settings:
     return section.model_dump(exclude_none=True) if section else {}
 
 
-def resolve_targets(
-    loaded: Loaded, discovered: Settings, *, on_slurm: bool, apptainer: bool
-) -> dict[str, Target]:
+def resolve_targets(loaded: Loaded, discovered: Settings, *, on_slurm: bool) -> dict[str, Target]:
     chosen = _chosen(loaded, discovered)
     remote = [name for name, target in chosen.items() if "partition" in target]
     if remote and not on_slurm:
@@ -45,7 +42,7 @@ def resolve_targets(
                 f"targets.{name}: this site charges every job to an account; "
                 "add `target_defaults: {account: YOURS}`"
             )
-    return {name: _with_defaults(name, given, apptainer) for name, given in chosen.items()}
+    return {name: _with_defaults(name, given) for name, given in chosen.items()}
 
 
 def _chosen(loaded: Loaded, discovered: Settings) -> dict[str, Settings]:
@@ -72,27 +69,44 @@ def _chosen(loaded: Loaded, discovered: Settings) -> dict[str, Settings]:
         keys = given_keys(target)
         if target.partition is None:
             return keys
-        return site_defaults | (user_defaults | keys if config.targets else keys | user_defaults)
+        lower, higher = (user_defaults, keys) if config.targets else (keys, user_defaults)
+        return _layered(site_defaults, lower, higher)
 
     wanted = config.only_targets or targets
     return {name: settings(target) for name, target in targets.items() if name in wanted}
 
 
-def _with_defaults(name: str, given: Settings, apptainer: bool) -> Target:
+def _layered(*layers: Settings) -> Settings:
+    """Later keys override earlier ones, also those under `frameworks`."""
+    merged: Settings = {}
+    frameworks: dict[str, Settings] = {}
+    for layer in layers:
+        merged |= layer
+        cancelled = overridden({key: None for key in ("modules", *SOURCE_KEYS) if key in layer})
+        frameworks = {name: _without(keys, cancelled) for name, keys in frameworks.items()}
+        for name, keys in layer.get("frameworks", {}).items():
+            frameworks[name] = _without(frameworks.get(name, {}), overridden(keys)) | keys
+    return merged | {"frameworks": frameworks}
+
+
+def _without(keys: Settings, unwanted: Settings) -> Settings:
+    return {key: value for key, value in keys.items() if key not in unwanted}
+
+
+def _with_defaults(name: str, given: Settings) -> Target:
     filled = _in_partition(given) if "partition" in given else _on_this_machine(given)
     for counts in ("devices_per_node", "nodes"):
         filled[counts] = sorted(set(filled.get(counts, [1])))
     if "partition" in given and given.get("each_device"):
         filled["each_node"] = True
-    if apptainer and "python" not in given:
-        filled.setdefault("container", DEFAULT_IMAGE)
-    if image := filled.get("container"):
-        filled["container"] = str(Path(image).absolute())
-        if not os.access(image, os.R_OK):
-            raise InputError(
-                f"targets.{name}: the image {image} does not exist or cannot be read; "
-                f"build it with `apptainer build {DEFAULT_IMAGE} envs/apptainer.def`"
-            )
+    for keys in (filled, *filled.get("frameworks", {}).values()):
+        if image := keys.get("container"):
+            keys["container"] = str(Path(image).absolute())
+            if not os.access(image, os.R_OK):
+                raise InputError(
+                    f"targets.{name}: the image {image} does not exist or cannot be read; make it "
+                    "with `apptainer build`, or leave `container` out and use `--sdm apptainer`"
+                )
     return Target(name=name, **filled)
 
 

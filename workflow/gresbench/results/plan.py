@@ -7,7 +7,7 @@ from typing import Any
 
 from gresbench.core import files
 from gresbench.core.case import Case
-from gresbench.core.jobs import SETUP_MINUTES, Job, Target
+from gresbench.core.jobs import SETUP_MINUTES, EnvironmentChoice, Job, Target
 from gresbench.data.sources import Dataset
 from gresbench.results import formats
 
@@ -27,12 +27,26 @@ class Plan:
     discovered: dict[str, Any] = field(default_factory=dict)  # `targets`, as sinfo gave them
     conda: bool = False  # --sdm conda
     apptainer_args: str = ""
+    environments: list[EnvironmentChoice] = field(default_factory=list)
     # Two invocations that intend the same have equal plans.
     id: str = field(default="", compare=False)
     packages: dict[str, str] = field(default_factory=dict, compare=False)
 
     def job(self, target: str, name: str) -> Job:
         return self.jobs[f"{target}/{name}"]
+
+    def framework_of(self, job: Job) -> str:
+        """A job's cases all have the same."""
+        return self.cases[job.case_ids[0]].framework
+
+    def environment_of(self, target: str, framework: str) -> EnvironmentChoice | None:
+        """None in the plans of releases that built no environments."""
+        wanted = (target, framework)
+        return next((e for e in self.environments if (e.target, e.framework) == wanted), None)
+
+    def environments_for(self, jobs: list[Job]) -> list[EnvironmentChoice]:
+        used = {(job.target, self.framework_of(job)) for job in jobs}
+        return [chosen for chosen in self.environments if (chosen.target, chosen.framework) in used]
 
     def dataset_of(self, case: Case) -> Dataset | None:
         return self.datasets[case.dataset] if case.dataset else None
@@ -81,6 +95,7 @@ def load(run: Path, plan_id: str) -> Plan:
                 key: formats.case_from(value, version) for key, value in stored["cases"].items()
             },
             "jobs": {key: Job(**value) for key, value in stored["jobs"].items()},
+            "environments": [EnvironmentChoice(**each) for each in stored.get("environments", ())],
         }
         return Plan(**stored | parts)
     except (KeyError, TypeError, AttributeError) as error:

@@ -23,7 +23,7 @@ import snakemake_executor_plugin_slurm_jobstep as jobstep_plugin
 import snakemake_interface_executor_plugins.utils as plugin_utils
 
 from gresbench.core.errors import InputError, tell
-from gresbench.planning import Deployment
+from gresbench.planning.environments import Deployment
 from gresbench.slurm import commands, hostlist, resources
 from gresbench.slurm.commands import SlurmError
 from gresbench.slurm.dispatch import Dispatcher, Outcome
@@ -47,6 +47,8 @@ class Request:
     on_slurm: bool
     deployment: Deployment
     only_reports: bool  # --report, which runs no job
+    dry_run: bool
+    install_command: str  # the `gresbench install` that makes the same plan
 
 
 def parse_arguments(arguments: list[str]) -> Any:
@@ -75,15 +77,33 @@ def read_request(command_line: list[str]) -> Request:
         raise InputError("--sdm takes conda or apptainer here, not both")
     overrides = dict(snakemake.cli.parse_config(arguments.config) or {})
     overrides.pop("site", None)  # a profile's, which is read from its file
+    deployment = Deployment(conda, apptainer, arguments.apptainer_args or "")
     return Request(
         config_files=[Path(path) for path in arguments.configfile or ()],
         overrides=overrides,
         profiles=[Path(snakemake.cli.get_profile_dir(name)[1]) for name in arguments.profile or ()],
         on_slurm=arguments.executor == "slurm",
-        deployment=Deployment(conda, apptainer, arguments.apptainer_args or ""),
+        deployment=deployment,
         only_reports=bool(arguments.report or arguments.reporter)
         and not arguments.report_after_run,
+        dry_run=arguments.dryrun,
+        install_command=_install_command(arguments, deployment),
     )
+
+
+def _install_command(arguments: Any, deployment: Deployment) -> str:
+    words = ["gresbench", "install"]
+    if arguments.configfile:
+        words += ["--configfile", *map(str, arguments.configfile)]
+    if settings := [text for text in arguments.config or () if not text.startswith("site=")]:
+        words += ["--config", *settings]
+    for profile in arguments.profile or ():
+        words += ["--profile", str(profile)]
+    if arguments.executor == "slurm" and not arguments.profile:
+        words += ["--executor", "slurm"]
+    if deployment.apptainer:
+        words += ["--sdm", "apptainer"]
+    return shlex.join(words)
 
 
 def is_main_process(workflow: Any) -> bool:

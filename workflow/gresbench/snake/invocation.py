@@ -15,6 +15,8 @@ from gresbench.config.load import Loaded, as_yaml, load
 from gresbench.core import files
 from gresbench.core.errors import InputError, exit_code_of, tell
 from gresbench.core.jobs import RESULTS, Job
+from gresbench.environments import messages, recipes
+from gresbench.environments.builds import Build
 from gresbench.machine.software import installed_versions
 from gresbench.planning import make_plan, pending_jobs, rerun
 from gresbench.planning.space import lack_of_space
@@ -32,6 +34,7 @@ class Invocation:
 
     plan: Plan | None = None
     pending: list[Job] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)  # a line for each environment that jobs lack
     _lock: IO[bytes] | None = None
     _failures: FailureLog | None = None
 
@@ -69,6 +72,8 @@ class Invocation:
 
     def _start(self, workflow: Any) -> None:
         assert self.plan is not None
+        if self.missing:  # not refused earlier, so that --dry-run and --dag work without them
+            raise InputError("\n".join(["no job was started:", *self.missing]))
         self.work.mkdir(parents=True, exist_ok=True)
         # Snakemake's own lock outlives a kill and then blocks the next run. This one does not.
         self._lock = files.lock(self.work.parent / "lock", wait=False)
@@ -137,8 +142,14 @@ def _plan(invocation: Invocation, request: internals.Request) -> None:
     unchanged = wanted == previous and not invocation.pending
     invocation.plan = previous if unchanged else wanted.following(previous)
     status = f"{len(invocation.pending)} of {len(wanted.jobs)} jobs to run; results are in {folder}"
-    for line in (*wanted.notes, status):
+    needed = wanted.environments_for(invocation.pending)
+    invocation.missing = messages.problems(needed, request.install_command)
+    notes = [*wanted.notes, *messages.notes(needed, request.install_command)]
+    for line in (*notes, *(invocation.missing if request.dry_run else ()), status):
         tell(line)
+    for chosen in needed:
+        if chosen.kind == "conda" and chosen.build:
+            recipes.write_conda_file(Build(chosen.framework, chosen.build))
 
 
 def _exit_on_error(action: Callable[[], None]) -> None:

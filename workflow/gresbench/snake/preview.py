@@ -11,8 +11,10 @@ from rich.console import Console
 from rich.filesize import decimal
 from rich.table import Table
 
+from gresbench.config.load import Loaded
 from gresbench.core.jobs import RESULTS, Job, Target
 from gresbench.data.space import bytes_needed
+from gresbench.environments import messages
 from gresbench.planning import make_plan, pending_jobs
 from gresbench.planning.space import lack_of_space
 from gresbench.results import records
@@ -27,8 +29,7 @@ def show(options: list[str]) -> int:
     """`options` are those that the workflow would get. Returns 1 if there is a problem."""
     request = internals.read_request(options)
     loaded, survey = config_of(request), functools.cache(cluster.survey)
-    named = any(target.partition for target in (loaded.config.targets or {}).values())
-    on_slurm = request.on_slurm or named or loaded.site is not None
+    on_slurm = is_for_slurm(request, loaded)
     plan = make_plan(loaded, on_slurm=on_slurm, deployment=request.deployment, survey=survey)
     pending = pending_jobs(plan, records.read_run(RESULTS / plan.run))
     has_slurm = shutil.which("sinfo") is not None
@@ -38,12 +39,14 @@ def show(options: list[str]) -> int:
     if not console.is_terminal:
         console.width = 200
     console.print(f"Run {plan.run}: {len(pending)} of {len(plan.jobs)} jobs to run.")
-    for note in plan.notes:
+    needed = plan.environments_for(pending)
+    for note in (*plan.notes, *messages.notes(needed, request.install_command)):
         console.print(f"Note: {note}")
     console.print("", _costs(plan, pending, nodes), "", sep="\n")
-    console.print(*_disk(plan), *_sbatch_lines(plan, pending), "", sep="\n")
+    environments = (f"Environment: {messages.describe(chosen)}" for chosen in needed)
+    console.print(*environments, *_disk(plan), *_sbatch_lines(plan, pending), "", sep="\n")
 
-    problems = lack_of_space(plan, pending)
+    problems = messages.problems(needed, request.install_command) + lack_of_space(plan, pending)
     if on_slurm and has_slurm:
         problems += preflight.summarise(preflight.obstacles(plan, pending, nodes))
     for problem in problems:
@@ -55,6 +58,12 @@ def show(options: list[str]) -> int:
     if has_slurm and not on_slurm:
         console.print("This plan is for this machine. For the cluster's, add `--profile slurm`.")
     return 1 if problems else 0
+
+
+def is_for_slurm(request: internals.Request, loaded: Loaded) -> bool:
+    """A command that submits nothing does not insist on `--profile slurm`."""
+    named = any(target.partition for target in (loaded.config.targets or {}).values())
+    return request.on_slurm or named or loaded.site is not None
 
 
 def _costs(plan: Plan, pending: list[Job], nodes: list[Node]) -> Table:

@@ -63,7 +63,11 @@ class Wiring:
 
     def _environment(self, wildcards: Any) -> str | None:
         """For --sdm conda. A target that names a Python or a container needs none."""
-        target = self._plan(wildcards).targets[wildcards.target]
+        stored = self._plan(wildcards)
+        framework = stored.framework_of(self._job(wildcards))
+        if chosen := stored.environment_of(wildcards.target, framework):
+            return chosen.path if chosen.kind == "conda" else None
+        target = stored.targets[wildcards.target]  # of a job that an earlier release queued
         if target.python or target.container:
             return None
         name = "conda-cuda.yaml" if target.device_kind == "gpu" else "conda.yaml"

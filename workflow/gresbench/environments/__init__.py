@@ -1,0 +1,1 @@
+"""Chooses the environment that measures each framework on each target, and builds it."""

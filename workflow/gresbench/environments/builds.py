@@ -1,0 +1,79 @@
+"""The builds of each framework that gresbench can install, and their pinned packages."""
+
+import os
+import platform
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from gresbench import bundle
+from gresbench.core.case import short_hash
+from gresbench.core.errors import InputError
+
+BUILDS = {"tensorflow": ("cpu", "cuda"), "pytorch": ("cpu", "cu126", "cu130", "rocm7.2")}
+TORCH_VERSION = "2.13.0"
+FOLDER_VARIABLE = "GRESBENCH_ENVIRONMENTS"
+INDEX_VARIABLE = "GRESBENCH_PYTORCH_INDEX"
+_PYTORCH_INDEX = ""  # has a folder for each build
+_ON_DEFAULT_INDEX = "cu130"  # pip's default index has only this build, with no suffix
+
+
+@dataclass(frozen=True)
+class Build:
+    framework: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.framework}-{self.name}"
+
+    @property
+    def pins(self) -> list[str]:
+        """Without torch itself, which fixes the versions of its own GPU libraries."""
+        name = "pytorch" if self.framework == "pytorch" else self.name
+        return (bundle.ROOT / "envs" / f"{name}.txt").read_text().split()
+
+    @property
+    def torch(self) -> str | None:
+        """A requirement that no other build satisfies. A plain == would take any of them."""
+        if self.framework != "pytorch":
+            return None
+        if self.name == _ON_DEFAULT_INDEX:
+            return f"torch==={TORCH_VERSION}"
+        return f"torch=={TORCH_VERSION}+{self.name}"
+
+    @property
+    def index(self) -> str | None:
+        """Where its torch is, if pip's own sources may lack it."""
+        if self.framework != "pytorch" or self.name == _ON_DEFAULT_INDEX:
+            return None
+        base = _pytorch_index()
+        return f"{base}/{self.name}" if base else None
+
+    @property
+    def folder(self) -> Path:
+        """Named for its contents, so an upgrade never changes what a queued job will use."""
+        contents = [self.pins, self.torch, sys.version_info[:2], platform.machine()]
+        return root() / f"{self}-{short_hash(contents)}"
+
+    @property
+    def image(self) -> Path:
+        name = f"gresbench-{self}.sif" if self.framework == "pytorch" else "gresbench.sif"
+        return Path(name).absolute()
+
+
+def root() -> Path:
+    return Path(os.environ.get(FOLDER_VARIABLE) or ".environments").expanduser().absolute()
+
+
+def _pytorch_index() -> str:
+    base = os.environ.get(INDEX_VARIABLE, _PYTORCH_INDEX).rstrip("/")
+    try:
+        is_url = urlsplit(base).scheme in ("http", "https", "file")
+    except ValueError:
+        is_url = False
+    if base and (not is_url or "@" in base or base.split() != [base]):
+        raise InputError(
+            f"{INDEX_VARIABLE} must be a URL with no spaces, or empty; put a login in ~/.netrc"
+        )
+    return base

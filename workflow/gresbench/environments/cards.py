@@ -1,0 +1,88 @@
+"""What the submit host can tell of a target's GPUs."""
+
+import re
+import subprocess
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from gresbench.core.errors import GresbenchError
+from gresbench.core.jobs import Target
+from gresbench.machine import gpus
+from gresbench.slurm import pools
+from gresbench.slurm.cluster import Node
+
+Survey = Callable[[], list[Node]]
+AMD = 0.0  # in place of a compute capability
+
+# By compute capability. The first match counts: an RTX 6000 Ada is no Quadro RTX 6000.
+_MODELS = (
+    (AMD, r"mi ?\d{2,3}[ax]?|instinct|radeon|rocm|gfx\d+[a-f]?"),
+    (12.0, r"rtx ?pro ?\d{4}|(rtx ?)?50[6-9]0|gb10"),
+    (10.0, r"g?b[123]00|blackwell"),
+    (9.0, r"g?h[12]00|h800|h20|hopper"),
+    (8.9, r"l4|l20|l40s?|(rtx ?)?(40[6-9]0|\d{4} ?ada)"),
+    (8.6, r"a2|a10g?|a16|a40|(rtx ?)?(a[2-6][05]00|30[6-9]0)"),
+    (8.0, r"a100|a800|a30|ampere"),
+    (7.5, r"t4|(rtx ?)?20[678]0|rtx ?[68]000|titan ?rtx|turing"),
+    (7.0, r"g?v100s?|titan ?v|volta"),
+    (6.0, r"p100|p40?|(gtx ?)?10[678]0|pascal"),
+    (5.0, r"m[146]0|maxwell"),
+    (3.5, r"k[248]0[cmx]?|kepler"),
+)
+
+
+@dataclass(frozen=True)
+class Card:
+    name: str
+    capability: float | None  # None if the name is not a known model's
+    driver: int | None = None  # NVIDIA's, which is seen only on this machine
+
+
+def named(name: str, driver: int | None = None) -> Card:
+    """From a name as sites write it, such as tesla_v100-sxm2-32gb or gpu_a100."""
+    words = re.sub(r"[^a-z0-9]+", " ", name.lower())
+    for capability, pattern in _MODELS:
+        if re.search(rf"(\b|nvidia|tesla|gpu)({pattern})(\b|ti|sxm|pcie|nvl|x\d)", words):
+            return Card(name, capability, driver)
+    return Card(name, None, driver)
+
+
+def of_target(target: Target, survey: Survey | None) -> list[Card]:
+    """Empty if nothing tells. With `survey`, sinfo is asked when the config names no model."""
+    if target.partition is None:
+        return _on_this_machine()
+    if cards := _known([target.gpu_type or ""]):
+        return cards
+    if survey:
+        with suppress(GresbenchError):  # the checks before submission report it
+            nodes = pools.of_target(survey(), target)
+            types = {name for node in nodes for name in node.gpus}
+            features = {feature for node in nodes for feature in node.features}
+            if cards := _known([] if target.gpu_type else types) or _known(features):
+                return cards
+    return _known(re.split(r"[|&,]", target.constraint or "")) or _known([target.partition])
+
+
+def _known(names: Iterable[str]) -> list[Card]:
+    return [card for card in map(named, sorted(names)) if card.capability is not None]
+
+
+def _on_this_machine() -> list[Card]:
+    # Drivers before about 510 do not know compute_cap.
+    rows = _nvidia_smi("name,driver_version,compute_cap") or _nvidia_smi("name,driver_version")
+    cards = [
+        Card(name, float(capability), int(driver)) if capability else named(name, int(driver))
+        for name, driver, capability in dict.fromkeys(rows)
+    ]
+    return cards or ([Card("AMD", AMD)] if gpus.amd_driver_version() else [])
+
+
+def _nvidia_smi(fields: str) -> list[tuple[str, str, str]]:
+    """Each GPU's name, its driver's major version, and its capability or an empty string."""
+    command = ["nvidia-smi", f"--query-gpu={fields}", "--format=csv,noheader"]
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, timeout=60, check=True)
+    except (OSError, subprocess.SubprocessError):
+        return []
+    return re.findall(r"(?m)^([^,\n]+), (\d+)\.[\d.]+(?:, (\d+\.\d+))?", done.stdout)

@@ -1,0 +1,58 @@
+"""Which PyTorch build serves which GPUs and drivers, from the RELEASE.md of PyTorch 2.13."""
+
+from dataclasses import dataclass
+
+from gresbench.environments.cards import AMD, Card
+
+_ROCM = "rocm7.2"
+
+
+@dataclass(frozen=True)
+class _Range:
+    oldest: float  # compute capability
+    newest: float
+    driver: int  # the oldest
+
+
+_CUDA = {"cu126": _Range(5.0, 9.0, 525), "cu130": _Range(7.5, float("inf"), 580)}
+
+
+def obstacle(build: str, cards: list[Card]) -> str | None:
+    """Why `build` cannot use these GPUs. What is not known counts as no obstacle."""
+    if build == "cpu":
+        return "the cpu build cannot use GPUs"
+    limits = _CUDA.get("cu130" if build.startswith("cu13") else build)
+    for card in cards:
+        if card.capability is not None and (card.capability == AMD) != build.startswith("rocm"):
+            return f"{build} has no code for {card.name}"
+        if limits and card.capability and not limits.oldest <= card.capability <= limits.newest:
+            return f"{build} has no code for {card.name}"
+        if limits and card.driver and card.driver < limits.driver:
+            return f"{build} needs driver {limits.driver} or later, and this one is {card.driver}"
+    return None
+
+
+def best_build(cards: list[Card]) -> tuple[str, str]:
+    """A build, and the reason for it. `obstacle` says whether even that one fails."""
+    names = ", ".join(card.name for card in cards)
+    capabilities = [card.capability for card in cards if card.capability is not None]
+    driver = cards[0].driver if cards else None
+    if AMD in capabilities:
+        return _ROCM, f"the GPUs are AMD's ({names})"
+    if not capabilities:
+        return "cu126", (
+            "the GPU model is not known; cu126 serves P100 to H200, "
+            "but Blackwell needs cu130 and AMD needs rocm7.2"
+        )
+    if max(capabilities) > _CUDA["cu126"].newest:
+        return "cu130", f"cu126 has no code for {names}; the nodes need driver 580 or later"
+    if min(capabilities) < _CUDA["cu130"].oldest:
+        return "cu126", f"cu130 has no code for {names}"
+    if driver is None:
+        return "cu126", (
+            f"it serves {names} with any driver from 525; "
+            "cu130 needs 580, and the nodes' driver cannot be seen from here"
+        )
+    if driver < _CUDA["cu130"].driver:
+        return "cu126", f"driver {driver} is too old for cu130"
+    return "cu130", f"it serves {names} with driver {driver}"

@@ -1,0 +1,15 @@
+"""`gresbench install`: the environments for the plan that the workflow would make."""
+
+from gresbench.environments.install import install
+from gresbench.planning import make_plan
+from gresbench.snake import internals
+from gresbench.snake.invocation import config_of
+from gresbench.snake.preview import is_for_slurm
+
+
+def install_for(options: list[str]) -> int:
+    """`options` are those that the workflow would get."""
+    request = internals.read_request(options)
+    loaded = config_of(request)
+    plan = make_plan(loaded, on_slurm=is_for_slurm(request, loaded), deployment=request.deployment)
+    return install(plan.environments, dry_run=request.dry_run)
