@@ -5,7 +5,8 @@ import pytest
 
 import clusters
 from fake_jobs import FakeJobs, copy_package
-from gresbench import bundle
+from gresbench import bundle, frameworks
+from gresbench.core.interfaces import DeviceRequest
 from gresbench.data import convert, sample
 from gresbench.frameworks.tensorflow import load_tensorflow
 from gresbench.machine import cpus
@@ -63,6 +64,18 @@ def two_devices():
 
     cores = cpus.usable_cores()
     return devices.open_cpus(cpus.deal(cores, 2, 1) or cores * 2)
+
+
+@pytest.fixture(scope="session")
+def torch_session():
+    """PyTorch, in this process, with one device that has all of its CPUs."""
+    request = DeviceRequest("cpu", 1, cpus=[sorted(os.sched_getaffinity(0))])
+    return frameworks.get("pytorch").open_session(None, request)
+
+
+@pytest.fixture
+def torch_runner(torch_session):
+    return lambda case, data=None: Built(Harness(case, torch_session, data))
 
 
 class Built:

@@ -7,7 +7,7 @@ from gresbench.suites.suite import Suite
 
 SUITE = Suite(
     method=1,
-    frameworks=("fake", "tensorflow"),
+    frameworks=("fake", "tensorflow", "pytorch"),
     layout=Layout(os.environ.get("FAKE_LAYOUT", "per_node")),
     merge_rules={"latency": max, "errors": sum},
 )

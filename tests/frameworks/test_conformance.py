@@ -27,6 +27,8 @@ def name(request, fake_jobs):
 def session(name, request):
     if name == "tensorflow":  # which opens its devices once in a process
         return request.getfixturevalue("two_devices")
+    if name == "pytorch":
+        return request.getfixturevalue("torch_session")
     return frameworks.get(name).open_session(case_of(name), DeviceRequest("cpu", 1, cpus=[[0]]))
 
 
@@ -92,9 +94,10 @@ def test_gpus_that_are_not_there_are_refused(name, session):
     assert error.value.status == "wrong_device"
 
 
-def test_compiled_code_is_kept_where_the_harness_says(name, tmp_path):
-    variables = frameworks.get(name).cache_variables(tmp_path)
-    assert any(str(tmp_path) in value for value in variables.values())
+def test_each_folder_of_compiled_code_has_its_own_variables(name, tmp_path):
+    variables_for = frameworks.get(name).cache_variables
+    assert variables_for(tmp_path / "a") == variables_for(tmp_path / "a") != {}
+    assert not variables_for(tmp_path / "a").items() & variables_for(tmp_path / "b").items()
 
 
 @pytest.mark.parametrize("framework", SLOW_IF_REAL)
@@ -102,6 +105,9 @@ def test_compiled_code_is_kept_where_the_harness_says(name, tmp_path):
 def test_a_job_on_two_devices_gives_one_record(fake_jobs, framework, layout):
     fake_jobs.use_layout(layout)
     (record,) = fake_jobs.measure(BRIEF, framework=framework, devices=2)
+    if (framework, layout) == ("pytorch", Layout.PER_NODE):  # refused, and not run on one device
+        assert (record.status, record.result) == ("unsupported", None)
+        return
     assert (record.status, record.environment["framework"]) == ("ok", framework)
     assert (record.observed["devices"], record.result["samples"]) == (2, 3 * 4 * 2)
     assert len(record.hardware) == 1

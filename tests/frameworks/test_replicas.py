@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from gresbench.core.step_options import StepOptions
+from gresbench.suites.cnn.models.net import Norm
 from helpers import a_case
 
 RANDOM = np.random.default_rng(0)
@@ -27,16 +28,23 @@ def described(value):
     return ",".join(map(str, value.values())) if isinstance(value, dict) else None
 
 
+def keras_net(**more):
+    from gresbench.suites.cnn.tensorflow.net import KerasNet
+
+    return KerasNet("channels_last", **more)
+
+
 def small_workload(middle=None):
     import keras
 
     from gresbench.frameworks.tensorflow.workload import Workload, accuracy
-    from gresbench.suites.cnn.tensorflow import net, workload
+    from gresbench.suites.cnn.tensorflow import workload
 
+    net = keras_net()
     keras.utils.set_random_seed(1)
     images = keras.Input(IMAGES.shape[1:])
-    x = net.Net("channels_last").conv(images, 4, 3)
-    logits = net.dense(net.flatten(middle(x) if middle else x), 7, activation=None)
+    x = net.conv(images, 4, 3)
+    logits = net.dense(net.flatten(middle(x) if middle else x), 7, activate=False)
     model = keras.Model(images, keras.ops.cast(logits, "float32"))
     return Workload(
         model=model,
@@ -204,9 +212,8 @@ def test_optimizers_and_weight_decay_match_tensorflow_1(build, name):
 
 @pytest.mark.parametrize("xla", [False, True])
 def test_each_replica_keeps_its_own_batch_statistics_and_dropout(build, xla):
-    from gresbench.suites.cnn.tensorflow import net
-
-    normalised = build(2, middle=net.Net("channels_last", {"momentum": 0.5}).normalise, xla=xla)
+    net = keras_net(norm=Norm(momentum=0.5, epsilon=1e-3))
+    normalised = build(2, middle=net.normalise, xla=xla)
     normalised.step()
     first, second = (normalised.statistics(replica)[0].numpy() for replica in range(2))
     assert first.all()
@@ -221,9 +228,7 @@ def test_each_replica_keeps_its_own_batch_statistics_and_dropout(build, xla):
 
 
 def test_inference_changes_nothing_and_does_not_drop_out(build):
-    from gresbench.suites.cnn.tensorflow import net
-
-    replicas = build(2, mode="inference", middle=net.dropout, accuracy=True)
+    replicas = build(2, mode="inference", middle=keras_net().dropout, accuracy=True)
     first = replicas.step()
     assert not update(replicas).any()
     assert replicas.step() == first

@@ -65,9 +65,9 @@ def test_bad_entries_are_explained(entry, message):
 
 def test_gemm_times_the_best_shape_and_counts_the_products_that_run(runner, monkeypatch):
     from gresbench.frameworks.tensorflow import flops
-    from gresbench.suites.hardware import tensorflow as ceilings
+    from gresbench.suites.hardware import work
 
-    monkeypatch.setattr(ceilings, "_SHAPES", [(2, 2), (256, 256), (4, 4)])
+    monkeypatch.setattr(work, "_SHAPES", [(2, 2), (256, 256), (4, 4)])
     run = runner(ceiling("gemm"))
     assert run.observed()["precision"] == "fp32", "a CPU has no TF32"
     assert run.observed()["kernel"].startswith("256x256x256")

@@ -72,6 +72,8 @@ class Result(TypedDict):
     flops_per_sample: NotRequired[float | None]
     top_1_accuracy: NotRequired[float | None]
     top_5_accuracy: NotRequired[float | None]
+    input_wait_share: NotRequired[float]  # of the window, in which a device waited for its input
+    input_bound: NotRequired[bool]
     weights_digest: NotRequired[str]
     rank_weights_digests: NotRequired[list[str | None]]
     rank_elapsed_seconds: NotRequired[list[float]]

@@ -4,6 +4,10 @@ from dataclasses import dataclass
 
 from gresbench.core.case import Options
 
+# The dynamic loss scale of fp16. A step that overflows is skipped, and halves it.
+FIRST_LOSS_SCALE = 128.0
+GOOD_STEPS_TO_DOUBLE = 1000
+
 
 @dataclass(frozen=True)
 class StepOptions(Options):
@@ -14,6 +18,7 @@ class StepOptions(Options):
     gradient_repacking: int = 0
     local_parameter_device: str = "gpu"
     xla: bool = False
+    compile: bool = False
     optimizer: str = "momentum"
     learning_rate: float | None = None
     weight_decay: float = 4e-5

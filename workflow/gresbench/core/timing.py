@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 from gresbench.core.errors import CaseError
 
+_ACCURACY_STEPS = 100  # accuracy is the mean over this many last steps
+
 
 @dataclass(frozen=True)
 class Lengths:
@@ -44,6 +46,12 @@ class Timing:
     @property
     def skipped(self) -> int:
         return sum(step.skipped for step in self.steps)
+
+    def accuracies(self) -> dict[str, float | None]:
+        """As a record's result has them."""
+        last = [step.accuracy for step in self.steps[-_ACCURACY_STEPS:]]
+        top_1, top_5 = [sum(top) / len(top) for top in zip(*last, strict=True)] or (None, None)
+        return {"top_1_accuracy": top_1, "top_5_accuracy": top_5}
 
     def add(self, seconds: float, step: Step, end: float | None = None) -> None:
         """Count a step of a suite that times itself. Each such step is a window."""

@@ -10,6 +10,7 @@ from gresbench.core.interfaces import Framework
 
 FOLDERS = {
     "tensorflow": "tensorflow",
+    "pytorch": "pytorch",
 }
 
 

@@ -18,6 +18,8 @@ class Benchmark(Section):
     """What to measure. Where a key takes a list, every combination is a case."""
 
     suite: str
+    framework: Many[str] | None = None
+    """tensorflow or pytorch. Omitted: tensorflow, or pytorch for a suite that has only that."""
     precision: Many[Literal["fp32", "tf32", "fp16", "bf16"]] = ["tf32"]
     """fp32 turns TF32 off, tf32 allows it, and fp16 and bf16 are mixed precision."""
     devices: Many[Count] | None = None
@@ -55,6 +57,8 @@ class TunedStepBenchmark(BatchedBenchmark):
     """Exchange replicated gradients as this many equal pieces; 0 does not repack."""
     local_parameter_device: Many[Literal["gpu", "cpu"]] = ["gpu"]
     """Where master weights, or copied sums, are kept: spread over the devices, or on the host."""
+    compile: Many[bool] = [StepOptions.compile]
+    """In PyTorch, compile the forward and backward pass with torch.compile."""
     learning_rate: Amount | None = None
     """A constant rate. Omitted: the model's schedule."""
     loss_scale: Amount | None = None

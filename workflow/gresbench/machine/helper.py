@@ -22,12 +22,12 @@ def period(elapsed: float) -> float:
     return min(1.0, max(0.2, elapsed / 3000))
 
 
-def run(parent: int, connection: Connection, ordinals: Sequence[int]) -> NoReturn:
+def run(parent: int, connection: Connection, ordinals: Sequence[int], watched: slice) -> NoReturn:
     """The whole life of the forked child."""
     try:
         processes.follow(parent)
         _let_go(connection.fileno())
-        _serve(connection, ordinals)
+        _serve(connection, ordinals, watched)
     except Exception as error:
         connection.send(f"{type(error).__name__}: {error}")
     finally:
@@ -46,7 +46,7 @@ def _let_go(kept: int) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
-def _serve(connection: Connection, ordinals: Sequence[int]) -> None:
+def _serve(connection: Connection, ordinals: Sequence[int], watched: slice) -> None:
     try:
         from gresbench.machine import nvidia
 
@@ -54,18 +54,18 @@ def _serve(connection: Connection, ordinals: Sequence[int]) -> None:
     except (ImportError, OSError):
         if (facts := amd.facts(ordinals)) is None:
             raise
-        connection.send(facts)
+        connection.send(facts[watched])
         while connection.recv():
             connection.send([])
         return
 
     began = time.perf_counter()
-    facts = [nvidia.facts(gpu, used) for gpu in used]
-    rows = [array("d", nvidia.sample(gpu)) for gpu in used]
+    facts = [nvidia.facts(gpu, used) for gpu in used[watched]]
+    rows = [array("d", nvidia.sample(gpu)) for gpu in used[watched]]
     connection.send(facts)
     while True:
         asked = connection.poll(period(time.perf_counter() - began)) and connection.recv()
-        for gpu, packed in zip(used, rows, strict=True):
+        for gpu, packed in zip(used[watched], rows, strict=True):
             packed.extend(nvidia.sample(gpu))
         if asked:
             connection.send(rows)

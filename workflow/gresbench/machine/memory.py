@@ -1,5 +1,6 @@
 """The host memory that this process has, and may take."""
 
+import ctypes
 import os
 import re
 import threading
@@ -11,6 +12,14 @@ from pathlib import Path
 _PROC, _CGROUPS = Path("/proc"), Path("/sys/fs/cgroup")
 _SAFE_SHARE = 0.9  # the rest is for the job's other processes, and for growth between two looks
 _POLL_SECONDS = 0.03
+_KEEP_FREED_MEMORY = {"M_TRIM_THRESHOLD": (-1, -1), "M_TOP_PAD": (-2, 2**26), "M_MMAP_MAX": (-4, 0)}
+
+
+def keep_freed_memory() -> None:
+    """Has glibc use no mmap for a block and keep what is freed, so pages do not fault again."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        for setting in _KEEP_FREED_MEMORY.values():
+            mallopt(*setting)
 
 
 def resident_bytes() -> int:

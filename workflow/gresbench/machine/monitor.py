@@ -41,7 +41,7 @@ class Monitor:
             for facts, packed in zip(self._facts, self._rows, strict=True)
         ]
 
-    def _start(self, ordinals: Sequence[int]) -> None:
+    def _start(self, ordinals: Sequence[int], watched: slice) -> None:
         parent = os.getpid()
         try:
             ours, theirs = multiprocessing.Pipe()
@@ -51,7 +51,7 @@ class Monitor:
             _warn(str(error))
             return
         if pid == 0:
-            helper.run(parent, theirs, ordinals)
+            helper.run(parent, theirs, ordinals, watched)
         theirs.close()
         self._helper = pid, ours
         for facts, found in zip(self._facts, self._receive(START_SECONDS), strict=False):
@@ -94,16 +94,18 @@ def _warn(why: str) -> None:
 
 
 @contextmanager
-def watching(kind: str, ordinals: Sequence[int]) -> Iterator[Monitor]:
+def watching(kind: str, ordinals: Sequence[int], only: int | None = None) -> Iterator[Monitor]:
     """Sample the GPUs with these CUDA ordinals. The monitor still answers after the block.
 
-    Enter it before TensorFlow is imported: CUDA does not work in a child forked after its start.
+    With `only`, that one of them is sampled, and the others appear only in its links.
+    Enter it before a framework is loaded: CUDA does not work in a child forked after its start.
     """
-    watched = list(ordinals) if kind == "gpu" else []
-    monitor = Monitor(len(watched))
+    used = list(ordinals) if kind == "gpu" else []
+    watched = slice(None) if only is None else slice(only, only + 1)
+    monitor = Monitor(len(used[watched]))
     try:
-        if watched:
-            monitor._start(watched)
+        if used:
+            monitor._start(used, watched)
         yield monitor
         monitor._collect()
     finally:

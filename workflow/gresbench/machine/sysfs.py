@@ -1,5 +1,6 @@
 """Reading the kernel's one-value files, any of which may be absent or refuse."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -33,3 +34,9 @@ def locality(bus_id: str | None) -> dict[str, Any]:
         "numa_node": number(device / "numa_node"),
         "cpu_affinity": text(device / "local_cpulist"),
     }
+
+
+def near_cpus(bus_id: str | None) -> set[int]:
+    """The CPUs nearest to a PCI device, from a list such as 0-15,32-47. Empty if unknown."""
+    spans = re.findall(r"(\d+)(?:-(\d+))?", locality(bus_id)["cpu_affinity"] or "")
+    return {cpu for first, last in spans for cpu in range(int(first), int(last or first) + 1)}

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 _PREFIXES = (
     *("CUDA_", "CUDNN_", "CUBLAS_", "NCCL_", "TF_", "XLA_", "OMP_", "KMP_", "MKL_", "ONEDNN_"),
     *("DNNL_", "MIOPEN_", "ROCR_", "HIP_", "HSA_", "RCCL_"),
+    *("TORCH_", "TORCHDYNAMO_", "TORCHINDUCTOR_", "PYTORCH_", "TRITON_", "GLOO_", "HIPBLASLT_"),
 )
 _NAMES = ("NVIDIA_TF32_OVERRIDE", "GPU_DEVICE_ORDINAL", "GPU_MAX_HW_QUEUES")
 # No pattern tells a password from a word, so free text is kept only under these names.
@@ -15,7 +16,7 @@ _TEXT = re.compile(
     r"|NCCL_(ALGO|PROTO|NET|NET_PLUGIN|IB_HCA|SOCKET_(IFNAME|FAMILY)|DEBUG(_SUBSYS)?|\w+_LEVEL)"
     r"|TF_GPU_(ALLOCATOR|THREAD_MODE)|OMP_(PLACES|PROC_BIND|SCHEDULE|WAIT_POLICY)"
     r"|KMP_(AFFINITY|HW_SUBSET)|(ONEDNN|DNNL)_(MAX_CPU_ISA|DEFAULT_FPMATH_MODE)"
-    r"|MIOPEN_FIND_(MODE|ENFORCE)"
+    r"|MIOPEN_FIND_(MODE|ENFORCE)|PYTORCH_(CUDA_|HIP_)?ALLOC_CONF|GLOO_SOCKET_IFNAME"
 )
 _PLAIN = re.compile(r"(-?\d{1,12}([.,]\d{1,4})*[kmg]?|true|false|on|off|yes|no)?", re.IGNORECASE)
 # Terraform also uses TF_, and keeps its inputs in TF_VAR_.

@@ -111,10 +111,10 @@ class _Attempt:
         framework = frameworks.get(case.framework)
         if case.train_dir:
             files.make_writable_folder(train_dir(self.record), "train_dir")
-        driven = range(case.devices_per_node) if placement.only is None else [placement.only]
-        ordinals = [(self.record.on_device or 0) + index for index in driven]
+        ordinals = [(self.record.on_device or 0) + index for index in range(case.devices_per_node)]
         with ExitStack() as stack:  # all that forks comes before the framework is loaded
-            gpus = stack.enter_context(monitor.watching(target.device_kind, ordinals))
+            watching = monitor.watching(target.device_kind, ordinals, placement.only)
+            gpus = stack.enter_context(watching)
             node, packages = host.describe() | {"gpus": gpus.gpus()}, software.installed_versions()
             self.record = replace(self.record, hardware=[node], software={"packages": packages})
             data, data_facts = stack.enter_context(source)

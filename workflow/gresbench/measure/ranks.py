@@ -61,7 +61,7 @@ def _merge_finished(reports: list[Record], is_independent: bool) -> Record:
             merged = replace(merged, observed={**(merged.observed or {}), "devices": len(reports)})
         else:
             result = _of_ranks(results)
-        result = cast(Result, {**result, **_averages(results)})
+        result = cast(Result, {**result, **_averages(results), **_worst_input(results)})
         return replace(merged, result=result, metrics=final_metrics(_metrics(reports), result))
     except CaseError as error:
         return merged.ending(error.status, str(error), result=None, metrics=[])
@@ -120,6 +120,12 @@ def _of_independent(results: list[Result], case: Case) -> Result:
 def _averages(results: list[Result]) -> dict[str, float]:
     values: dict[str, list[Any]] = {key: [each.get(key) for each in results] for key in _AVERAGED}
     return {key: statistics.fmean(found) for key, found in values.items() if None not in found}
+
+
+def _worst_input(results: list[Result]) -> dict[str, Any]:
+    """One starved rank holds the others up, and they do not see that as waiting for input."""
+    worst: Any = max(results, key=lambda result: result.get("input_wait_share", 0))
+    return {key: worst[key] for key in ("input_wait_share", "input_bound") if key in worst}
 
 
 def _metrics(reports: list[Record]) -> list[Metric]:

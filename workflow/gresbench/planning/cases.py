@@ -3,8 +3,9 @@
 import itertools
 from collections.abc import Iterator
 
+from gresbench import frameworks, suites
 from gresbench.core.case import LARGEST, Case
-from gresbench.core.errors import InputError
+from gresbench.core.errors import InputError, suggestion
 from gresbench.core.jobs import Target
 from gresbench.keys.benchmark import Benchmark
 from gresbench.suites.planning import NotApplicable, Settings, Skipped, planning_of
@@ -43,8 +44,20 @@ def expand(benchmark: Benchmark, target: Target) -> tuple[list[Case], list[str]]
     return cases, list(dict.fromkeys(skipped))
 
 
+def _frameworks(benchmark: Benchmark) -> list[str]:
+    offered = suites.get(benchmark.suite).frameworks
+    for name in benchmark.framework or ():
+        if name not in frameworks.FOLDERS:
+            raise InputError(f"framework: there is no '{name}'; {suggestion(name, offered)}")
+        if name not in offered:
+            only = " or ".join(offered)
+            raise InputError(f"framework: the {benchmark.suite} suite runs only in {only}")
+    return benchmark.framework or [offered[0]]
+
+
 def _combinations(benchmark: Benchmark) -> Iterator[Settings]:
     given = benchmark.model_dump(exclude={"devices"})
+    given["framework"] = _frameworks(benchmark)
     if given.get("batch_size") == [LARGEST]:  # targets are compared at a common batch too
         given["batch_size"].insert(0, None)
     lists = [value if isinstance(value, list) else [value] for value in given.values()]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from gresbench.core.case import Case, size_name
+from gresbench.core.case import DEFAULT_FRAMEWORK, Case, size_name
 from gresbench.core.errors import InputError, suggestion
 from gresbench.core.jobs import MINUTES_PER_CASE, Job, Target
 from gresbench.core.record import FINAL, Record
@@ -35,11 +35,12 @@ def jobs_of(
 
 
 def _grouped(target: str, cases: list[Case], repeat: int) -> Iterator[Job]:
-    """Each suite says which of its cases share an allocation, at one precision and device count."""
+    """Each suite says which cases share an allocation. They agree in framework, precision, size."""
     groups = defaultdict(list)
     for case in cases:
         size = size_name(case.devices, case.nodes)
-        parts = (case.suite, planning_of(case.suite).group(case), case.precision, size)
+        framework = "" if case.framework == DEFAULT_FRAMEWORK else case.framework
+        parts = (case.suite, framework, planning_of(case.suite).group(case), case.precision, size)
         groups["-".join(filter(None, parts))].append(case)
     for stem, group in groups.items():
         allowed = [

@@ -67,7 +67,7 @@ def case_from(
         raise Skipped(f"{devices} devices, which do not divide a global batch of {total}")
     return make_case(
         suite=settings["suite"],
-        framework=suites.get(settings["suite"]).frameworks[0],
+        framework=settings["framework"],
         version=version,
         unit=unit,
         model=settings["model"],

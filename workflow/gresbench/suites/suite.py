@@ -7,6 +7,9 @@ from typing import Any
 from gresbench.core.case import DEFAULT_FRAMEWORK
 from gresbench.core.interfaces import Layout
 
+# The usual `layout` of a suite that has both frameworks.
+DATA_PARALLEL = {"tensorflow": Layout.PER_NODE, "pytorch": Layout.PER_DEVICE}
+
 
 @dataclass(frozen=True)
 class Suite:

@@ -1,7 +1,7 @@
 """Planning shared by the suites whose keys are those of `TunedStepBenchmark`."""
 
 from gresbench.core.case import SYNTHETIC
-from gresbench.suites.planning import Settings
+from gresbench.suites.planning import Settings, Skipped
 
 _TRAINING_ONLY = (
     "variable_update",
@@ -15,6 +15,29 @@ _TRAINING_ONLY = (
     "accuracy",  # inference has no trained weights to score
     "train_dir",
 )
+_FRAMEWORK_OF_KEY = {
+    **dict.fromkeys(("all_reduce", "gradient_repacking", "local_parameter_device"), "tensorflow"),
+    "xla": "tensorflow",
+    "compile": "pytorch",
+}
+
+
+def of_another_framework(settings: Settings) -> dict[str, str]:
+    """As `without_effect` gives them."""
+    return {
+        key: f"framework: {framework}"
+        for key, framework in _FRAMEWORK_OF_KEY.items()
+        if key in settings and framework != settings["framework"]
+    }
+
+
+def require_offered(settings: Settings) -> None:
+    if settings["framework"] != "pytorch":
+        return
+    if settings["variable_update"] == "parameter_server":
+        raise Skipped("parameter_server in pytorch, whose step is DistributedDataParallel")
+    if settings["optimizer"] == "rmsprop":
+        raise Skipped("rmsprop in pytorch, which has no fused kernel for it")
 
 
 def without_effect(settings: Settings) -> dict[str, str]:
@@ -30,6 +53,7 @@ def without_effect(settings: Settings) -> dict[str, str]:
         needs["distortions"] = "data that is not synthetic"
     if settings["mode"] != "training":
         needs |= dict.fromkeys(_TRAINING_ONLY, "mode: training")
+    needs |= of_another_framework(settings)
     return {key: need for key, need in needs.items() if key in settings}
 
 

@@ -1,6 +1,5 @@
 """TensorFlow, behind the interfaces of core/interfaces.py. Importing this does not load it."""
 
-import ctypes
 import gc
 import importlib
 import os
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING
 from gresbench.core.case import Case, short_hash
 from gresbench.core.interfaces import DeviceRequest
 from gresbench.core.step_options import StepOptions
+from gresbench.machine import memory
 
 if TYPE_CHECKING:
     from gresbench.frameworks.tensorflow.devices import Devices
@@ -29,8 +29,6 @@ _TUNED = {
     "TF_GPU_THREAD_MODE": "gpu_private",  # JPEG decoding cannot delay launches
     "TF_USE_CUDNN_BATCHNORM_SPATIAL_PERSISTENT": "1",  # as tf_cnn_benchmarks
 }
-# glibc's mallopt: no mmap for a block, and freed memory stays, so its pages do not fault again.
-_KEEP_FREED_MEMORY = {"M_TRIM_THRESHOLD": (-1, -1), "M_TOP_PAD": (-2, 2**26), "M_MMAP_MAX": (-4, 0)}
 # By default Python looks for garbage every 700 objects, and importing and tracing make millions.
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 _XLA_CACHE = "--tf_xla_persistent_cache_directory"
@@ -72,9 +70,7 @@ def load_tensorflow(
     if tuned:
         for name, value in _TUNED.items():
             os.environ.setdefault(name, value)
-        if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-            for setting in _KEEP_FREED_MEMORY.values():
-                mallopt(*setting)
+        memory.keep_freed_memory()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if small_products:
         _use_ynnpack()

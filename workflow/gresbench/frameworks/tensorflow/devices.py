@@ -4,10 +4,9 @@ import functools
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import keras
@@ -144,8 +143,8 @@ def open_cpus(shares: DeviceCpus, peers: Peers | None = None) -> Devices:
     """One logical device for each list of CPUs. Call this before TensorFlow computes anything."""
     size = len(shares[0])
     every_cpu = [cpu for share in shares for cpu in share]
-    earlier_threads = _threads()
-    confine(every_cpu)
+    earlier_threads = cpus.threads()
+    cpus.confine(every_cpu)
     tf.config.set_visible_devices([], "GPU")
     tf.config.threading.set_intra_op_parallelism_threads(size)
     tf.config.threading.set_inter_op_parallelism_threads(len(every_cpu))
@@ -155,27 +154,15 @@ def open_cpus(shares: DeviceCpus, peers: Peers | None = None) -> Devices:
     )
     across_nodes = multi_worker.join(peers, "cpu", len(shares)) if peers else None
     tf.config.list_logical_devices()  # starts each device's pool in turn, then the shared one
-    pools = [thread for thread in _threads() if thread not in earlier_threads]
+    pools = [thread for thread in cpus.threads() if thread not in earlier_threads]
     # A rank's pools cannot be told from its server's threads, so they share the node's CPUs.
     for thread, cpu in zip([] if peers else pools, every_cpu, strict=False):
         os.sched_setaffinity(thread, next(share for share in shares if cpu in share))
     return Devices(
         kind="cpu",
         names=tuple(f"/device:CPU:{index}" for index in range(len(shares))),
-        model=f"{cpus.model_name()}, {size} CPU{'s' if size > 1 else ''} per device",
+        model=cpus.device_name(size),
         cpus=[] if peers else shares,
         across_nodes=across_nodes,
         rank=peers.rank if peers else 0,
     )
-
-
-def confine(allowed: Iterable[int]) -> None:
-    """Every thread of this process, and so those that they start."""
-    for thread in _threads():
-        with suppress(ProcessLookupError):
-            os.sched_setaffinity(thread, allowed)
-
-
-def _threads() -> list[int]:
-    """This process's threads, oldest first."""
-    return [int(task.name) for task in Path("/proc/self/task").iterdir()]

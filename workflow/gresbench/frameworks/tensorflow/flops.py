@@ -14,8 +14,6 @@ import tensorflow as tf
 from tensorflow.python.framework.tensor_util import try_evaluate_constant
 from tensorflow.python.ops.control_flow_util_v2 import get_func_graph
 
-from gresbench.core.errors import gist, tell
-
 _CALLS = ("PartitionedCall", "StatefulPartitionedCall")
 _LOOPS = ("While", "StatelessWhile")
 _CUDNN_GATES = {"lstm": 4, "gru": 3, "rnn_tanh": 1, "rnn_relu": 1}
@@ -40,16 +38,6 @@ def of_fetches(fetches: Iterable[Any], *, loops_run_in_full: bool = False) -> in
         return _count(fetches, loops_run_in_full) or None
     except _Unknown:
         return None
-
-
-def per_sample(count: Callable[[], int | None], samples: int) -> dict[str, float | None]:
-    """As a record has it. A graph that cannot be counted must not cost its measurement."""
-    try:
-        total = count()
-    except Exception as error:
-        tell(f"the FLOPs could not be counted: {gist(error)}")
-        total = None
-    return {"flops_per_sample": total and total / samples}
 
 
 def _count(fetches: Iterable[Any], in_full: bool) -> int:

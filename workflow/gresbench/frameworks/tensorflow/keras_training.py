@@ -8,9 +8,10 @@ import tensorflow as tf
 
 from gresbench.core.case import Case
 from gresbench.core.errors import CaseError
+from gresbench.core.step_options import FIRST_LOSS_SCALE
 from gresbench.core.timing import require_few_skips
 from gresbench.frameworks.tensorflow.devices import Devices
-from gresbench.frameworks.tensorflow.parameters import FIRST_LOSS_SCALE, count_elements
+from gresbench.frameworks.tensorflow.parameters import count_elements
 
 
 def strategy_for(devices: Devices, *, mirrored: bool = False) -> Any:

@@ -5,10 +5,9 @@ from typing import Any
 
 import tensorflow as tf
 
+from gresbench.core.step_options import FIRST_LOSS_SCALE, GOOD_STEPS_TO_DOUBLE
 from gresbench.frameworks.tensorflow.optimizers import Optimizer
 
-FIRST_LOSS_SCALE = 128.0
-GOOD_STEPS_TO_DOUBLE = 1000
 _WORTH_COMPILING = 4_000_000  # elements of a weight
 
 

@@ -7,6 +7,7 @@ import keras
 import tensorflow as tf
 
 from gresbench.core.case import Case
+from gresbench.core.flops import per_sample
 from gresbench.core.interfaces import Benchmark
 from gresbench.core.step_options import StepOptions
 from gresbench.core.timing import Step, Timing
@@ -16,8 +17,6 @@ from gresbench.frameworks.tensorflow.devices import HOST, Devices
 from gresbench.frameworks.tensorflow.parameters import count_elements
 from gresbench.frameworks.tensorflow.replicas import Replicas
 from gresbench.frameworks.tensorflow.workload import Workload
-
-_ACCURACY_STEPS = 100  # accuracy is the mean over this many last steps
 
 
 class TunedStep(Benchmark):
@@ -69,13 +68,10 @@ class TunedStep(Benchmark):
         return self.replicas.step()
 
     def details(self, timing: Timing) -> dict[str, Any]:
-        last = [step.accuracy for step in timing.steps[-_ACCURACY_STEPS:]]
-        top_1, top_5 = [sum(top) / len(top) for top in zip(*last, strict=True)] or (None, None)
         one_pass = self.replicas.one_pass
         return {
-            "top_1_accuracy": top_1,
-            "top_5_accuracy": top_5,
-            **flops.per_sample(lambda: flops.of_function(one_pass), self._samples_per_device),
+            **timing.accuracies(),
+            **per_sample(lambda: flops.of_function(one_pass), self._samples_per_device),
             **({"weights_digest": self.replicas.digest()} if self.devices.across_nodes else {}),
         }
 

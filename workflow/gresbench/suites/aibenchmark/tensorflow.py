@@ -14,6 +14,7 @@ import numpy as np
 import tensorflow as tf
 
 from gresbench.core.case import Case
+from gresbench.core.flops import per_sample
 from gresbench.core.interfaces import Agree, Benchmark
 from gresbench.core.timing import Step, Timing
 from gresbench.frameworks.tensorflow import flops, precision
@@ -83,7 +84,7 @@ class GraphTest(Benchmark):
         return timing
 
     def details(self, timing: Timing) -> dict[str, Any]:
-        counted = flops.per_sample(self._flops, self.case.batch_size)
+        counted = per_sample(self._flops, self.case.batch_size)
         return counted | {"timed_compilation": self._timed_compilation}
 
     def _flops(self) -> int | None:

@@ -1,5 +1,11 @@
 """The `cnn` suite: the ImageNet classifiers that tf_cnn_benchmarks measures."""
 
-from gresbench.suites.suite import Suite
+from gresbench.suites.suite import DATA_PARALLEL, Suite
 
-SUITE = Suite(method=1, data_kind="images", settings={"tensorflow": {"convolutions": True}})
+SUITE = Suite(
+    method=1,
+    frameworks=("tensorflow", "pytorch"),
+    layout=DATA_PARALLEL,
+    data_kind="images",
+    settings={"tensorflow": {"convolutions": True}},
+)

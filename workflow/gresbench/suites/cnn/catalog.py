@@ -2,6 +2,9 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from gresbench.core.case import Case
 from gresbench.data.shards import Split
@@ -11,11 +14,12 @@ SUITE = "cnn"
 VERSION = 1  # raise it when a change alters the work that a step does
 UNIT = "images/s"
 IMAGENET_TRAINING_IMAGES = 1_281_167
+OUTPUTS = 1001  # ImageNet's classes are numbered from 1, and 0 is unused
 
 
 @dataclass(frozen=True)
 class Model:
-    definition: str  # module:function in this package, taking a Net and its input
+    definition: str  # module:function in models/, taking a Net and its input
     image_size: int
     batch_size: int  # the default, per device
 
@@ -50,3 +54,16 @@ def timed_steps(case: Case, split: Split | None) -> int | None:
     if options.epochs is None:
         return options.steps
     return math.ceil(options.epochs * epoch_size(split) / case.global_batch_size)
+
+
+def learning_rate(case: Case, steps: Any, arrays: Any = np) -> Any:
+    """The rate that was asked for, or else tf_cnn_benchmarks' for the model.
+
+    `arrays` is NumPy, or what has its functions for the kind of tensor that `steps` is.
+    """
+    if CnnOptions.of(case).learning_rate is not None or not case.model.startswith("resnet"):
+        return CnnOptions.of(case).learning_rate or 0.005
+    batch = case.batch_size if case.scaling == "independent" else case.global_batch_size
+    epoch = steps * (batch / IMAGENET_TRAINING_IMAGES)
+    drops = arrays.sum(arrays.where(epoch > arrays.array([30.0, 60.0, 80.0, 90.0]), 1.0, 0.0))
+    return 0.128 * batch / 256 * arrays.minimum(epoch / 5, 1.0) * 0.1**drops

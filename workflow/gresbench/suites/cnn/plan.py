@@ -11,7 +11,7 @@ from gresbench.keys.values import Amount, AmountOrZero, one_of
 from gresbench.suites.cnn import catalog
 from gresbench.suites.cnn.options import CnnOptions
 from gresbench.suites.planning import Planning, Settings, case_from
-from gresbench.suites.tuned_step import one_node_only, without_effect
+from gresbench.suites.tuned_step import one_node_only, require_offered, without_effect
 
 CnnModel = Annotated[str, one_of(catalog.MODELS)]
 
@@ -23,9 +23,9 @@ class CnnBenchmark(TunedStepBenchmark):
     model: Many[CnnModel] = ["resnet50", "vgg16", "inception3"]
     """The network."""
     xla: Many[bool] = [CnnOptions.xla]
-    """Compile the forward and backward pass with XLA."""
+    """In TensorFlow, compile the forward and backward pass with XLA."""
     data_format: Many[Literal["NHWC", "NCHW"]] = ["NHWC"]
-    """The layout of activations. CPUs compute NCHW only with `xla`."""
+    """The layout of activations. TensorFlow on CPUs computes NCHW only with `xla`."""
     optimizer: Many[Optimizer] = ["momentum"]
     """The update rule."""
     weight_decay: Many[AmountOrZero] = [CnnOptions.weight_decay]
@@ -41,6 +41,7 @@ class CnnBenchmark(TunedStepBenchmark):
 
 
 def _case(settings: Settings, devices: int) -> Case:
+    require_offered(settings)
     batch = catalog.MODELS[settings["model"]].batch_size
     return case_from(
         settings, devices, CnnOptions, version=catalog.VERSION, unit=catalog.UNIT, batch=batch

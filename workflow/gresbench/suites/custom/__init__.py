@@ -1,5 +1,10 @@
-"""A site's own Keras model."""
+"""A site's own model, in Keras or PyTorch."""
 
-from gresbench.suites.suite import Suite
+from gresbench.suites.suite import DATA_PARALLEL, Suite
 
-SUITE = Suite(method=1, settings={"tensorflow": {"convolutions": True}})
+SUITE = Suite(
+    method=1,
+    frameworks=("tensorflow", "pytorch"),
+    layout=DATA_PARALLEL,
+    settings={"tensorflow": {"convolutions": True}},
+)

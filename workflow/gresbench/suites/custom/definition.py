@@ -1,6 +1,7 @@
 """file.py:function. Planning reads the file without running it; only a job runs it."""
 
 import importlib.util
+import inspect
 import modulefinder
 import re
 import sys
@@ -8,11 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gresbench.core.case import short_hash
+from gresbench.core.case import Case, short_hash
 from gresbench.core.errors import InputError, suggestion
+from gresbench.suites.custom.options import CustomOptions
 
 VERSION = 1  # raise it when a change alters the work that a step does
 UNIT = "examples/s"
+LEARNING_RATE = 1e-3  # of plain SGD, for a model that brings no optimizer
 BATCH_SIZE = 32  # the default, per device, as in Keras
 
 
@@ -54,6 +57,14 @@ class Definition:
     def __str__(self) -> str:
         return f"{self.path}:{self.function}"
 
+    @classmethod
+    def of(cls, case: Case) -> "Definition":
+        """Of a case that is about to run."""
+        definition = cls.parse(case.definition or "")
+        if definition.fingerprint() != CustomOptions.of(case).source:
+            raise InputError(f"{definition.path} has changed since this job was planned")
+        return definition
+
     @property
     def name(self) -> str:
         """The model's name, which must be fit for a job's and a log's."""
@@ -84,12 +95,18 @@ class Definition:
         }
         return short_hash([self.function, code])
 
-    def call(self) -> Any:
-        """Run the file, as Python runs a script but for its name, and call the function."""
+    def call(self, framework: str) -> Any:
+        """Run the file, as Python runs a script but for its name, and call the function.
+
+        A function that requires an argument named `framework` gets it.
+        """
         sys.path.insert(0, str(self.path.parent.absolute()))
         sys.dont_write_bytecode = True  # cached code can outlive an edit in the same second
         spec = importlib.util.spec_from_file_location("gresbench_custom_model", self.path)
         assert spec and spec.loader
         module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(module)
-        return getattr(module, self.function)()
+        function = getattr(module, self.function)
+        parameter = inspect.signature(function).parameters.get("framework")
+        is_required = parameter is not None and parameter.default is parameter.empty
+        return function(framework=framework) if is_required else function()

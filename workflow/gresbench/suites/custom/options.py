@@ -8,4 +8,5 @@ from gresbench.core.case import Options
 @dataclass(frozen=True)
 class CustomOptions(Options):
     xla: bool = False
+    compile: bool = False
     source: str | None = None  # a hash of the model's code

@@ -13,6 +13,7 @@ from gresbench.keys.section import Many
 from gresbench.suites.custom import definition
 from gresbench.suites.custom.options import CustomOptions
 from gresbench.suites.planning import Planning, Settings, Skipped, case_from
+from gresbench.suites.tuned_step import of_another_framework
 
 
 def _definition(text: str) -> str:
@@ -26,15 +27,17 @@ Function = Annotated[str, AfterValidator(_definition)]
 
 
 class CustomBenchmark(BatchedBenchmark):
-    """A Keras model of your own, on synthetic input."""
+    """A Keras or PyTorch model of your own, on synthetic input."""
 
     suite: Literal["custom"]
     model: Many[Function]
-    """path/to/file.py:function. The function takes nothing and returns the model."""
+    """path/to/file.py:function. The function returns the model; see docs/workloads.md."""
     mode: Many[Mode] = ["training"]
     """Inference is the forward pass alone."""
     xla: Many[bool] = [CustomOptions.xla]
-    """Compile the step with XLA, which Keras does only on one device."""
+    """In TensorFlow, compile the step with XLA, which Keras does only on one device."""
+    compile: Many[bool] = [CustomOptions.compile]
+    """In PyTorch, compile the forward and backward pass with torch.compile."""
 
 
 def _spell_out(settings: Settings) -> list[Settings]:
@@ -66,4 +69,16 @@ def _relocate(entry: Settings, folder: Path) -> list[str]:
     ]
 
 
-PLANNING = Planning(CustomBenchmark, _case, _spell_out, relocate=_relocate)
+def _one_node_only(settings: Settings) -> str | None:
+    spans_nodes = settings["framework"] == "pytorch" and settings["mode"] == "training"
+    return None if spans_nodes else "this suite uses one node, except to train in pytorch"
+
+
+PLANNING = Planning(
+    CustomBenchmark,
+    _case,
+    _spell_out,
+    of_another_framework,
+    one_node_only=_one_node_only,
+    relocate=_relocate,
+)

@@ -5,64 +5,30 @@ Each repeat takes the result of the last, or TensorFlow would compute only one.
 """
 
 import gc
-import math
 import os
-import secrets
 import timeit
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
 from typing import Any
 
 import keras
 import tensorflow as tf
 
 from gresbench.core.case import Case
-from gresbench.core.errors import CaseError
-from gresbench.core.interfaces import Benchmark
 from gresbench.core.step_options import StepOptions
-from gresbench.core.timing import Lengths, Step
 from gresbench.data.shards import Split
 from gresbench.frameworks.tensorflow import exchange, pipeline, precision
-from gresbench.frameworks.tensorflow.devices import HOST, Devices, confine
+from gresbench.frameworks.tensorflow.devices import HOST, Devices
 from gresbench.frameworks.tensorflow.parameters import variable_on
-from gresbench.suites.hardware import catalog
+from gresbench.machine.cpus import confine
+from gresbench.suites.hardware import catalog, work
 from gresbench.suites.hardware.options import HardwareOptions
-
-_GIGA = 1e9
-# Rows and width of the left matrix, by growing work. The right one is square.
-_SHAPES = [(tall * 2**power, 2**power) for power in range(8, 15) for tall in (1, 4)][:-1]
-_LONGEST_PRODUCT_SECONDS = 0.1  # larger shapes are not tried after a product takes this long
-_STEP_SECONDS, _MOST_REPEATS = 0.05, 128
+from gresbench.suites.hardware.work import GIGA, Ceiling, Product, Work
 
 
-@dataclass(frozen=True)
-class Work:
-    step: Callable[[], Any]  # returns when the device has finished
-    amount: float  # of one step, in the case's unit times seconds
-    observed: dict[str, Any] = field(default_factory=dict)
-
-
-def build(case: Case, devices: Devices, split: Split | None) -> "Ceiling":
-    return Ceiling(case, devices, split)
-
-
-class Ceiling(Benchmark):
-    lengths = Lengths(longest_warmup_seconds=10, timed_seconds=10)
-
-    def __init__(self, case: Case, devices: Devices, split: Split | None) -> None:
-        super().__init__(case)
-        self._devices = devices
-        tf.random.set_seed(HardwareOptions.of(case).seed)
-        self.work = _input(case, split) if split else _ON_DEVICES[case.model](case, devices)
-        self.samples_per_step = self.work.amount
-
-    def observed(self) -> dict[str, Any]:
-        usual = {"precision": self.case.precision, "devices": self._devices.total}
-        return usual | self.work.observed
-
-    def step(self) -> Step:
-        self.work.step()
-        return Step()
+def build(case: Case, devices: Devices, split: Split | None) -> Ceiling:
+    tf.random.set_seed(HardwareOptions.of(case).seed)
+    chosen = _input(case, split) if split else _ON_DEVICES[case.model](case, devices)
+    return Ceiling(case, chosen, devices.total)
 
 
 class _Awaited:
@@ -82,39 +48,15 @@ def _first(tensor: Any) -> Any:
 
 def _gemm(case: Case, devices: Devices) -> Work:
     computed = precision.activate(case.precision, devices)
-    rates: dict[tuple[int, int, bool], float] = {}
-    for rows, width in _SHAPES:
-        try:
-            for transposed in (False, True):
-                seconds = _seconds_of_one(devices, rows, width, transposed)
-                rates[rows, width, transposed] = 2 * rows * width**2 / seconds
-        except tf.errors.ResourceExhaustedError:
-            if not rates:
-                raise
-            break
-        finally:
-            gc.collect()  # a traced function, and so its matrices, are in a cycle
-        if seconds > _LONGEST_PRODUCT_SECONDS:
-            break
-    # The best of many is partly luck, so the winner is timed afresh.
-    rows, width, transposed = best = max(rates, key=rates.__getitem__)
-    repeats = _repeats(2 * rows * width**2 / rates[best])
-    observed = {"precision": computed, "kernel": f"{rows}x{width}x{width}{'T' * transposed}"}
+
+    def quickest(product: Product, repeats: int) -> float:
+        gc.collect()  # the last traced function, and so its matrices, are in a cycle
+        return min(timeit.repeat(_products(devices, *product, repeats=repeats), repeat=4, number=1))
+
+    best, repeats = work.fastest_product(quickest, tf.errors.ResourceExhaustedError)
+    gc.collect()
     step = _products(devices, *best, repeats=repeats)
-    return Work(step, repeats * 2 * rows * width**2 / _GIGA, observed)
-
-
-def _seconds_of_one(devices: Devices, rows: int, width: int, transposed: bool) -> float:
-    def quickest(repeats: int) -> float:
-        step = _products(devices, rows, width, transposed, repeats=repeats)
-        return min(timeit.repeat(step, repeat=4, number=1)) / repeats
-
-    alone = quickest(1)
-    return quickest(_repeats(alone)) if _repeats(alone) > 1 else alone
-
-
-def _repeats(seconds: float) -> int:
-    return min(math.ceil(_STEP_SECONDS / seconds), _MOST_REPEATS)
+    return Work(step, repeats * best.flops / GIGA, {"precision": computed, "kernel": str(best)})
 
 
 def _products(
@@ -138,14 +80,14 @@ def _products(
 
 def _filled(device: str, case: Case, value: float) -> Any:
     with tf.device(device):
-        return tf.fill([catalog.size_in_bytes(HardwareOptions.of(case).size) // 4], value)
+        return tf.fill([work.size_of(case) // 4], value)
 
 
 def _memory(case: Case, devices: Devices) -> Work:
     """Adds one array to another in place: two reads and a write, with nothing allocated."""
     (device,) = devices.names
     total, ones = (variable_on(device, _filled(device, case, value)) for value in (0.0, 1.0))
-    repeats = 16 if devices.kind == "gpu" else 1
+    repeats = work.additions_in_a_step(devices.kind)
 
     def graph() -> list[Any]:
         with tf.device(device):
@@ -154,8 +96,8 @@ def _memory(case: Case, devices: Devices) -> Work:
             return [total.read_value()]
 
     step = _Awaited(graph)
-    _require(step(), repeats)
-    return Work(step, repeats * 3 * catalog.size_in_bytes(HardwareOptions.of(case).size) / _GIGA)
+    work.require_equal(step(), repeats)
+    return Work(step, repeats * 3 * work.size_of(case) / GIGA)
 
 
 def _host_copy(case: Case, devices: Devices) -> Work:
@@ -178,14 +120,12 @@ def _host_copy(case: Case, devices: Devices) -> Work:
             return [copy.read_value()]
 
     step = _Awaited(graph)
-    _require(step(), 1)
-    return Work(step, catalog.size_in_bytes(HardwareOptions.of(case).size) / _GIGA)
+    work.require_equal(step(), 1)
+    return Work(step, work.size_of(case) / GIGA)
 
 
 def _all_reduce(case: Case, devices: Devices) -> Work:
-    """Bus bandwidth, as NCCL's own tests define it, so that device counts can be compared."""
-    size, count = catalog.size_in_bytes(HardwareOptions.of(case).size), devices.total
-    repeats = max(2, min(2**29 // size, _MOST_REPEATS))
+    repeats = work.sums_in_a_step(case)
     messages = [variable_on(device, _filled(device, case, 1.0)) for device in devices.names]
 
     def sums(times: int) -> Callable[[], list[float]]:
@@ -198,23 +138,17 @@ def _all_reduce(case: Case, devices: Devices) -> Work:
 
         return _Awaited(graph)
 
-    _require(sums(1)(), count)
+    work.require_equal(sums(1)(), devices.total)
     for device, message in zip(devices.names, messages, strict=True):
         message.assign(_filled(device, case, 0.0))  # whose sums cannot overflow
     observed = {"exchange": exchange.method(StepOptions(), devices)}
-    return Work(sums(repeats), repeats * size * 2 * (count - 1) / count / _GIGA, observed)
-
-
-def _require(found: list[float], wanted: float) -> None:
-    if any(value != wanted for value in found):
-        raise CaseError("failed", f"the devices computed {found} where {wanted} is right")
+    return Work(sums(repeats), repeats * work.bus_gigabytes(case, devices.total), observed)
 
 
 def _input(case: Case, split: Split) -> Work:
     """On one core, since a rate that storage limits cannot be divided among several."""
     confine([min(os.sched_getaffinity(0))])
-    # In a new order each time, or an attempt would find the last one's shards in memory.
-    reseeded = replace(case, options={"seed": secrets.randbits(31)})
+    reseeded = work.reseeded(case)
     if case.model == "read":
         batches = pipeline.record_batches(split, reseeded)
     else:

@@ -1,5 +1,7 @@
 """GPT-2, BERT and the vision transformer."""
 
-from gresbench.suites.suite import Suite
+from gresbench.suites.suite import DATA_PARALLEL, Suite
 
-SUITE = Suite(method=1, data_kind="images")
+SUITE = Suite(
+    method=1, frameworks=("tensorflow", "pytorch"), layout=DATA_PARALLEL, data_kind="images"
+)

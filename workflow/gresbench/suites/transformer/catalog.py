@@ -5,6 +5,9 @@ from dataclasses import dataclass
 SUITE = "transformer"
 VERSION = 1  # raise it when a change alters the work that a step does
 IMAGE_SIZE, PATCH_SIZE = 224, 16
+LEARNING_RATE = 1e-4
+WEIGHT_DEVIATION = 0.02  # of the first weights
+_MASKED_SHARE = 0.15
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,13 @@ class Model:
     @property
     def takes_images(self) -> bool:
         return self.family == "vit"
+
+    @property
+    def predictions(self) -> int:
+        """For each sequence."""
+        return {"gpt2": self.length, "bert": round(_MASKED_SHARE * self.length), "vit": 1}[
+            self.family
+        ]
 
     @property
     def unit(self) -> str:

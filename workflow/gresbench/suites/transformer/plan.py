@@ -21,7 +21,7 @@ class TransformerBenchmark(TunedStepBenchmark):
     model: Many[TransformerModel] = ["gpt2_124m", "gpt2_355m", "bert_base", "vit_b16"]
     """The network."""
     xla: Many[bool] = [True]
-    """Compile the whole pass with XLA. If false, attention alone is, where that is faster."""
+    """In TensorFlow, compile the whole pass with XLA. If false, only attention, if faster so."""
     optimizer: Many[Optimizer] = ["adam"]
     """The update rule."""
 
@@ -34,10 +34,13 @@ def _without_effect(settings: Settings) -> dict[str, str]:
 
 
 def _case(settings: Settings, devices: int) -> Case:
+    tuned_step.require_offered(settings)
     model = catalog.MODELS[settings["model"]]
     implied: Settings = (
         {"weight_decay": 0.0} if settings["mode"] == "training" else {"optimizer": None}
     )
+    if settings["framework"] != "tensorflow":
+        implied["xla"] = False
     return case_from(
         settings | implied,
         devices,

@@ -1,4 +1,4 @@
-"""The few kinds of layer that the suite's models are made of."""
+"""The suite's layers in Keras."""
 
 import math
 from dataclasses import dataclass
@@ -7,21 +7,23 @@ from typing import Any
 import keras
 
 from gresbench.frameworks.tensorflow import layers
-
-Tensor = Any
-Size = int | tuple[int, int]
+from gresbench.suites.cnn.models.net import Net, Norm, Size, Tensor
 
 
 @dataclass(frozen=True)
-class Net:
-    """Applies layers in one data format. With `norm`, every convolution is batch-normalised."""
-
+class KerasNet(Net):
     data_format: str  # channels_first or channels_last
-    norm: dict[str, Any] | None = None  # the arguments of BatchNormalization
 
     @property
-    def channel_axis(self) -> int:
+    def _channel_axis(self) -> int:
         return 1 if self.data_format == "channels_first" else -1
+
+    def conv(
+        self, x: Tensor, filters: int, size: Size, stride: int = 1, padding: str | int = "same"
+    ) -> Tensor:
+        if self.norm:
+            return super().conv(x, filters, size, stride, padding)
+        return self._conv(x, filters, size, stride, padding, activation="relu")
 
     def linear_conv(
         self,
@@ -29,10 +31,18 @@ class Net:
         filters: int,
         size: Size,
         stride: int = 1,
-        padding: str = "same",
-        **more: Any,
+        padding: str | int = "same",
+        *,
+        bias: bool = False,
     ) -> Tensor:
-        """A convolution alone: no bias, normalisation or activation."""
+        return self._conv(x, filters, size, stride, padding, use_bias=bias)
+
+    def _conv(
+        self, x: Tensor, filters: int, size: Size, stride: int, padding: str | int, **more: Any
+    ) -> Tensor:
+        if isinstance(padding, int):
+            x = keras.layers.ZeroPadding2D(padding, data_format=self.data_format)(x)
+            padding = "valid"
         return layers.Conv2D(
             filters,
             size,
@@ -40,24 +50,19 @@ class Net:
             padding=padding,
             data_format=self.data_format,
             kernel_initializer=keras.initializers.VarianceScaling(),
-            **{"use_bias": False} | more,
+            **more,
         )(x)
 
-    def conv(
-        self, x: Tensor, filters: int, size: Size, stride: int = 1, padding: str = "same"
-    ) -> Tensor:
-        """A convolution, then a bias or batch normalisation, then ReLU."""
-        if self.norm is None:
-            return self.linear_conv(
-                x, filters, size, stride, padding, use_bias=True, activation="relu"
-            )
-        return relu(self.normalise(self.linear_conv(x, filters, size, stride, padding)))
+    def batch_norm(self, x: Tensor, norm: Norm) -> Tensor:
+        return layers.BatchNormalization(
+            self._channel_axis, norm.momentum, norm.epsilon, scale=norm.scale
+        )(x)
 
-    def normalise(self, x: Tensor, **arguments: Any) -> Tensor:
-        return layers.BatchNormalization(axis=self.channel_axis, **(self.norm or {}) | arguments)(x)
+    def relu(self, x: Tensor) -> Tensor:
+        return keras.layers.Activation("relu")(x)
 
-    def pad(self, x: Tensor, width: int) -> Tensor:
-        return keras.layers.ZeroPadding2D(width, data_format=self.data_format)(x)
+    def add(self, x: Tensor, residual: Tensor) -> Tensor:
+        return keras.ops.add(x, residual)
 
     def max_pool(self, x: Tensor, size: int, stride: int = 2, padding: str = "valid") -> Tensor:
         return layers.MaxPooling2D(size, stride, padding, self.data_format)(x)
@@ -69,23 +74,18 @@ class Net:
         return keras.layers.GlobalAveragePooling2D(self.data_format)(x)
 
     def join(self, *branches: Tensor) -> Tensor:
-        return keras.layers.Concatenate(self.channel_axis)(list(branches))
+        return keras.layers.Concatenate(self._channel_axis)(list(branches))
 
+    def flatten(self, x: Tensor) -> Tensor:
+        return keras.layers.Flatten(data_format="channels_last")(x)
 
-def relu(x: Tensor) -> Tensor:
-    return keras.layers.Activation("relu")(x)
+    def dense(self, x: Tensor, units: int, *, activate: bool = True) -> Tensor:
+        deviation = math.sqrt((2 if activate else 1) / x.shape[-1])
+        initializer = keras.initializers.TruncatedNormal(stddev=deviation)
+        return layers.Dense(units, "relu" if activate else None, kernel_initializer=initializer)(x)
 
+    def dropout(self, x: Tensor, rate: float = 0.5) -> Tensor:
+        return keras.layers.Dropout(rate)(x)
 
-def flatten(x: Tensor) -> Tensor:
-    """In memory order: the dense layer that follows does not care, and a transpose is not free."""
-    return keras.layers.Flatten(data_format="channels_last")(x)
-
-
-def dense(x: Tensor, units: int, activation: str | None = "relu") -> Tensor:
-    deviation = math.sqrt((2 if activation else 1) / x.shape[-1])
-    initializer = keras.initializers.TruncatedNormal(stddev=deviation)
-    return layers.Dense(units, activation, kernel_initializer=initializer)(x)
-
-
-def dropout(x: Tensor, rate: float = 0.5) -> Tensor:
-    return keras.layers.Dropout(rate)(x)
+    def channels(self, x: Tensor) -> int:
+        return int(x.shape[self._channel_axis])

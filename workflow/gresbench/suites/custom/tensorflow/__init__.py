@@ -8,12 +8,12 @@ import numpy as np
 import tensorflow as tf
 
 from gresbench.core.case import Case
-from gresbench.core.errors import InputError
+from gresbench.core.flops import per_sample
 from gresbench.core.interfaces import Benchmark
 from gresbench.core.timing import Step, Timing
 from gresbench.frameworks.tensorflow import flops, keras_training, precision
 from gresbench.frameworks.tensorflow.devices import Devices
-from gresbench.suites.custom.definition import Definition
+from gresbench.suites.custom.definition import LEARNING_RATE, Definition
 from gresbench.suites.custom.options import CustomOptions
 from gresbench.suites.custom.tensorflow.model import Custom, load
 
@@ -28,9 +28,7 @@ class CustomModel(Benchmark):
     def __init__(self, case: Case, devices: Devices) -> None:
         super().__init__(case)
         self._devices, self.samples_per_step = devices, case.global_batch_size
-        definition = Definition.parse(case.definition or "")
-        if definition.fingerprint() != CustomOptions.of(case).source:
-            raise InputError(f"{definition.path} has changed since this job was planned")
+        definition = Definition.of(case)
         precision.activate(case.precision, devices)
         keras.utils.set_random_seed(CustomOptions.of(case).seed)
         self._strategy = keras_training.strategy_for(devices)
@@ -53,7 +51,7 @@ class CustomModel(Benchmark):
         model = self.model
         if not model.compiled:
             loss = None if custom.targets is None else "mean_squared_error"
-            model.compile(keras.optimizers.SGD(1e-3), loss)
+            model.compile(keras.optimizers.SGD(LEARNING_RATE), loss)
         model.optimizer = keras_training.for_precision(model.optimizer, self.case)
         model.jit_compile = CustomOptions.of(self.case).xla
 
@@ -93,7 +91,7 @@ class CustomModel(Benchmark):
 
     def details(self, timing: Timing) -> dict[str, Any]:
         graph = self._graph.get_concrete_function(self._batches)
-        counted = flops.per_sample(lambda: flops.of_function(graph), self.case.global_batch_size)
+        counted = per_sample(lambda: flops.of_function(graph), self.case.global_batch_size)
         if self.case.training:
             return counted | {"skipped_steps": self._skips.of(len(timing.steps))}
         return counted | {"first_loss": None, "last_loss": None}

@@ -22,12 +22,12 @@ class Custom:
 
 def load(definition: Definition, count: int) -> Custom:
     """Run the user's code. Without examples of its own, the model gets `count` random ones."""
-    returned = definition.call()
+    returned = definition.call("tensorflow")
     model, *examples = returned if isinstance(returned, tuple) and returned else (returned,)
     if not isinstance(model, keras.Model) or len(examples) not in (0, 2):
         raise InputError(
             f"{definition} returned a {type(returned).__name__}; "
-            f"return a Keras 3 model, or {_WITH_EXAMPLES}"
+            f"return a Keras 3 model, or {_WITH_EXAMPLES}. PyTorch needs `framework: pytorch`"
         )
     if examples:
         return Custom(model, *examples)

@@ -14,6 +14,7 @@ import numpy as np
 import tensorflow as tf
 
 from gresbench.core.case import Case
+from gresbench.core.flops import per_sample
 from gresbench.core.interfaces import Agree, Benchmark
 from gresbench.core.metric import Metric
 from gresbench.core.timing import Step, Timing
@@ -103,7 +104,7 @@ class Fit(Benchmark):
 
     def details(self, timing: Timing) -> dict[str, Any]:
         skipped = self._skips.of(self._steps)
-        return {"steps": self._steps, "skipped_steps": skipped, **flops.per_sample(self._flops, 1)}
+        return {"steps": self._steps, "skipped_steps": skipped, **per_sample(self._flops, 1)}
 
     def metrics(self, timing: Timing) -> list[Metric]:
         metrics = [

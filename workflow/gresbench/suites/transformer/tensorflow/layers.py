@@ -7,13 +7,15 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from gresbench.suites.transformer.catalog import WEIGHT_DEVIATION
+
 Tensor = Any
 # (queries, keys, values), each [batch, heads, length, depth], to values of the same shape
 Attention = Callable[[Tensor, Tensor, Tensor], Tensor]
 
 
 def first_weights() -> Any:
-    return keras.initializers.RandomNormal(stddev=0.02)
+    return keras.initializers.RandomNormal(stddev=WEIGHT_DEVIATION)
 
 
 def dense(units: int) -> Any:

@@ -13,8 +13,6 @@ from gresbench.suites.transformer.tensorflow.layers import (
     norm,
 )
 
-_MASKED_SHARE = 0.15
-
 
 class _Transformer(keras.Model):
     """It has its weights from the start, so that nothing runs before the tuned step traces it."""
@@ -54,7 +52,6 @@ class _Transformer(keras.Model):
 class Gpt2(_Transformer):
     def __init__(self, size: Model, attend: Attention) -> None:
         super().__init__(size, attend)
-        self.predictions = size.length
         self.words = self._table(size.vocabulary)
         self.built = True
 
@@ -68,7 +65,6 @@ class Bert(_Transformer):
 
     def __init__(self, size: Model, attend: Attention) -> None:
         super().__init__(size, attend)
-        self.predictions = round(_MASKED_SHARE * size.length)
         self.words, self.segments = self._table(size.vocabulary), self._table(2)
         self.first_norm = self._built(norm(size.family))
         self.transform = self._built(dense(size.width))
@@ -78,7 +74,7 @@ class Bert(_Transformer):
     def call(self, tokens: Tensor) -> Tensor:
         words = self.words.value
         rows = self.first_norm(self._rows(tf.gather(words, tokens) + self.segments.value[0]))
-        masked = self._first(self.predictions, self._encode(rows))
+        masked = self._first(self.size.predictions, self._encode(rows))
         masked = self.last_norm(tf.nn.gelu(self.transform(masked)))
         return _likeness(masked, words) + self.bias
 
@@ -86,7 +82,6 @@ class Bert(_Transformer):
 class Vit(_Transformer):
     def __init__(self, size: Model, attend: Attention) -> None:
         super().__init__(size, attend)
-        self.predictions = 1
         self.embed = self._built(dense(size.width), 3 * PATCH_SIZE**2)
         self.class_token = self._table(1)
         self.classify = self._built(dense(size.vocabulary))

@@ -8,11 +8,9 @@ import tensorflow as tf
 from gresbench.core.case import Case
 from gresbench.core.step_options import StepOptions
 from gresbench.frameworks.tensorflow.workload import Workload, accuracy, image_input
-from gresbench.suites.transformer.catalog import IMAGE_SIZE, MODELS
+from gresbench.suites.transformer.catalog import IMAGE_SIZE, LEARNING_RATE, MODELS
 from gresbench.suites.transformer.tensorflow.layers import Attention, Tensor
 from gresbench.suites.transformer.tensorflow.models import FAMILIES
-
-_LEARNING_RATE = 1e-4
 
 
 def build(case: Case, attend: Attention) -> Workload:
@@ -38,8 +36,8 @@ def build(case: Case, attend: Attention) -> Workload:
         classes=size.vocabulary,
         loss=cross_entropy,
         accuracy=accuracy,
-        learning_rate=lambda _steps: StepOptions.of(case).learning_rate or _LEARNING_RATE,
+        learning_rate=lambda _steps: StepOptions.of(case).learning_rate or LEARNING_RATE,
         decayed=[len(weight.shape) > 1 for weight in model.trainable_variables],
-        labels_per_input=model.predictions,
+        labels_per_input=size.predictions,
         **inputs,
     )

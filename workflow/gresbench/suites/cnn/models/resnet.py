@@ -8,22 +8,18 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-import keras
+from gresbench.suites.cnn.models.net import Net, Norm, Tensor
 
-from gresbench.suites.cnn.tensorflow.net import Net, Tensor, relu
-
-_NORM = {"momentum": 0.9, "epsilon": 1e-5}
+_NORM = Norm(momentum=0.9, epsilon=1e-5)
 # tf_cnn_benchmarks' v2 normalises between blocks without a scale, and has that many fewer weights.
-_NORM_BETWEEN_BLOCKS = {"momentum": 0.999, "epsilon": 1e-3, "scale": False}
+_NORM_BETWEEN_BLOCKS = Norm(momentum=0.999, epsilon=1e-3, scale=False)
 
 Block = Callable[[Net, Tensor, int, int], Tensor]
 
 
 def _padded_conv(net: Net, x: Tensor, filters: int, size: int, stride: int) -> Tensor:
     """Padded evenly, which "same" is not when it strides."""
-    if stride == 1:
-        return net.conv(x, filters, size)
-    return net.conv(net.pad(x, size // 2), filters, size, stride, padding="valid")
+    return net.conv(x, filters, size, stride, "same" if stride == 1 else size // 2)
 
 
 def _residual(net: Net, x: Tensor, width: int, strides: tuple[int, int]) -> Tensor:
@@ -34,20 +30,20 @@ def _residual(net: Net, x: Tensor, width: int, strides: tuple[int, int]) -> Tens
 
 def _block(net: Net, x: Tensor, width: int, stride: int, *, stride_late: bool = False) -> Tensor:
     residual = _residual(net, x, width, (1, stride) if stride_late else (stride, 1))
-    if x.shape[net.channel_axis] != 4 * width:
+    if net.channels(x) != 4 * width:
         x = net.normalise(net.linear_conv(x, 4 * width, 1, stride))
-    return relu(keras.ops.add(x, net.normalise(residual)))
+    return net.relu(net.add(x, net.normalise(residual)))
 
 
 def _preactivate(net: Net, x: Tensor) -> Tensor:
-    return relu(net.normalise(x, **_NORM_BETWEEN_BLOCKS))
+    return net.relu(net.normalise(x, _NORM_BETWEEN_BLOCKS))
 
 
 def _block_v2(net: Net, x: Tensor, width: int, stride: int) -> Tensor:
     activated = _preactivate(net, x)
-    if x.shape[net.channel_axis] != 4 * width:
+    if net.channels(x) != 4 * width:
         x = net.linear_conv(activated, 4 * width, 1, stride)
-    return keras.ops.add(x, _residual(net, activated, width, (stride, 1)))
+    return net.add(x, _residual(net, activated, width, (stride, 1)))
 
 
 def _resnet(net: Net, x: Tensor, depths: tuple[int, ...], block: Block = _block) -> Tensor:

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-from gresbench.suites.cnn.tensorflow.net import Net, Tensor, dropout, flatten
+from gresbench.suites.cnn.models.net import Net, Norm, Tensor
 
-_NORM = {"momentum": 0.999, "epsilon": 1e-3, "scale": False}
+_NORM = Norm(momentum=0.999, epsilon=1e-3, scale=False)
 _ROW, _COLUMN = (1, 7), (7, 1)
 _HALVE = (3, 2, "valid")  # size, stride and padding of a convolution that halves the image
 
@@ -50,7 +50,7 @@ def googlenet(net: Net, x: Tensor) -> Tensor:
                 _chain(net, x, (before_fives, 1), (fives, 5)),
                 net.conv(net.max_pool(x, 3, stride=1, padding="same"), pooled, 1),
             )
-    return flatten(net.average_pool(x, 7, padding="valid"))
+    return net.flatten(net.average_pool(x, 7, padding="valid"))
 
 
 def _stem(net: Net, x: Tensor) -> Tensor:
@@ -93,7 +93,7 @@ def inception3(net: Net, x: Tensor) -> Tensor:
             *_fork(net, _chain(net, x, (448, 1), (384, 3)), 384),
             net.conv(pool, 192, 1),
         )
-    return flatten(net.average_pool(x, 8, padding="valid"))
+    return net.flatten(net.average_pool(x, 8, padding="valid"))
 
 
 def inception4(net: Net, x: Tensor) -> Tensor:
@@ -136,4 +136,4 @@ def inception4(net: Net, x: Tensor) -> Tensor:
             *_fork(net, net.conv(x, 384, 1), 256),
             *_fork(net, _chain(net, x, (384, 1), (448, (1, 3)), (512, (3, 1))), 256),
         )
-    return dropout(net.global_average(x), 0.2)
+    return net.dropout(net.global_average(x), 0.2)

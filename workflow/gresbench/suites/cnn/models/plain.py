@@ -2,18 +2,18 @@
 
 from functools import partial
 
-from gresbench.suites.cnn.tensorflow.net import Net, Tensor, dense, dropout, flatten
+from gresbench.suites.cnn.models.net import Net, Tensor
 
 
-def trivial(_net: Net, x: Tensor) -> Tensor:
+def trivial(net: Net, x: Tensor) -> Tensor:
     """Almost no arithmetic: it measures the harness and the input pipeline."""
-    return dense(dense(flatten(x), 1), 4096)
+    return net.dense(net.dense(net.flatten(x), 1), 4096)
 
 
 def lenet(net: Net, x: Tensor) -> Tensor:
     for filters in (32, 64):
         x = net.max_pool(net.conv(x, filters, 5), 2)
-    return dense(flatten(x), 512)
+    return net.dense(net.flatten(x), 512)
 
 
 def alexnet(net: Net, x: Tensor) -> Tensor:
@@ -22,7 +22,7 @@ def alexnet(net: Net, x: Tensor) -> Tensor:
     x = net.max_pool(net.conv(x, 192, 5), 3)
     for filters in (384, 384, 256):
         x = net.conv(x, filters, 3)
-    return _dense_head(net.max_pool(x, 3), 4096, 4096)
+    return _dense_head(net, net.max_pool(x, 3), 4096, 4096)
 
 
 def overfeat(net: Net, x: Tensor) -> Tensor:
@@ -30,7 +30,7 @@ def overfeat(net: Net, x: Tensor) -> Tensor:
     x = net.max_pool(net.conv(x, 256, 5, padding="valid"), 2)
     for filters in (512, 1024, 1024):
         x = net.conv(x, filters, 3)
-    return _dense_head(net.max_pool(x, 2), 3072, 4096)
+    return _dense_head(net, net.max_pool(x, 2), 3072, 4096)
 
 
 def _vgg(net: Net, x: Tensor, depths: tuple[int, ...]) -> Tensor:
@@ -38,7 +38,7 @@ def _vgg(net: Net, x: Tensor, depths: tuple[int, ...]) -> Tensor:
         for _ in range(depth):
             x = net.conv(x, filters, 3)
         x = net.max_pool(x, 2)
-    return _dense_head(x, 4096, 4096)
+    return _dense_head(net, x, 4096, 4096)
 
 
 vgg11 = partial(_vgg, depths=(1, 1, 2, 2, 2))
@@ -46,8 +46,8 @@ vgg16 = partial(_vgg, depths=(2, 2, 3, 3, 3))
 vgg19 = partial(_vgg, depths=(2, 2, 4, 4, 4))
 
 
-def _dense_head(x: Tensor, *widths: int) -> Tensor:
-    x = flatten(x)
+def _dense_head(net: Net, x: Tensor, *widths: int) -> Tensor:
+    x = net.flatten(x)
     for units in widths:
-        x = dropout(dense(x, units))
+        x = net.dropout(net.dense(x, units))
     return x
