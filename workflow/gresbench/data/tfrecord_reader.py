@@ -1,43 +1,80 @@
-"""Counts and inspects the records of TFRecord files, reading as little as possible.
+"""Reads, counts and inspects the records of TFRecord files.
 
 Measuring runs this with only its framework installed, so it cannot use protobuf or google-crc32c.
+The checksum of each record's length is verified, but not that of its contents.
 """
 
 import functools
 import os
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from itertools import islice
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from gresbench.core.errors import InputError
 
 FRAME_BYTES = 16  # around each record: its length, and two checksums
 _HEADER_BYTES = 12
 _BYTES_LIST, _INT64_LIST = 1, 3
+_KEY_TAG = 0x0A
+_MALFORMED = (ValueError, IndexError, KeyError)
+
+
+class RawRecord(NamedTuple):
+    shard: Path
+    position: int
+    data: bytes
 
 
 def count_records(shard: Path) -> int:
-    with shard.open("rb", buffering=0) as file:
+    with _open_without_read_ahead(shard) as file:
         return sum(1 for _ in _record_spans(file, shard))
 
 
 def examples(shard: Path) -> Iterator[dict[str, bytes | int]]:
     """Each record's features that hold one string or one integer."""
-    with shard.open("rb", buffering=0) as file:
+    with _open_without_read_ahead(shard) as file:
         for offset, length in _record_spans(file, shard):
             try:
-                yield dict(_features(os.pread(file.fileno(), length, offset)))
-            except (ValueError, IndexError, KeyError):
+                yield {
+                    key: value if isinstance(value, int) else bytes(value)
+                    for key, value in _features(os.pread(file.fileno(), length, offset))
+                }
+            except _MALFORMED:
                 raise InputError(
                     f"the records in {shard} are not tf.train.Examples; "
                     "name other TFRecords, or the images themselves"
                 ) from None
 
 
+def records(shard: Path, start: int = 0, stop: int | None = None) -> Iterator[RawRecord]:
+    """The records with these numbers, unparsed, for a reader that is being timed."""
+    with shard.open("rb", buffering=0) as file:
+        for offset, length in islice(_record_spans(file, shard), start, stop):
+            yield RawRecord(shard, offset - _HEADER_BYTES, os.pread(file.fileno(), length, offset))
+
+
+def image_and_label(example: bytes, image_key: str, label_key: str) -> tuple[memoryview, int]:
+    """Copies nothing, and skips the other features. Raises ValueError if it finds no such pair."""
+    try:
+        found = dict(_features(example, (image_key.encode(), label_key.encode())))
+    except _MALFORMED:
+        raise ValueError("it is not a tf.train.Example") from None
+    image, label = found.get(image_key), found.get(label_key)
+    if not (isinstance(image, memoryview) and isinstance(label, int)):
+        raise ValueError(f"it needs an image under '{image_key}' and a number under '{label_key}'")
+    return image, label
+
+
+def _open_without_read_ahead(shard: Path) -> IO[bytes]:
+    """Read-ahead would bring the shard into the page cache before it is timed."""
+    file = shard.open("rb", buffering=0)
+    os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_RANDOM)
+    return file
+
+
 def _record_spans(file: IO[bytes], shard: Path) -> Iterator[tuple[int, int]]:
     """The offset and length of each record."""
-    # Without this, read-ahead would bring the shard into the page cache before it is timed.
-    os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_RANDOM)
     position, end = 0, shard.stat().st_size
     while position < end:
         header = os.pread(file.fileno(), _HEADER_BYTES, position)
@@ -71,20 +108,24 @@ def _crc_table(byte: int) -> int:
     return byte
 
 
-def _features(example: bytes) -> Iterator[tuple[str, bytes | int]]:
-    for _, entry in _fields(dict(_fields(example))[1]):
+def _features(
+    example: bytes, wanted: Container[bytes] | None = None
+) -> Iterator[tuple[str, memoryview | int]]:
+    for _, entry in _fields(dict(_fields(memoryview(example)))[1]):
+        if wanted and entry[0] == _KEY_TAG and entry[2 : 2 + entry[1]] not in wanted:
+            continue
         parts = dict(_fields(entry))
-        for kind, values in _fields(parts.get(2, b"")):
+        for kind, values in _fields(parts.get(2, memoryview(b""))):
             found = [value for _, value in _fields(values)]
             if len(found) == 1 and kind == _BYTES_LIST:
-                yield parts[1].decode(), found[0]
+                yield str(parts[1], "utf-8"), found[0]
             elif len(found) == 1 and kind == _INT64_LIST and found[0]:
                 number, end = _varint(found[0], 0)
                 if end == len(found[0]):
-                    yield parts[1].decode(), number - (number >> 63 << 64)
+                    yield str(parts[1], "utf-8"), number - (number >> 63 << 64)
 
 
-def _fields(message: bytes) -> Iterator[tuple[int, bytes]]:
+def _fields(message: memoryview) -> Iterator[tuple[int, memoryview]]:
     """The number and bytes of each field of a protobuf message."""
     position = 0
     while position < len(message):
@@ -99,8 +140,10 @@ def _fields(message: bytes) -> Iterator[tuple[int, bytes]]:
         yield tag >> 3, message[start:position]
 
 
-def _varint(data: bytes, start: int) -> tuple[int, int]:
+def _varint(data: memoryview, start: int) -> tuple[int, int]:
     """The number, and where it ends."""
+    if data[start] < 0x80:
+        return data[start], start + 1
     number = 0
     for index in range(10):
         number |= (data[start + index] & 0x7F) << 7 * index
