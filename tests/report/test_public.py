@@ -36,6 +36,7 @@ def run(tmp_path, monkeypatch):
         plan.latest(folder).targets["spread"],
         name="alice-v100-01", account="a_secret", reservation="alice", nodelist=["v100-01"],
         python=f"{home}/python", modules=["alice/tf"], container=f"{home}/a.sif", stage_to=home,
+        frameworks={"pytorch": {"python": f"{home}/torch/python", "modules": ["alice"]}},
     )  # fmt: skip
     card = {"uuid": "GPU-1234", "name": "Made-up"}
     variables = {"LOADEDMODULES": "alice/tf", "TF_X": "1", "XLA_FLAGS": f"--dump={home}"}

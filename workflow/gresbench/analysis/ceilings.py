@@ -1,6 +1,5 @@
 """What the analysis asks about the limits of the hardware."""
 
-from gresbench.analysis.comparison import Ratio
 from gresbench.analysis.scaling import Point
 from gresbench.analysis.summary import Summary
 
@@ -12,7 +11,7 @@ class Ceilings:
         """The most that one device does in the precision that the case computed in."""
         return None
 
-    def on_input(self, real_over_synthetic: Ratio) -> tuple[str, str | None]:
+    def on_input(self, real: Summary, rate_if_fed: float) -> tuple[str, str | None]:
         """Sentences on a case that its input holds back, and the cause: cores, storage or None."""
         return "", None
 

@@ -35,7 +35,7 @@ class Ratio:
 
 @dataclass(frozen=True)
 class Overall:
-    """One target over the reference, in one suite."""
+    """One target over the reference, in one suite and framework."""
 
     ratios: list[Ratio]  # one for each workload that both measured
 
@@ -64,8 +64,8 @@ def with_references(
 def overall(ratios: Iterable[Ratio]) -> Iterator[Overall]:
     """A workload counts once, at the fewest devices that both the target and the reference have."""
     usable = (r for r in ratios if not (r.summary.case.is_ceiling or r.summary.case.largest_batch))
-    for suite in groups(usable, lambda ratio: ratio.summary.case.suite):
-        for of_target in groups(suite, lambda ratio: ratio.summary.target):
+    for field in _by_suite_and_framework(usable):
+        for of_target in groups(field, lambda ratio: ratio.summary.target):
             parts = [of_target]
             if len({id(ratio.reference) for ratio in of_target}) < len(of_target):
                 # It ran a case in two environments, so it has no one figure for that case.
@@ -73,6 +73,15 @@ def overall(ratios: Iterable[Ratio]) -> Iterator[Overall]:
             for part in parts:
                 workloads = groups(part, lambda r: (r.summary.case.series, r.summary.work))
                 yield Overall([min(w, key=lambda r: r.summary.case.devices) for w in workloads])
+
+
+def _by_suite_and_framework(ratios: Iterable[Ratio]) -> Iterator[list[Ratio]]:
+    """A log that names no framework stands apart only in a suite that has several."""
+    for suite in groups(ratios, lambda ratio: ratio.summary.case.suite):
+        if len({ratio.summary.first.framework for ratio in suite} - {None}) > 1:
+            yield from groups(suite, lambda ratio: ratio.summary.first.framework)
+        else:
+            yield suite
 
 
 def precision_gains(summaries: Sequence[Summary]) -> Iterator[Ratio]:

@@ -4,9 +4,11 @@ import statistics
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from gresbench.analysis import acceptance, stats
+from gresbench.analysis import acceptance, input_bound, stats
 from gresbench.analysis.ceilings import Ceilings
 from gresbench.analysis.comparison import Ratio
+from gresbench.analysis.frameworks import COMPILER_OPTIONS
+from gresbench.analysis.input_bound import InputBound
 from gresbench.analysis.scaling import WORTHWHILE_EFFICIENCY, Curve
 from gresbench.analysis.summary import Summary
 from gresbench.analysis.wording import counted, evidence, percent, three_figures, times
@@ -25,7 +27,6 @@ TITLES = {  # the gravest first
     "noisy": "Noisy repeats",
     "one_node": "All repeats on one node",
 }
-_INPUT_BOUND = 0.9  # of the synthetic twin
 _INPUT_REMEDIES = {
     "cores": "Raise `cpus_per_device` beyond what the GPU needs.",
     "storage": "More cores are unlikely to help: suspect storage, and try `stage_to`.",
@@ -58,7 +59,7 @@ def find(
         *_suspect(summaries),
         *_slow_units(measurements, margin),
         *_throttling(measurements),
-        *_input_bound(real_over_synthetic, ceilings),
+        *(_held_back(each, ceilings) for each in input_bound.find(summaries, real_over_synthetic)),
         *_poor_scaling(curves, ceilings),
         *_no_precision_gain(precision_gains, margin),
         *(finding for summary in summaries for finding in _unsteady(summary, margin)),
@@ -124,19 +125,23 @@ def _throttling(measurements: Sequence[Measurement]) -> Iterator[Finding]:
             )
 
 
-def _input_bound(ratios: Iterable[Ratio], ceilings: Ceilings) -> Iterator[Finding]:
-    for ratio in ratios:
-        if ratio.estimate.value < _INPUT_BOUND and not ratio.estimate.high >= 1:
-            real, (cited, cause) = ratio.summary, ceilings.on_input(ratio)
-            yield _about(
-                real,
-                "input_bound",
-                f"On {real.case.data} it runs at {percent(ratio.estimate.value)} of its synthetic "
-                f"twin, {three_figures(real.throughput.value)} against "
-                f"{three_figures(ratio.reference.throughput.value)} {real.case.unit} "
-                f"({evidence(ratio.estimate, ratio.fewest_jobs, as_percent=True)}).{cited}",
-                _INPUT_REMEDIES[cause],
-            )
+def _held_back(bound: InputBound, ceilings: Ceilings) -> Finding:
+    real, share = bound.summary, bound.summary.input_wait_share
+    waited = "waited for input"
+    if share is not None:
+        waited += f" for {percent(share)} of the timed window"
+    if ratio := bound.over_synthetic:
+        said = (
+            f"On {real.case.data} it runs at {percent(ratio.estimate.value)} of its synthetic "
+            f"twin, {three_figures(real.throughput.value)} against "
+            f"{three_figures(ratio.reference.throughput.value)} {real.case.unit} "
+            f"({evidence(ratio.estimate, ratio.fewest_jobs, as_percent=True)})."
+        )
+        said += "" if share is None else f" The device {waited}."
+    else:
+        said = f"On {real.case.data} the device {waited} ({counted(len(real.jobs), 'repeat')})."
+    cited, cause = ceilings.on_input(real, bound.rate_if_fed) if bound.rate_if_fed else ("", None)
+    return _about(real, "input_bound", said + cited, _INPUT_REMEDIES[cause])
 
 
 def _poor_scaling(curves: Iterable[Curve], ceilings: Ceilings) -> Iterator[Finding]:
@@ -179,8 +184,14 @@ def _no_precision_gain(gains: Iterable[Ratio], margin: float) -> Iterator[Findin
                 f"{gain.reference.case.precision} ({evidence(gain.estimate, gain.fewest_jobs)}).",
                 "Most CPUs emulate 16-bit floats, so this is expected here."
                 if gain.summary.first.device_kind == "cpu"
-                else "Try a larger batch or `xla`, and see whether it is input-bound.",
+                else _precision_remedy(gain.summary.first),
             )
+
+
+def _precision_remedy(measurement: Measurement) -> str:
+    option = COMPILER_OPTIONS.get(measurement.case.framework)
+    compiled = f" or `{option}`" if option and not measurement.case.options.get(option) else ""
+    return f"Try a larger batch{compiled}, and see whether it is input-bound."
 
 
 def _unsteady(summary: Summary, margin: float) -> Iterator[Finding]:

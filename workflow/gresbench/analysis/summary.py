@@ -91,6 +91,11 @@ class Summary:
         return rate / self.ceiling_gflops if rate and self.ceiling_gflops else None
 
     @property
+    def input_wait_share(self) -> float | None:
+        shares = [r.input_wait_share for r in self.repeats if r.input_wait_share is not None]
+        return fmean(shares) if shares else None
+
+    @property
     def notes(self) -> list[str]:
         notes = list(dict.fromkeys(note for repeat in self.repeats for note in repeat.notes))
         if len(self.hosts) == self.case.nodes and all(r.host_list for r in self.repeats):

@@ -1,8 +1,14 @@
-"""Numbers as they stand in a sentence."""
+"""Numbers and names as they stand in a sentence."""
 
 import math
 
 from gresbench.analysis.stats import Estimate
+
+_FRAMEWORK_TITLES = {"tensorflow": "TensorFlow", "pytorch": "PyTorch", "mxnet": "MXNet"}
+
+
+def framework_title(name: str) -> str:
+    return _FRAMEWORK_TITLES.get(name, name)
 
 
 def three_figures(value: float) -> str:

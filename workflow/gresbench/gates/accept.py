@@ -16,6 +16,7 @@ from gresbench.gates.units import Verdict
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import grouped, groups
 from gresbench.slurm import hostlist
+from gresbench.views.labels import readable_names
 
 _SHOWN = {
     "driver": "driver {}",
@@ -34,12 +35,12 @@ def main(run: Path, *, baseline: Path | None, margin: float | None, json_file: P
     among_peers = acceptance.standings(acceptance.against_peers(acceptance.table_of(now), margin))
     to_baseline = _against_baseline(now, before, margin) if old else {}
     known, by_unit = units.Known(now + before), grouped(now, unit_of)
+    names = readable_names(now)
+    in_order = sorted(by_unit, key=lambda u: (u.target, u.host, u.device is not None, u.device))
     verdicts = [
-        units.judged(unit, by_unit[unit], among_peers.get(unit), to_baseline.get(unit), known)
-        for unit in sorted(
-            by_unit, key=lambda u: (u.target, u.host, u.device is not None, u.device)
-        )
-        if unit.host
+        units.judged(u, by_unit[u], among_peers.get(u), to_baseline.get(u), known, names)
+        for u in in_order
+        if u.host
     ]
     gaps = known.gaps(measurement for measurement in now if not unit_of(measurement).host)
     counts = Counter((gap.target, gap.case.name, gap.status) for gap in gaps)
@@ -58,7 +59,7 @@ def main(run: Path, *, baseline: Path | None, margin: float | None, json_file: P
         *_lines(verdicts, margin),
         *section(
             "Not measured, on no one node; run the workflow again",
-            ["{case} on {target}: {count} {status}".format_map(gap) for gap in unplaced],
+            [f"{names[case]} on {on}: {n} {status}" for (on, case, status), n in counts.items()],
         ),
         *_listed("Failed", verdicts, "failed"),
         *_listed("Slow", verdicts, "slow"),

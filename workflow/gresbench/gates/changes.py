@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from gresbench.core.case import SYNTHETIC, UNKNOWN
@@ -50,6 +50,7 @@ class Change:
     what: str
     before: list[str]
     after: list[str]
+    framework: str | None = None  # if it concerns only one of the target's frameworks
 
 
 def between(
@@ -63,16 +64,40 @@ def between(
     )
     changed, unknown = [], []
     for target in old:
-        was, now = _facts(old[target]), _facts(new[target])
-        for name in dict.fromkeys([*was, *now]):
-            one, other = _values(was, name), _values(now, name)
-            change = Change(target, name, sorted(one), sorted(other))
-            known = one - {_UNKNOWN}, other - {_UNKNOWN}
-            if all(known) and known[0] != known[1]:
-                changed.append(change)
-            elif {_UNKNOWN, _WITHHELD} & (one | other) and (": " not in name or all(known)):
-                unknown.append(change)
+        # Each framework has libraries of its own, so it is held only against itself.
+        was, now = (grouped(side[target], lambda m: m.case.framework) for side in (old, new))
+        found = {name: _differences(target, was[name], now[name]) for name in was}
+        changed += _merged({name: each for name, (each, _) in found.items()})
+        unknown += _merged({name: each for name, (_, each) in found.items()})
     return changed, unknown
+
+
+def _differences(
+    target: str, before: list[Measurement], after: list[Measurement]
+) -> tuple[list[Change], list[Change]]:
+    changed, unknown = [], []
+    was, now = _facts(before), _facts(after)
+    for name in dict.fromkeys([*was, *now]):
+        one, other = _values(was, name), _values(now, name)
+        change = Change(target, name, sorted(one), sorted(other))
+        known = one - {_UNKNOWN}, other - {_UNKNOWN}
+        if all(known) and known[0] != known[1]:
+            changed.append(change)
+        elif {_UNKNOWN, _WITHHELD} & (one | other) and (": " not in name or all(known)):
+            unknown.append(change)
+    return changed, unknown
+
+
+def _merged(by_framework: dict[str, list[Change]]) -> list[Change]:
+    """A change that all frameworks share, such as the driver's, is listed once."""
+    first, *others = by_framework.values()
+    shared = [change for change in first if all(change in changes for changes in others)]
+    return shared + [
+        replace(change, framework=name)
+        for name, changes in by_framework.items()
+        for change in changes
+        if change not in shared
+    ]
 
 
 def _values(facts: dict[str, set[str]], name: str) -> set[str]:
@@ -123,7 +148,7 @@ def _of_one(measurement: Measurement) -> Iterator[tuple[str, object]]:
     software: Mapping[str, Any] = (record and record.software) or {}
     if environment.get("modules"):
         yield "modules", environment["modules"]
-    target = asdict(record.target) if record else {}
+    target = asdict(record.target.for_framework(case.framework)) if record else {}
     lists = (
         environment.get("libraries"),
         software.get("libraries"),

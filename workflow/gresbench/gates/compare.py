@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from gresbench.analysis.regression import ASSUMED_NODE_SPREAD, FEWEST_REPEATS
-from gresbench.analysis.wording import three_figures
+from gresbench.analysis.wording import framework_title, three_figures
 from gresbench.core.errors import InputError, suggestion
 from gresbench.core.metric import THROUGHPUT
 from gresbench.gates import cases, changes, output, runs
@@ -14,6 +14,7 @@ from gresbench.gates.changes import Change
 from gresbench.gates.output import section
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import grouped
+from gresbench.views.labels import frameworks_of, readable_names
 
 _PASSES_SHOWN, _VALUES_SHOWN = 12, 4
 
@@ -33,7 +34,7 @@ def main(
     outcome = "fail" if counts["regression"] else "undecided" if counts["undecided"] else "pass"
     notes = [*_notes(verdicts), *runs.caveats(before + after)]
     lines = [
-        *_lines(verdicts, changed, unknown),
+        *_lines(verdicts, changed, unknown, readable_names(before + after)),
         *section("Notes", notes),
         f"{outcome.upper()} at a margin of {100 * margin:g}%: {counts['regression']} regressed, "
         f"{counts['undecided']} undecided, {counts['pass']} passed.",
@@ -88,6 +89,8 @@ def _require_a_match(
     elif {case for _, case in old} & {case for _, case in new}:
         was, now = (", ".join(_targets(side)) for side in (before, after))
         fix = f"pair their targets ({was} against {now}) with --map OLD=NEW"
+    elif all(used := [set(frameworks_of(side)) for side in (before, after)]):
+        fix += "" if used[0] & used[1] else ". A case is compared only within its framework"
     raise InputError(f"{run} has no case that {baseline} measured on the same target; {fix}")
 
 
@@ -111,7 +114,7 @@ def _basis(verdict: Verdict) -> str:
     return "not paired; the bounds allow for differences between nodes"
 
 
-def _case(verdict: Verdict, *, is_one_of_several: bool) -> str:
+def _case(verdict: Verdict, case_name: str, *, is_one_of_several: bool) -> str:
     old, new, parts = verdict.baseline, verdict.run, []
     figures = " -> ".join(three_figures(side.value) for side in (old, new) if side)
     if old and new:
@@ -132,7 +135,11 @@ def _case(verdict: Verdict, *, is_one_of_several: bool) -> str:
     mark = " [imported]" if verdict.imported else ""
     if is_one_of_several and old and new:
         mark += f" [environment {old.environment_id} -> {new.environment_id}]"
-    return f"{verdict.case} on {verdict.target}{mark}: {'; '.join(parts)}"
+    return f"{case_name} on {verdict.target}{mark}: {'; '.join(parts)}"
+
+
+def _place(change: Change) -> str:
+    return change.target + (f", {framework_title(change.framework)}" if change.framework else "")
 
 
 def _change(change: Change) -> str:
@@ -142,26 +149,28 @@ def _change(change: Change) -> str:
         return ", ".join(shown) + (f" and {hidden} more" if hidden else "")
 
     was, now = some(change.before, change.after), some(change.after, change.before)
-    return f"{change.target}: {change.what}: {was} -> {now}"
+    return f"{_place(change)}: {change.what}: {was} -> {now}"
 
 
-def _lines(verdicts: list[Verdict], changed: list[Change], unknown: list[Change]) -> list[str]:
+def _lines(
+    verdicts: list[Verdict], changed: list[Change], unknown: list[Change], names: dict[str, str]
+) -> list[str]:
     worst_first = sorted(
         verdicts, key=lambda v: v.ratio ** (1 if v.better == "higher" else -1) if v.ratio else 0
     )
     lines_of = Counter((verdict.target, verdict.case_id) for verdict in verdicts)
     passed, failed, undecided, others = (
         [
-            _case(verdict, is_one_of_several=lines_of[verdict.target, verdict.case_id] > 1)
-            for verdict in worst_first
-            if verdict.verdict == wanted
+            _case(v, names[v.case], is_one_of_several=lines_of[v.target, v.case_id] > 1)
+            for v in worst_first
+            if v.verdict == wanted
         ]
         for wanted in ("pass", "regression", "undecided", "not_compared")
     )
     hidden = len(passed) - _PASSES_SHOWN
     unrecorded = [
-        f"{target}: {', '.join(change.what for change in of_target)}"
-        for target, of_target in grouped(unknown, lambda change: change.target).items()
+        f"{place}: {', '.join(change.what for change in of_place)}"
+        for place, of_place in grouped(unknown, _place).items()
     ]
     return [
         *section(

@@ -1,6 +1,6 @@
 """Gives each node and GPU its verdict, from its speed and from what it failed to measure."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -63,21 +63,26 @@ def judged(
     peers: Standing | None,
     baseline: Standing | None,
     known: Known,
+    case_names: Mapping[str, str],
 ) -> Verdict:
     against = {f"its {peers and peers.peers} peers": peers, "the baseline": baseline}
     standings = {name: standing for name, standing in against.items() if standing}
-    findings = [(standing.verdict, _speed(name, standing)) for name, standing in standings.items()]
+    findings = [
+        (standing.verdict, _speed(name, standing, case_names[standing.worst_case]))
+        for name, standing in standings.items()
+    ]
     if bad := known.gaps(measurements):
         broken = [m for m in bad if m.status not in UNFINISHED and known.has_run(m)]
         first = (broken or bad)[0]
-        said = f"{runs.statuses(measurements)} ({first.case.name}: {first.message or first.status})"
+        cause = f"{case_names[first.case.name]}: {first.message or first.status}"
+        said = f"{runs.statuses(measurements)} ({cause})"
         findings.append(("failed" if broken else "unmeasured", said))
     elif not ok(measurements):
         findings.append(("unmeasured", runs.statuses(measurements)))
     elif not standings:
         findings.append(("undecided", "too few peers; measure 3 alike, or give --baseline"))
     if zero := next((m for m in ok(measurements) if m.speed is None), None):
-        said = f"{zero.headline.name} is not above 0 in {zero.case.name}"
+        said = f"{zero.headline.name} is not above 0 in {case_names[zero.case.name]}"
         findings.append(("undecided", f"{said}, so it has no ratio to others; read metrics.csv"))
     cases = len({measurement.case.id for measurement in ok(measurements)})
     if baseline and baseline.cases < cases:
@@ -98,14 +103,14 @@ def judged(
     )
 
 
-def _speed(against: str, standing: Standing) -> str:
+def _speed(against: str, standing: Standing, worst_case: str) -> str:
     def gap(shortfall: float) -> str:
         return f"{abs(shortfall):.1%} {'below' if shortfall > 0 else 'above'}"
 
     text = f"{gap(standing.shortfall)} {against}"
     if standing.cases > 1:
         text += f" over {standing.cases} cases, at worst {gap(standing.worst_shortfall)}"
-    text += f" in {standing.worst_case}"
+    text += f" in {worst_case}"
     if standing.repeats < 3:
         text += f", from only {standing.repeats} of the 3 repeats advised"
     if standing.verdict == "undecided" and standing.is_outrun:

@@ -4,10 +4,10 @@ from collections import Counter
 
 from gresbench.analysis.findings import TITLES
 from gresbench.analysis.stats import geometric_mean
-from gresbench.analysis.wording import counted, percent, three_figures, times
+from gresbench.analysis.wording import counted, framework_title, percent, three_figures, times
 from gresbench.core.case import Case
 from gresbench.report.common_rows import VERDICTS
-from gresbench.results.pooling import groups
+from gresbench.results.pooling import grouped, groups
 from gresbench.views.rows import Row, rows_of
 from gresbench.views.tables import Tables
 
@@ -18,8 +18,8 @@ def headline(tables: Tables) -> list[str]:
     if tables.summary.empty:
         return ["Nothing was measured."]
     advice = rows_of(tables.advice)
-    suites = groups(rows_of(tables.overall), lambda row: row["suite"])
-    lines = [_of_suite(means, tables) for means in suites]
+    suites = grouped(rows_of(tables.overall), lambda row: subject_of(row, tables))
+    lines = [f"{subject}: {_ranking(means, tables)}" for subject, means in suites.items()]
     if tables.advice.empty:
         lines = ["Only ceilings were measured, so no target is ranked."]
     elif not lines:
@@ -28,11 +28,57 @@ def headline(tables: Tables) -> list[str]:
         lines.append(
             f"Not ranked, for lack of cases shared with {tables.reference_name}: {unranked}."
         )
-    cheapest = groups((row for row in advice if row["cheapest"]), lambda row: row["cost_unit"])
-    lines += [_most_often(rows, "Lowest cost", tables) for rows in cheapest]
-    if frugal := [row for row in advice if row["least_energy"]]:
-        lines.append(_most_often(frugal, "Least energy", tables))
+    lines += on_frameworks(tables)
+    for within, rows in _by_framework(advice, tables).items():
+        cheapest = groups((row for row in rows if row["cheapest"]), lambda row: row["cost_unit"])
+        lines += [_most_often(each, f"Lowest cost{within}", tables) for each in cheapest]
+        if frugal := [row for row in rows if row["least_energy"]]:
+            lines.append(_most_often(frugal, f"Least energy{within}", tables))
     return lines
+
+
+def subject_of(mean: Row, tables: Tables) -> str:
+    """What a row of overall.csv is a mean over: "cnn", or among several "cnn in PyTorch"."""
+    of_suite = tables.overall[tables.overall["suite"] == mean["suite"]]
+    if mean["framework"] and (len(tables.measured_with) > 1 or of_suite["framework"].nunique() > 1):
+        return f"{mean['suite']} in {framework_title(mean['framework'])}"
+    return str(mean["suite"])
+
+
+def on_frameworks(tables: Tables) -> list[str]:
+    """A range and not a mean, since the cases differ in target, size and settings."""
+    if len(tables.measured_with) < 2:
+        return []
+    if tables.frameworks.empty:
+        return ["No workload has a figure in two frameworks on one target, so none is compared."]
+    every = rows_of(tables.frameworks)
+    workloads = [row for row in every if not tables.cases[row["case"]].is_ceiling]
+    lines = []
+    for rows in groups(workloads or every, lambda row: row["framework"]):
+        other, base = (framework_title(rows[0][f"{key}framework"]) for key in ("", "reference_"))
+        ends = dict.fromkeys(times(end(row["ratio"] for row in rows)) for end in (min, max))
+        counts = Counter(row["verdict"] for row in rows)
+        verdicts = ", ".join(f"{word} in {counts[word]}" for word in VERDICTS if counts[word])
+        line = (
+            f"{other} runs at {' to '.join(ends)} the rate of {base} on the same target, in "
+            f"{counted(len(rows), 'comparison')}: {verdicts or 'too few repeats for a verdict'}."
+        )
+        if unlike := Counter(row["differences"] for row in rows if row["differences"]):
+            what = next(iter(unlike)) if len(unlike) == 1 else "more than the framework differs"
+            which = (
+                ""
+                if unlike.total() == len(rows)
+                else f"in {counted(unlike.total(), 'comparison')} "
+            )
+            line += f" Note that {which}{what}."
+        lines.append(line)
+    return lines
+
+
+def _by_framework(rows: list[Row], tables: Tables) -> dict[str, list[Row]]:
+    """Under " in PyTorch" and the like, or under "" if the run has one framework."""
+    found = grouped(rows, lambda row: tables.labels[row["case"]].framework)
+    return {title and f" in {title}": each for title, each in found.items()}
 
 
 def _unranked(tables: Tables) -> str:
@@ -64,7 +110,7 @@ def troubles(tables: Tables) -> list[str]:
     return lines
 
 
-def _of_suite(means: list[Row], tables: Tables) -> str:
+def _ranking(means: list[Row], tables: Tables) -> str:
     """Never a winner without saying how sure that is."""
     means = sorted(means, key=lambda row: -row["geometric_mean"])
     reference = tables.reference_name
@@ -75,7 +121,7 @@ def _of_suite(means: list[Row], tables: Tables) -> str:
             for row in means[:_MEANS_SHOWN]
         ]
         return (
-            f"{means[0]['suite']}: against {reference}, {'; '.join(each)}"
+            f"against {reference}, {'; '.join(each)}"
             f"{'; and others' * (len(means) > _MEANS_SHOWN)}. These means cover different cases, "
             "so they do not rank the targets."
         )
@@ -91,7 +137,7 @@ def _of_suite(means: list[Row], tables: Tables) -> str:
     over = f"the geometric mean of {count} shared workloads"
     verdicts = ", ".join(f"{word} in {best[word]}" for word in VERDICTS if best[word])
     sure = f"Against {reference}, {name} is {verdicts}."
-    return f"{best['suite']}: {lead}, by {over if count > 1 else 'the one shared workload'}. " + (
+    return f"{lead}, by {over if count > 1 else 'the one shared workload'}. " + (
         sure if verdicts else "There are too few repeats for a verdict."
     )
 
@@ -108,7 +154,8 @@ def _leader(means: list[Row], tables: Tables) -> Row | None:
         return None
     compared = tables.comparison.dropna(subset="ratio").sort_values("devices", kind="stable")
     ratios: dict[str, dict[Case, float]] = {row["target"]: {} for row in means}
-    for row in rows_of(compared[compared["suite"] == means[0]["suite"]]):
+    covered = {tables.cases[name].series for row in means for name in row["cases"].split()}
+    for row in rows_of(compared[compared["series"].isin(covered)]):
         if row["target"] in ratios and not (case := tables.cases[row["case"]]).largest_batch:
             ratios[row["target"]][case] = row["ratio"]
 
@@ -131,10 +178,11 @@ def _without_a_mean(tables: Tables) -> list[str]:
         return [f"There is no ranking against {tables.reference_name}: too few cases are shared."]
     first = next(row for row in rows_of(tables.summary) if not tables.cases[row["case"]].is_ceiling)
     rate = f"{three_figures(first['throughput'])} {first['unit']}"
-    lines = [f"One target was measured, {tables.label(first)}. It runs {first['case']} at {rate}."]
-    if len(tables.scaling):
-        last = rows_of(tables.scaling.nlargest(1, "devices", keep="all"))
-        low, high = (percent(end(row["efficiency"] for row in last)) for end in (min, max))
-        span = low if low == high else f"{low} to {high}"
-        lines.append(f"On {last[0]['devices']} devices its efficiency is {span}.")
+    place, name = tables.label(first, with_framework=False), tables.readable_names[first["case"]]
+    lines = [f"One target was measured, {place}. It runs {name} at {rate}."]
+    for within, rows in _by_framework(rows_of(tables.scaling), tables).items():
+        most = max(row["devices"] for row in rows)
+        last = [row["efficiency"] for row in rows if row["devices"] == most]
+        span = " to ".join(dict.fromkeys(percent(end(last)) for end in (min, max)))
+        lines.append(f"On {most} devices its efficiency{within} is {span}.")
     return lines

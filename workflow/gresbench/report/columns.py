@@ -33,7 +33,7 @@ MEASUREMENTS = [
     *("peak_memory_bytes", "energy_joules", "throttle_reasons", "steady", "drift"),
     *("joules_per_sample", "cost_per_device_hour", "cost_unit", "import_id", "flops_per_sample"),
     *("parameters", "cpus", "largest_batch", "size_bytes", "job_seconds", "measuring_share"),
-    *("exchange", "method"),
+    *("exchange", "method", "input_wait_share", "input_bound"),
 ]
 WHOLE_NUMBERS = (  # of MEASUREMENTS
     *("batch_size", "global_batch_size", "devices", "nodes", "steps", "data_images", "on_device"),
@@ -47,7 +47,7 @@ METRICS = [
 METRIC_SUMMARY = [
     *("run", "target", "case", "case_id", "suite", "metric", "value", "ci_low", "ci_high", "unit"),
     *("better", "repeats", "reference", "ratio", "ratio_ci_low", "ratio_ci_high", "verdict"),
-    *("device_kind", "device_name", "environment_id", "data_fingerprint", "tool"),
+    *("device_kind", "device_name", "environment_id", "data_fingerprint", "tool", "framework"),
 ]
 SUMMARY = [
     *_DESCRIPTION,
@@ -66,30 +66,37 @@ SCALING = [
 ]
 COMPARISON = [
     *(*_CASE, "reference", *_RATIO, "reference_environment_id"),
-    *("throughput_ci_low", "throughput_ci_high", "batch_size"),
+    *("throughput_ci_low", "throughput_ci_high", "batch_size", "framework"),
 ]
-PRECISION = [*_CASE, "reference_precision", *_RATIO, "batch_size", "reference_batch_size"]
+PRECISION = [
+    *(*_CASE, "reference_precision", *_RATIO),
+    *("batch_size", "reference_batch_size", "framework"),
+]
+FRAMEWORKS = [
+    *(*_CASE, "framework", "reference_framework", *_RATIO, "differences", "batch_size"),
+    *("reference_case", "reference_case_id", "reference_environment_id"),
+]
 OVERALL = [
     *("suite", "target", "reference", "geometric_mean", "lowest", "highest", "workloads"),
-    *("faster", "equivalent", "slower", "inconclusive", "environment_id", "cases"),
+    *("faster", "equivalent", "slower", "inconclusive", "environment_id", "cases", "framework"),
 ]
 ADVICE = [
     *("series", "target", "devices", "throughput", "unit", "fastest", "runner_up", "lead"),
     *("lead_ci_low", "lead_ci_high", "lead_verdict", "cost_per_million", "cost_unit", "cheapest"),
     *("joules_per_sample", "least_energy", "most_devices", "most_devices_measured"),
     *("run", "suite", "device_kind", "device_name", "environment_id", "data_fingerprint", "tool"),
-    *("case", "nodes", "method"),
+    *("case", "nodes", "method", "framework"),
 ]
 BATCHES = [
     *("run", "target", "case", "suite", "model", "mode", "precision", "data", "devices", "nodes"),
     *("reference", "unit", *(f"{view}_{key}" for view in ("common", "best") for key in AT_A_BATCH)),
     *("largest_batch_size", "largest_throughput", "device_kind", "device_name"),
-    *("environment_id", "data_fingerprint", "tool", "common_reference_throughput"),
+    *("environment_id", "data_fingerprint", "tool", "common_reference_throughput", "framework"),
 ]
 FINDINGS = ["kind", "target", "case", "finding", "try", "suite", "tool"]
 HARDWARE = [
     *("run", "target", "environment_id", "partition", "device_kind", "device_name", "memory_bytes"),
-    *("power_limit_watts", "driver", "cpu_model", "libraries", "hosts"),
+    *("power_limit_watts", "driver", "cpu_model", "libraries", "hosts", "framework"),
 ]
 GPUS = [
     *("run", "target", "case", "case_id", "repeat", "host", "name", "uuid", "mig", "memory_bytes"),

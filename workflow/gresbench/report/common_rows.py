@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from gresbench.analysis import stats
+from gresbench.analysis import frameworks, stats
 from gresbench.analysis.advice import Advice
 from gresbench.analysis.batches import Batches
 from gresbench.analysis.comparison import Overall, Ratio
@@ -66,7 +66,19 @@ def of_comparison(summary: Summary, reference: Summary | None, margin: float) ->
     return row
 
 
+def of_frameworks(ratio: Ratio, margin: float) -> Row:
+    base = ratio.reference.case
+    return of_ratio(ratio, margin) | {
+        "framework": ratio.summary.case.framework,
+        "reference_framework": base.framework,
+        "reference_case": base.name,
+        "reference_case_id": base.id,
+        "differences": "; ".join(frameworks.differences(ratio.summary, ratio.reference)) or None,
+    }
+
+
 def of_overall(overall: Overall, margin: float) -> Row:
+    stated = (ratio.summary.first.framework for ratio in overall.ratios)
     values = [ratio.estimate.value for ratio in overall.ratios]
     verdicts = [stats.verdict(ratio.estimate, margin) for ratio in overall.ratios]
     return {
@@ -76,6 +88,7 @@ def of_overall(overall: Overall, margin: float) -> Row:
         "lowest": min(values),
         "highest": max(values),
         "workloads": len(values),
+        "framework": next(filter(None, stated), None),
         "cases": " ".join(sorted(ratio.summary.case.name for ratio in overall.ratios)),
     }
 

@@ -104,9 +104,19 @@ def _target(target: Target, names: Pseudonyms) -> Target:
         for key in ("name", "partition", "qos", "constraint")
     }
     modules = [WITHHELD] * bool(target.modules)  # one's own are often filed under one's name
-    return replace(
-        target, nodelist=list(map(names.host, target.nodelist)), modules=modules, **private, **named
-    )
+    frameworks = {
+        framework: {key: _framework_setting(key, value) for key, value in keys.items()}
+        for framework, keys in target.frameworks.items()
+    }
+    private |= {"modules": modules, "frameworks": frameworks, "build": _plain(target.build)}
+    return replace(target, nodelist=list(map(names.host, target.nodelist)), **private, **named)
+
+
+def _framework_setting(key: str, value: Any) -> Any:
+    """Of a target's keys for one framework, only the build's name is kept."""
+    if key == "build":
+        return _plain(value)
+    return value and ([WITHHELD] if isinstance(value, list) else WITHHELD)
 
 
 def _case(case: Case) -> Case:

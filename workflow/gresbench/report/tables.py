@@ -9,16 +9,18 @@ from typing import Any
 import pandas as pd
 
 from gresbench import suites
-from gresbench.analysis import advice, batches, comparison, findings, scaling
+from gresbench.analysis import advice, batches, comparison, findings, frameworks, scaling
 from gresbench.analysis.ceilings import Ceilings
 from gresbench.analysis.comparison import Ratio
 from gresbench.analysis.summary import Summary, summarise
+from gresbench.analysis.wording import framework_title
 from gresbench.core import files
-from gresbench.core.case import CEILING
+from gresbench.core.case import CEILING, DEFAULT_FRAMEWORK
 from gresbench.core.errors import InputError, suggestion
 from gresbench.report import columns, common_rows, notes, provenance, runs
 from gresbench.results.measurement import Measurement
 from gresbench.views import rows
+from gresbench.views.labels import Label, frameworks_of, readable_names
 from gresbench.views.rows import frame
 from gresbench.views.sections import Sections
 from gresbench.views.tables import Tables
@@ -80,12 +82,18 @@ def build(*folders: Path, reference: str | None = None, margin: float | None = N
             ),
             columns.BATCHES,
         ),
+        frameworks=frame(
+            (common_rows.of_frameworks(ratio, margin) for ratio in frameworks.compare(summaries)),
+            columns.FRAMEWORKS,
+        ),
         findings=frame(map(common_rows.of_finding, found), columns.FINDINGS),
         hardware=frame(provenance.hardware(measured), columns.HARDWARE, ["memory_bytes"]),
         gpus=frame(provenance.gpus(measured), columns.GPUS, ["memory_bytes", "peak_memory_bytes"]),
         of_suites=_of_suites(measured, summaries),
         cases=cases,
-        labels={name: sections_of(case.suite).label(case) for name, case in cases.items()},
+        labels=_labels(measurements),
+        readable_names=readable_names(measurements),
+        measured_with=frameworks_of(measurements),
         reference=reference,
         margin=margin,
     )
@@ -103,18 +111,37 @@ def _with_details(measurement: Measurement) -> Measurement:
 
 
 def _in_table_order(measurements: Sequence[Measurement]) -> list[Measurement]:
-    """Runs, targets and series stay in the order of the config."""
+    """Runs, targets and series stay in the order of the config. Frameworks stand side by side."""
+    has_several = len(frameworks_of(measurements)) > 1
+    workloads = {
+        series: frameworks.workload_of(case).series if has_several else series
+        for series, case in {m.case.series: m.case for m in measurements}.items()
+    }
     places: dict[object, int] = {}
     for m in measurements:
-        for key in (m.run,), m.target, (m.run, m.case.series):
+        series = m.case.series
+        for key in (m.run,), m.target, (m.run, series), (m.run, workloads[series], "workload"):
             places.setdefault(key, len(places))
     return sorted(
         measurements,
         key=lambda m: (
-            *(places[m.run,], places[m.target], places[m.run, m.case.series]),
+            *(places[m.run,], places[m.target]),
+            places[m.run, workloads[m.case.series], "workload"],
+            *(m.case.framework != DEFAULT_FRAMEWORK, places[m.run, m.case.series]),
             *(not m.case.devices, m.case.devices, m.repeat),
         ),
     )
+
+
+def _labels(measurements: Sequence[Measurement]) -> dict[str, Label]:
+    """By each case's name, and by its series."""
+    has_several = len(frameworks_of(measurements)) > 1
+    by_name = {name: m for m in measurements for name in (m.case.name, m.case.series)}
+    labels = {}
+    for name, m in by_name.items():
+        title = framework_title(m.case.framework) if has_several and not m.imported else ""
+        labels[name] = replace(sections_of(m.case.suite).label(m.case), framework=title)
+    return labels
 
 
 def _measurements(measurements: Sequence[Measurement]) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from gresbench.report.tables import sections_of
 from gresbench.results.measurement import PERCENTILES
 from gresbench.results.pooling import grouped
 from gresbench.slurm import hostlist
+from gresbench.views.labels import name_without_framework
 from gresbench.views.listing import Cells, Listing, figure, interval
 from gresbench.views.rows import Row, rows_of
 from gresbench.views.tables import SETTING, Tables
@@ -35,16 +36,17 @@ def show(tables: Tables, run: Path | None, output: Path) -> None:
     of_suites = (each for name in suites.FOLDERS for each in sections_of(name).terminal)
     for each in (*_COMMON, *of_suites):
         _print(console, each, rows_of(tables.by_name()[each.table]), tables)
-    ranking = answers.headline(tables) if len(tables.overall) else []
+    ranking = answers.headline(tables) if len(tables.overall) else answers.on_frameworks(tables)
     findings = [
-        f"{row['target']}: {row['finding']}" + (f" [{row['case']}]" if row["case"] else "")
+        f"{row['target']}: {row['finding']}"
+        + (f" [{tables.readable_names[row['case']]}]" if row["case"] else "")
         for row in rows_of(tables.findings[tables.findings["kind"] != "one_node"])
     ]
     if len(findings) > _FINDINGS_SHOWN:
         findings[_FINDINGS_SHOWN:] = [
             f"and {len(findings) - _FINDINGS_SHOWN} more in tables/findings.csv"
         ]
-    lines = [*ranking, *findings, *tables.caveats(), *_problems(tables.unmeasured, run)]
+    lines = [*ranking, *findings, *tables.caveats(), *_problems(tables, run)]
     console.print("", *lines, f"Results are in {output}/", sep="\n", soft_wrap=True)
 
 
@@ -65,10 +67,10 @@ def _print(console: Console, listing: Listing, rows: list[Row], tables: Tables) 
         console.print(f"and {len(rows) - _ROWS_SHOWN} more in tables/{listing.table}.csv")
 
 
-def _throughputs(row: Row, _tables: Tables) -> Cells:
+def _throughputs(row: Row, tables: Tables) -> Cells:
     percentiles = (figure(row[column]) for column in PERCENTILES)
     return {
-        "case": row["case"],
+        "case": name_without_framework(tables.cases[row["case"]]),  # the title names it
         row["unit"]: three_figures(row["throughput"]),
         **interval(row),
         "efficiency": _efficiency(row["efficiency"], row["baseline_devices"]),
@@ -78,20 +80,21 @@ def _throughputs(row: Row, _tables: Tables) -> Cells:
     }
 
 
-def _batches(row: Row, _tables: Tables) -> Cells:
+def _batches(row: Row, tables: Tables) -> Cells:
     def at(view: str) -> str:
         rate = figure(row[f"{view}_throughput"])
         ratio = figure(row.get(f"{view}_ratio"), ", {:.2f}x".format)
         return rate and f"{rate} at {row[f'{view}_batch_size']:g}{ratio}"
 
-    name = f"{row['case']} on {row['target']} ({row['device_kind']}), {row['unit']}"
+    case = tables.readable_names[row["case"]]
+    name = f"{case} on {row['target']} ({row['device_kind']}), {row['unit']}"
     return {"case": name, **{view: at(view) for view in ("common", "largest", "best")}}
 
 
 def _metrics(row: Row, tables: Tables) -> Cells:
     ratio = figure(row["ratio"], times)
     return {
-        "case": f"{row['case']} on {tables.name(row)}",
+        "case": f"{tables.readable_names[row['case']]} on {tables.name(row)}",
         "metric": f"{row['metric']} ({row['better']} is better)",
         "value": f"{three_figures(row['value'])} {row['unit']}",
         **interval(row),
@@ -112,9 +115,10 @@ def _efficiency(fraction: float | None, baseline: float) -> str:
     return f"{fraction:.0%}" + (f" (vs {baseline:g})" if baseline > 1 else "")
 
 
-def _problems(unmeasured: pd.DataFrame, run: Path | None) -> list[str]:
+def _problems(tables: Tables, run: Path | None) -> list[str]:
     """Each case, under the cause that it shares with others."""
-    rows = unmeasured.fillna({"message": "no cause is on record: still queued, or killed unseen"})
+    no_cause = "no cause is on record: still queued, or killed unseen"
+    rows = tables.unmeasured.fillna({"message": no_cause})
     causes = [group for _, group in rows.groupby(["status", "message"], sort=False)]
     lines, hidden = ["Without a throughput:"] if causes else [], 0
     for number, alike in enumerate(causes):
@@ -127,7 +131,7 @@ def _problems(unmeasured: pd.DataFrame, run: Path | None) -> list[str]:
             first, nodes = of_case.iloc[0], hostlist.compress(of_case["on_node"].dropna())
             place = first["target"] + (f" ({nodes})" if nodes else "")
             repeats = ", ".join(map(str, of_case["repeat"].unique()))
-            lines.append(f"    {first['case']} on {place}, repeat {repeats}")
+            lines.append(f"    {tables.readable_names[first['case']]} on {place}, repeat {repeats}")
             if pd.notna(first["log"]):
                 lines.append(f"      log: {(run or Path(first['run'])) / first['log']}")
             elif pd.notna(first["imported_from"]):

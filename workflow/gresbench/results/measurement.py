@@ -64,6 +64,7 @@ class Measurement:
     strategy: str | None = None
     kernel: str | None = None
     exchange: str | None = None
+    gradient_bytes: int | None = None  # that one replica sends in a step
     transport: str | None = None
     parameters: int | None = None
     cpus: int | None = None
@@ -78,6 +79,8 @@ class Measurement:
     loss: float | None = None
     steady: bool | None = None
     drift: float | None = None
+    input_wait_share: float | None = None
+    input_bound: bool | None = None
     utilisation: float | None = None
     peak_memory_bytes: int | None = None
     energy_joules: float | None = None
@@ -122,7 +125,7 @@ def of_record(record: Record, **more: Any) -> Measurement:
         **_same(vars(record), "environment_id", "slurm_job_id", "job_seconds", "measuring_share"),
         **_same(record.environment, "framework", "device_kind", "device_name", "driver"),
         **_same(record.observed, "strategy", "kernel", "parameters", "cpus", "exchange"),
-        **_same(record.observed, "transport", computed_precision="precision"),
+        **_same(record.observed, "transport", "gradient_bytes", computed_precision="precision"),
         **_same(record.allocation, "queue_wait_seconds", shared_node="shared"),
         **_same(record.dataset, data_kind="kind", data_fingerprint="fingerprint"),
         **_same(record.dataset, data_images="images"),
@@ -137,6 +140,7 @@ def of_record(record: Record, **more: Any) -> Measurement:
         metrics = _metrics(record, result, known["energy_joules"])
         known |= {
             **_same(result, "compile_seconds", "elapsed_seconds", "flops_per_sample", "steady"),
+            **_same(result, "input_wait_share", "input_bound"),
             "metrics": {metric.name: metric for metric in metrics},
             "steps": result.get("steps", len(result["step_seconds"])),
             "warmup_seconds": sum(result["warmup_seconds"]),

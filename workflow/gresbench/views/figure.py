@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
 from gresbench.views.tables import SETTING, Tables
 from gresbench.views.theme import Look, variant
@@ -17,13 +18,16 @@ _WIDTH, _LINE = 9.0, 0.19  # inches, as are all heights
 
 
 def with_looks(rows: pd.DataFrame, tables: Tables) -> pd.DataFrame:
-    """A target keeps its look in every figure. Its further environments vary it."""
+    """A target keeps its look in every figure. Its further frameworks and environments vary it."""
     looks: dict[str, Look] = {}
-    seen: Counter[str] = Counter()
+    seen: Counter[tuple[str, int]] = Counter()
+    frameworks = {name: index for index, name in enumerate(tables.measured_with)}
     for row in tables.summary.drop_duplicates([*SETTING, "data"]).to_dict("records"):
         if (label := tables.label(row)) not in looks:
-            looks[label] = variant(tables.looks[row["target"]], label, seen[row["target"]])
-            seen[row["target"]] += 1
+            target, index = row["target"], frameworks.get(tables.cases[row["case"]].framework, 0)
+            number = index + (len(frameworks) or 1) * seen[target, index]
+            looks[label] = variant(tables.looks[target], label, number)
+            seen[target, index] += 1
     each = [looks[tables.label(row)] for row in rows.to_dict("records")]
     rows = rows.assign(look=pd.Series(each, rows.index, dtype=object))
     if "series" not in rows:
@@ -43,13 +47,17 @@ def new_page(
     suite: str | None = None,
     key: Sequence[Line2D] = (),
     remarks: Sequence[str] = (),
+    shows_hatches: bool = False,
 ) -> Figure:
     """A figure with its title, legend and notes in place, and `height` left for the panels.
 
-    `key` follows the targets in the legend. The notes are on `suite`, or on all.
+    `key` follows the targets in the legend. The notes are on `suite`, or on all. The legend shows
+    the targets' markers, or else their hatches.
     """
     handles = [
-        Line2D([], [], color=look.colour, marker=look.marker, label=look.label)
+        Patch(facecolor=look.colour, edgecolor="white", hatch=look.hatch * 2, label=look.label)
+        if shows_hatches
+        else Line2D([], [], color=look.colour, marker=look.marker, label=look.label)
         for look in dict.fromkeys(rows.sort_index()["look"])
     ]
     handles += key
@@ -93,7 +101,7 @@ def settings_label(tables: Tables, row: Any) -> list[str]:
     """What a series is, after its model and mode."""
     label = tables.labels[row["series"]]
     data = label.data + (" (generated)" if row["data_kind"] == "generated" else "")
-    return [label.precision, data, label.batch]
+    return [label.framework, label.precision, data, label.batch]
 
 
 def options_label(tables: Tables, rows: pd.DataFrame) -> tuple[list[str], list[list[str]]]:

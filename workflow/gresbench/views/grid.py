@@ -90,7 +90,7 @@ def whole(value: float) -> str:
 
 def workload(label: Label, *, with_size: bool = True) -> Entry:
     """A case in words, with what matters most first. A series has no size."""
-    title = ", ".join(filter(None, (label.work, label.precision)))
+    title = ", ".join(filter(None, (label.work, label.precision, label.framework)))
     details = (label.data, label.batch, label.size if with_size else "", *label.options)
     return Entry(title, ", ".join(filter(None, details)), kind="name")
 

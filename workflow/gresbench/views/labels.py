@@ -1,9 +1,11 @@
 """A case in words, for people."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
-from gresbench.analysis.wording import counted
-from gresbench.core.case import UNKNOWN, Case
+from gresbench.analysis.wording import counted, framework_title
+from gresbench.core.case import DEFAULT_FRAMEWORK, UNKNOWN, Case
+from gresbench.results.measurement import Measurement
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,30 @@ class Label:
     batch: str
     size: str  # 8 devices on 2 nodes
     options: list[str]
+    framework: str = ""  # PyTorch; a report fills it in if its run has several
+
+
+def frameworks_of(measurements: Iterable[Measurement]) -> list[str]:
+    """Those that gresbench measured with, or planned to. The default comes first."""
+    names = {m.case.framework for m in measurements if not m.imported}
+    return sorted(names, key=lambda name: (name != DEFAULT_FRAMEWORK, name))
+
+
+def name_without_framework(case: Case) -> str:
+    if case.framework == DEFAULT_FRAMEWORK:
+        return case.name
+    return case.varied(framework=DEFAULT_FRAMEWORK).name
+
+
+def readable_names(measurements: list[Measurement]) -> dict[str, str]:
+    """By each case's name: that name with its framework in words, unless all have the default."""
+    is_said = frameworks_of(measurements) != [DEFAULT_FRAMEWORK]
+    return {
+        name: f"{name_without_framework(m.case)} ({framework_title(m.case.framework)})"
+        if is_said and not m.imported
+        else name
+        for name, m in {m.case.name: m for m in measurements}.items()
+    }
 
 
 def label_of(case: Case) -> Label:
@@ -27,7 +53,8 @@ def label_of(case: Case) -> Label:
         batch = f"batch {case.batch_size or UNKNOWN}"
     size = counted(case.devices, "device") if case.devices else f"devices {UNKNOWN}"
     tool = case.options.get("tool")
-    options = case.without("tool").spelled_options() if tool else case.spelled_options()
+    plain = replace(case, framework=DEFAULT_FRAMEWORK)
+    options = (plain.without("tool") if tool else plain).spelled_options()
     return Label(
         work=f"{case.model} {case.mode}",
         precision=f"precision {UNKNOWN}" if case.precision == UNKNOWN else case.precision,

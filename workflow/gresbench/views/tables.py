@@ -1,14 +1,15 @@
 """A report's tables, and how it names their targets and cases."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
 from gresbench.analysis.stats import FEWEST_FOR_AN_INTERVAL
-from gresbench.core.case import Case
+from gresbench.analysis.wording import framework_title
+from gresbench.core.case import DEFAULT_FRAMEWORK, Case
 from gresbench.views import theme
 from gresbench.views.labels import Label
 from gresbench.views.rows import rows_of
@@ -31,10 +32,13 @@ class Tables:
     hardware: pd.DataFrame
     gpus: pd.DataFrame  # empty in a run without any
     batches: pd.DataFrame  # empty without `batch_size: max`
+    frameworks: pd.DataFrame  # empty unless two measured the same workload on one target
     metrics: pd.DataFrame
     metric_summary: pd.DataFrame
     cases: Mapping[str, Case]  # by name, and by series
     labels: Mapping[str, Label]  # likewise
+    readable_names: Mapping[str, str]  # by a case's name
+    measured_with: Sequence[str]  # the frameworks, without those of imported rows
     of_suites: Mapping[str, pd.DataFrame]  # the suites' tables, empty in a run without that suite
     reference: str | None  # the target that ratios are against
     margin: float
@@ -70,8 +74,12 @@ class Tables:
 
     @functools.cached_property
     def _environments(self) -> dict[Any, int]:
-        """By target, the most that a suite ran in. Suites may differ in how they set oneDNN."""
-        counts = self.summary.groupby(["target", "suite", "tool"])["environment_id"].nunique()
+        """By target, the most that a suite ran in with one framework.
+
+        Each framework has an environment of its own, and suites may differ in how they set oneDNN.
+        """
+        rows = self.summary.assign(asked=[self.cases[c].framework for c in self.summary["case"]])
+        counts = rows.groupby(["target", "suite", "tool", "asked"])["environment_id"].nunique()
         return counts.groupby("target").max().to_dict()
 
     @functools.cached_property
@@ -84,6 +92,15 @@ class Tables:
         """Of the environments that are other tools'."""
         rows = self.measurements[self.measurements["tool"] != "gresbench"]
         return dict(zip(rows["environment_id"], rows["tool"], strict=True))
+
+    @functools.cached_property
+    def _framework_titles(self) -> dict[Any, str]:
+        """By environment. The default framework goes without saying, if it is the only one."""
+        if list(self.measured_with) == [DEFAULT_FRAMEWORK]:
+            return {}
+        rows = self.summary[self.summary["tool"] == "gresbench"]
+        titles = (framework_title(self.cases[name].framework) for name in rows["case"])
+        return dict(zip(rows["environment_id"], titles, strict=True))
 
     @functools.cached_property
     def _on_cpus(self) -> set[str]:
@@ -111,12 +128,14 @@ class Tables:
         rows = self.summary[self.summary["target"] == self.reference].head(1)
         return next(map(self.name, rows_of(rows)), "")
 
-    def label(self, row: Any) -> str:
+    def label(self, row: Any, *, with_framework: bool = True) -> str:
         """A row's target and device, with whatever keeps it apart from the target's other rows."""
         known = [row[key] for key in ("device_kind", "device_name") if pd.notna(row[key])]
         label = f"{row['target']} ({': '.join(known) or 'device unknown'})"
         if tool := self._tools.get(row["environment_id"]):
             label += f", imported from {tool}"
+        if with_framework and (title := self._framework_titles.get(row["environment_id"])):
+            label += f", {title}"
         if self._environments[row["target"]] > 1:
             label += f", environment {row['environment_id']}"
         if self._versions.get((row["target"], row.get("data")), 0) > 1:

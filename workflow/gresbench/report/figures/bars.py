@@ -4,6 +4,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from gresbench.analysis.frameworks import workload_of
 from gresbench.analysis.wording import three_figures
 from gresbench.views.figure import (
     INK,
@@ -37,7 +38,10 @@ def throughput(tables: Tables) -> Figure:
         nothing, remarks = "Nothing has been measured.", []
     if len(shown) < cases.nunique():
         remarks.append(f"The first {len(shown)} of {cases.nunique()} cases. report.html has all.")
-    figure = new_page(tables, "Throughput", rows, sum(heights), nothing, remarks=remarks)
+    hatched = len(tables.measured_with) > 1
+    figure = new_page(
+        tables, "Throughput", rows, sum(heights), nothing, remarks=remarks, shows_hatches=hatched
+    )
     if panels:
         grid = figure.subplots(len(panels), squeeze=False, height_ratios=heights)
         for axes, panel in zip(grid[:, 0], panels, strict=True):
@@ -46,16 +50,18 @@ def throughput(tables: Tables) -> Figure:
 
 
 def _by_case(tables: Tables, rows: pd.DataFrame) -> pd.DataFrame:
-    """In the order of the config, but cases that differ only in switches stand side by side."""
+    """In the order of the config, but with other switches or frameworks side by side."""
+    has_several = len(tables.measured_with) > 1
 
     def but_for_switches(series: str) -> str:
-        case = tables.cases[series]
+        case = workload_of(tables.cases[series]) if has_several else tables.cases[series]
         return case.without(*(k for k, v in case.options.items() if isinstance(v, bool))).series
 
     series = rows["series"]
     pairs = series.map({name: but_for_switches(name) for name in series.unique()})
     order = rows.assign(pair=pd.factorize(pairs)[0], order=pd.factorize(series)[0])
-    return order.sort_values(["pair", "order", "devices"], kind="stable")
+    within = ["devices", "nodes", "order"] if has_several else ["order", "devices"]
+    return order.sort_values(["pair", *within], kind="stable")
 
 
 def _bar_positions(rows: pd.DataFrame) -> list[float]:

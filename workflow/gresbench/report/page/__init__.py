@@ -8,9 +8,11 @@ from pathlib import Path
 import jinja2
 
 from gresbench import __version__
+from gresbench.analysis.wording import framework_title
 from gresbench.core import files
+from gresbench.core.case import DEFAULT_FRAMEWORK
 from gresbench.report import answers
-from gresbench.report.page import charts, markdown, matrices, sections
+from gresbench.report.page import charts, frameworks, markdown, matrices, sections
 from gresbench.report.tables import as_csv, written
 from gresbench.views.tables import Tables
 
@@ -26,6 +28,8 @@ def _dateline(tables: Tables) -> str:
     rows = tables.measurements
     days = sorted({str(started)[:10] for started in rows["started"].dropna()})
     when = " to ".join(dict.fromkeys(days[:1] + days[-1:]))
+    if when and set(tables.measured_with) - {DEFAULT_FRAMEWORK}:
+        when += f" with {' and '.join(map(framework_title, tables.measured_with))}"
     imported = (rows["tool"] != "gresbench").sum()
     parts = [
         f"Measured {when}." if when else "",
@@ -52,6 +56,7 @@ def _html(tables: Tables, dateline: str) -> str:
         answers=answers,
         sections=sections,
         matrices=matrices,
+        frameworks=frameworks,
         charts=charts,
         index={name: number for number, name in enumerate(tables.looks)},
         suites=list(tables.measurements["suite"].dropna().unique()),

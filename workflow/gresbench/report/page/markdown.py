@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from gresbench.report import answers
-from gresbench.report.page import matrices, sections
+from gresbench.report.page import frameworks, matrices, sections
 from gresbench.views.grid import Entry, Grid, Heading
 from gresbench.views.tables import Tables
 
@@ -20,6 +20,7 @@ def summary(tables: Tables, dateline: str) -> str:
     for grid in (
         sections.overall(tables),
         sections.advice(tables),
+        *frameworks.side_by_side(tables),
         sections.metrics(tables),
         *rates,
     ):

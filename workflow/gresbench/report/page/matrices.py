@@ -39,7 +39,7 @@ def batches(tables: Tables) -> list[Grid]:
     def of(view: str, title: str, remark: str) -> list[Grid]:
         def entry(row: Row, line: list[Row]) -> Entry:
             at_view = {key.removeprefix(f"{view}_"): value for key, value in row.items()}
-            ratio = Entry() if at_view["ratio"] is None else _ratio(at_view)
+            ratio = Entry() if at_view["ratio"] is None else ratio_entry(at_view)
             lines = [ratio.text, ratio.detail, f"at batch {at_view['batch_size']:g}"]
             rate = at_view["throughput"]
             share = rate / max(other[f"{view}_throughput"] for other in line)
@@ -85,7 +85,7 @@ def _rates(tables: Tables, title: str, is_wanted: Callable[[Row], bool]) -> list
         shown = Entry(three_figures(rate), order=rate, bar=share)
         if row["reference_environment_id"] is None:  # it is the reference, or has none
             return replace(shown, detail=interval(row, three_figures, "throughput_"))
-        ratio = _ratio(row)
+        ratio = ratio_entry(row)
         return replace(
             shown, detail=f"{ratio.text}\n{ratio.detail}".strip(), kind=row["verdict"] or ""
         )
@@ -116,14 +116,14 @@ def scaling(tables: Tables) -> list[Grid]:
 
 def precision(tables: Tables) -> list[Grid]:
     def entry(row: Row, _line: list[Row]) -> Entry:
-        ratio = _ratio(row)
+        ratio = ratio_entry(row)
         return replace(ratio, detail=f"{ratio.detail}\nover {row['reference_precision']}".strip())
 
     first = Grid([], remark="The rate over that of the same case in a wider precision.")
     return _matrices(tables, rows_of(tables.precision), entry, first)
 
 
-def _ratio(row: Row) -> Entry:
+def ratio_entry(row: Row) -> Entry:
     words = f"{SIGNS.get(row['verdict'], '')} {times(row['ratio'])}".strip()
     ends = interval(row, lambda end: times(end).removesuffix("x"))
     return Entry(words, ends, row["ratio"])

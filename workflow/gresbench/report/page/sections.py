@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from gresbench import suites
 from gresbench.analysis.findings import TITLES
-from gresbench.analysis.wording import three_figures, times
+from gresbench.analysis.wording import framework_title, three_figures, times
 from gresbench.core.case import Case
+from gresbench.report.answers import subject_of
 from gresbench.report.page.matrices import SIGNS
 from gresbench.report.tables import sections_of
 from gresbench.results.pooling import groups
@@ -18,7 +19,9 @@ _CASES_SHOWN = 3
 
 
 def overall(tables: Tables) -> Grid:
-    rows = sorted(rows_of(tables.overall), key=lambda row: (row["suite"], -row["geometric_mean"]))
+    rows: list[Row] = [r | {"subject": subject_of(r, tables)} for r in rows_of(tables.overall)]
+    subjects = [row["subject"] for row in rows]
+    rows.sort(key=lambda r: (r["suite"], subjects.index(r["subject"]), -r["geometric_mean"]))
     highest = max((row["geometric_mean"] for row in rows), default=1)
 
     def mean(row: Row) -> Entry:
@@ -36,7 +39,7 @@ def overall(tables: Tables) -> Grid:
 
     def covers(row: Row) -> Entry:
         ours = {case.series for case in cases_of(row)}
-        of_suite = (case for r in rows if r["suite"] == row["suite"] for case in cases_of(r))
+        of_suite = (case for r in rows if r["subject"] == row["subject"] for case in cases_of(r))
         lacking = [tables.labels[series] for series in sorted({c.series for c in of_suite} - ours)]
         named = [grid.workload(label, with_size=False) for label in lacking[:_CASES_SHOWN]]
         shown = [f"{entry.text}, {entry.detail}" for entry in named]
@@ -47,7 +50,7 @@ def overall(tables: Tables) -> Grid:
 
     columns = [
         grid.target(tables),
-        grid.text("Suite", "suite"),
+        grid.text("Suite", "subject"),
         (Heading("Geometric mean", is_number=True), mean),
         (Heading("Lowest to highest", is_number=True), span),
         grid.number("Workloads", "workloads", grid.whole),
@@ -199,6 +202,9 @@ def failures(tables: Tables) -> Grid:
 
 
 def hardware(tables: Tables) -> Grid:
+    def framework(row: Row) -> Entry:
+        return Entry(framework_title(row["framework"] or "") * (len(tables.measured_with) > 1))
+
     imported = tables.summary[tables.summary["tool"] != "gresbench"].drop_duplicates(
         ["target", "environment_id"]
     )
@@ -212,6 +218,7 @@ def hardware(tables: Tables) -> Grid:
     columns = [
         *(
             grid.target(tables),
+            (Heading("Framework"), framework),
             grid.text("Device", "device_name", "prose"),
             grid.text("Kind", "device_kind"),
         ),

@@ -1,10 +1,13 @@
-"""Holds a result against what this suite measured on the same target, in the same environment."""
+"""Holds a result against what this suite measured on the same target, in the same environment.
+
+An environment has one framework, so no result meets the ceiling of another.
+"""
 
 import math
 from collections.abc import Sequence
 
 from gresbench.analysis.ceilings import Ceilings
-from gresbench.analysis.comparison import WIDER, Ratio
+from gresbench.analysis.comparison import WIDER
 from gresbench.analysis.scaling import Point
 from gresbench.analysis.summary import Summary
 from gresbench.analysis.wording import counted, three_figures
@@ -42,15 +45,14 @@ class MeasuredCeilings(Ceilings):
         same_data = (c for c in self._of(model, summary) if c.setting.data_fingerprint == data)
         return max((ceiling.throughput.value for ceiling in same_data), default=None)
 
-    def on_input(self, real_over_synthetic: Ratio) -> tuple[str, str | None]:
-        real, synthetic = real_over_synthetic.summary, real_over_synthetic.reference
+    def on_input(self, real: Summary, rate_if_fed: float) -> tuple[str, str | None]:
         decodes, reads = (self._per_core(model, real) for model in ("decode", "read"))
         if not decodes or not real.first.cpus:
             return "", None
         reading = f" Reading alone gave {three_figures(reads)} images/s." if reads else ""
         if reads and reads < _READING_DOMINATES * decodes:  # so `decodes` says little of the core
             return f"{reading} With decoding, one core gave {three_figures(decodes)}.", "storage"
-        needed = synthetic.throughput.value / real.case.devices / decodes
+        needed = rate_if_fed / real.case.devices / decodes
         had = real.first.cpus / real.case.devices_per_node
         said = f" One core decodes {three_figures(decodes)} images/s at {IMAGE_SIZE} pixels, so"
         if real.first.device_kind == "cpu":
@@ -64,16 +66,17 @@ class MeasuredCeilings(Ceilings):
 
     def on_exchange(self, point: Point) -> str:
         case, first = point.summary.case, point.summary.first
-        by_all_reduce = first.exchange in (None, "nccl", "ring")  # None is Keras' own exchange
+        by_all_reduce = first.exchange in (None, "nccl", "gloo", "ring")  # None is Keras' own
         buses = [
             bus
             for bus in self._of("all_reduce", point.summary)
             if (bus.case.devices, bus.case.nodes) == (case.devices, case.nodes)
         ]
-        if case.scaling == "independent" or not (by_all_reduce and buses and first.parameters):
+        # TensorFlow's tuned step sends fp16 gradients as they are, and Keras as float32.
+        width = 2 if case.precision == "fp16" and first.exchange else 4
+        size = first.gradient_bytes or (first.parameters or 0) * width
+        if case.scaling == "independent" or not (by_all_reduce and buses and size):
             return ""
-        # The tuned step sends fp16 gradients as they are, and Keras as float32.
-        size = first.parameters * (2 if case.precision == "fp16" and first.exchange else 4)
         nearest = min(buses, key=lambda bus: abs(math.log(_message_bytes(bus) / size)))
         bandwidth = nearest.throughput.value
         exchange = size * 2 * (case.devices - 1) / case.devices / (bandwidth * 1e9)

@@ -20,6 +20,7 @@ _COLUMNS = [
     *("run", "target", "device_kind", "device_name", "model", "precision", "data", "size_bytes"),
     *("devices", "nodes", "throughput", "ci_low", "ci_high", "unit", "repeats", "kernel"),
     *("transport", "suite", "case", "case_id", "environment_id", "data_fingerprint", "tool"),
+    "framework",
 ]
 
 
