@@ -6,5 +6,4 @@ SUITE = Suite(
     method=1,
     frameworks=("tensorflow", "pytorch"),
     layout=DATA_PARALLEL,
-    settings={"tensorflow": {"convolutions": True}},  # as the cnn suite has
 )
