@@ -224,7 +224,8 @@ def test_make_leaves_gpu_libraries_to_the_config_unless_told(words, pins, instal
 
 @pytest.mark.install
 def test_a_real_environment_measures_real_data_without_tensorflow(here, sample_shards, monkeypatch):
-    monkeypatch.delenv(builds.INDEX_VARIABLE)
+    if "PIP_FIND_LINKS" not in os.environ:  # a machine with its own wheels may be offline
+        monkeypatch.delenv(builds.INDEX_VARIABLE)
     monkeypatch.setenv("PIP_COMPILE", "0")  # it would take most of the time
     configure(here, {"t": ONE_CPU}, data="sample")
     monkeypatch.setattr(present, "pytorch", lambda: None)

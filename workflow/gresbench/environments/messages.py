@@ -43,9 +43,9 @@ def _missing(choices: Iterable[EnvironmentChoice], command: str) -> list[str]:
     targets = defaultdict(list)
     for chosen in filter(is_missing, choices):
         name = f"the environment {chosen.framework}-{chosen.build}"
-        targets[f"the image {chosen.path}" if chosen.kind == "image" else name].append(
-            chosen.target
-        )
+        if chosen.kind == "image":
+            name = f"the image {chosen.path}"
+        targets[name].append(chosen.target)
     return [
         f"{name}, for {', '.join(names)}, is not installed; run `{command}`"
         for name, names in targets.items()
