@@ -6,16 +6,25 @@ from concurrent.futures import ThreadPoolExecutor
 import torch
 from torch import Tensor
 
+from gresbench.core.case import Case
 from gresbench.core.interfaces import Mark
+from gresbench.data.shards import Split
 from gresbench.frameworks.pytorch.session import Session
 from gresbench.frameworks.pytorch.workload import Batch
 
 HostBatches = Iterator[tuple[Tensor, Tensor]]
 
 
-def decoding_workers(session: Session) -> int:
-    """One CPU drives a GPU. A CPU device decodes between its steps, as it has no idle cores."""
-    return max(len(session.cpus) - 1, 1) if session.kind == "gpu" else 0
+def image_batches(
+    split: Split, size: int, case: Case, session: Session, *, distortions: bool = False
+) -> HostBatches:
+    """One CPU drives a GPU and the others decode. A CPU device decodes between its steps."""
+    from gresbench.frameworks.pytorch import pipeline  # only real data needs Pillow
+
+    workers = max(len(session.cpus) - 1, 1) if session.kind == "gpu" else 0
+    return pipeline.image_batches(
+        split, size, case, session.rank, workers=workers, distortions=distortions
+    )
 
 
 class RealFeed:

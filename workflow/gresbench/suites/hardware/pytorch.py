@@ -9,7 +9,7 @@ from torch import Tensor
 
 from gresbench.core.case import Case
 from gresbench.data.shards import Split
-from gresbench.frameworks.pytorch import distributed, pipeline, precision
+from gresbench.frameworks.pytorch import distributed, precision
 from gresbench.frameworks.pytorch.session import Session
 from gresbench.machine.cpus import confine
 from gresbench.suites.hardware import work
@@ -94,6 +94,8 @@ def _all_reduce(case: Case, session: Session) -> Work:
 
 def _input(case: Case, split: Split) -> Work:
     """On one core, since a rate that storage limits cannot be divided among several."""
+    from gresbench.frameworks.pytorch import pipeline  # only real data needs Pillow
+
     confine([min(os.sched_getaffinity(0))])
     torch.set_num_threads(1)
     if case.model == "read":

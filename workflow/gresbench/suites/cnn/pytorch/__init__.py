@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from gresbench.core.case import Case
 from gresbench.data.shards import Split
-from gresbench.frameworks.pytorch import feeds, pipeline, precision
+from gresbench.frameworks.pytorch import feeds, precision
 from gresbench.frameworks.pytorch.session import Session
 from gresbench.frameworks.pytorch.tuned_step import TunedStep
 from gresbench.frameworks.pytorch.workload import ImageInput, Workload
@@ -37,13 +37,9 @@ class Classifier(TunedStep):
         )
 
     def real_batches(self, split: Split) -> feeds.HostBatches:
-        return pipeline.image_batches(
-            split,
-            catalog.MODELS[self.case.model].image_size,
-            self.case,
-            self.session.rank,
-            workers=feeds.decoding_workers(self.session),
-            distortions=CnnOptions.of(self.case).distortions,
+        size, options = catalog.MODELS[self.case.model].image_size, CnnOptions.of(self.case)
+        return feeds.image_batches(
+            split, size, self.case, self.session, distortions=options.distortions
         )
 
     def timed_steps(self) -> int | None:

@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from gresbench.core.case import Case
 from gresbench.data.shards import Split
-from gresbench.frameworks.pytorch import feeds, pipeline, precision
+from gresbench.frameworks.pytorch import feeds, precision
 from gresbench.frameworks.pytorch.session import Session
 from gresbench.frameworks.pytorch.tuned_step import TunedStep
 from gresbench.frameworks.pytorch.workload import Feed, ImageInput, Workload, with_fresh_labels
@@ -43,8 +43,7 @@ class Transformer(TunedStep):
         )
 
     def real_batches(self, split: Split) -> feeds.HostBatches:
-        rank, workers = self.session.rank, feeds.decoding_workers(self.session)
-        return pipeline.image_batches(split, IMAGE_SIZE, self.case, rank, workers=workers)
+        return feeds.image_batches(split, IMAGE_SIZE, self.case, self.session)
 
 
 def build(case: Case, session: Session, split: Split | None) -> Transformer:
