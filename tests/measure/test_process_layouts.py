@@ -57,6 +57,9 @@ def test_each_rank_watches_its_own_gpu(fake_jobs, tmp_path, monkeypatch):
     (record,) = fake_jobs.measure({}, kind="gpu", devices=2)
     for gpus in (record.gpus, record.telemetry):
         assert [gpu["uuid"] for gpu in gpus] == [gpu_stand_in.uuid(n) for n in (2, 1)]
+    first, second = (gpu["topology"]["links"] for gpu in record.gpus)
+    assert (first[0], second[1], first[1]) == ("self", "self", second[0])
+    assert first[1] is not None, "each still knows its link to the other"
 
 
 @pytest.mark.parametrize(("layout", "devices", "nodes", "processes"), SEVERAL)

@@ -89,6 +89,32 @@ def test_a_transformer_and_the_all_reduce_ceiling_span_nodes(cluster, folder):
         assert record.measuring_share == record.result["elapsed_seconds"] / record.job_seconds
 
 
+def test_one_config_trains_resnet_in_both_frameworks_and_pytorch_across_nodes(cluster, folder):
+    resnet = {"model": "resnet50", "data": "sample", "batch_size": 2, "warmup_steps": 0, "steps": 1}
+    benchmarks = [
+        resnet | {"framework": ["tensorflow", "pytorch"], "devices": [1, 2]},
+        resnet | {"framework": "pytorch", "devices": 4},
+    ]
+    target = on_cpus("v100", devices_per_node=[1, 2], nodes=[1, 2], account="bench")
+    write_config(folder, name="x", repeats=1, targets={"t": target}, benchmarks=benchmarks)
+    run(folder, *SNAKEMAKE, env=cluster.env)
+
+    results = folder / "results/x"
+    rows = table(results, "summary")
+    assert sorted((row["framework"], row["devices"], row["nodes"]) for row in rows) == [
+        *(("pytorch", "1", "1"), ("pytorch", "2", "1"), ("pytorch", "4", "2")),
+        *(("tensorflow", "1", "1"), ("tensorflow", "2", "1")),
+    ]
+    work = ("parameters", "flops_per_sample", "data_fingerprint")
+    assert len({tuple(row[key] for key in work) for row in table(results, "measurements")}) == 1
+    assert [row["devices"] for row in table(results, "frameworks")] == ["1", "2"]
+    (record,) = (each for each in measured(results) if each.case.nodes == 2)
+    digests = record.result["rank_weights_digests"]
+    assert (len(digests), len(set(digests)), record.result["samples"]) == (4, 1, 4 * 2)
+    assert [node["name"] for node in record.hardware] == BOTH
+    assert (record.observed["exchange"], record.observed["transport"]) == ("gloo", "TCP")
+
+
 def test_two_ranks_make_the_update_of_two_devices_on_one_node(cluster, tmp_path):
     """On the same two batches. Identical weights alone would not show that the sum is right."""
     script = ROOT / "tests" / "one_update.py"

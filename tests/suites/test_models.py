@@ -115,3 +115,16 @@ def test_resnets_rate_warms_up_then_drops_and_batch_norm_is_not_decayed():
     rates = [float(workload.learning_rate(e * 1_281_167 / 256)) for e in (1.0, 10.0, 31.0, 61.0)]
     assert rates == pytest.approx([0.0256, 0.128, 0.0128, 0.00128], rel=1e-4)
     assert sum(workload.decayed) == 53 + 2  # convolutions; the classifier's kernel and bias
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_in_pytorch_it_has_as_many_weights(name):
+    import torch
+
+    from gresbench.suites.cnn.pytorch.net import build_model
+
+    with torch.device("meta"):
+        model, side = build_model(name, torch.channels_last).eval(), MODELS[name].image_size
+        assert model(torch.empty(2, 3, side, side)).shape == (2, 1001)
+    trained = [weight for weight in model.parameters() if weight.requires_grad]
+    assert sum(weight.numel() for weight in trained) == PARAMETERS[name]

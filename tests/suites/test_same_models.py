@@ -6,12 +6,10 @@ import pytest
 from gresbench.suites.cnn import catalog as cnns
 from helpers import cases_of
 
-QUICK = ("lenet", "trivial", "googlenet", "gpt2_tiny")
+QUICK = ("lenet", "gpt2_tiny")
 TRANSFORMERS = ("gpt2_tiny", "bert_base", "vit_b16")
-# The others differ from one of these only in their depth.
-COMPUTED = [
-    name for name in cnns.MODELS if name not in ("vgg16", "vgg19", "resnet101", "resnet152")
-]
+# The other CNNs have no kind of layer that these lack. test_models.py counts the weights of all.
+CNNS = ("lenet", "alexnet", "googlenet", "inception3", "resnet50", "resnet50_v1.5", "resnet50_v2")
 
 
 def marked(names):
@@ -36,7 +34,7 @@ def both(model, **settings):
 
 
 def weight_pairs(keras_model, module):
-    """Each trained Keras variable, its twin, and the order of axes that turns one into the other."""
+    """Each trained Keras variable, its twin, and the order of axes that makes one the other."""
     if hasattr(module, "blocks"):
         for name, weight in module.named_parameters():
             *path, last = name.split(".")
@@ -90,7 +88,7 @@ def a_batch(model):
     return random.integers(256, size=(2, side, side, 3), dtype=np.uint8), np.array([1, 1000])
 
 
-@pytest.mark.parametrize("model", marked([*COMPUTED, *TRANSFORMERS]))
+@pytest.mark.parametrize("model", marked([*CNNS, *TRANSFORMERS]))
 def test_equal_weights_give_equal_outputs_and_losses(runner, torch_runner, model):
     import torch
 
@@ -139,10 +137,3 @@ def test_training_gives_equal_losses_and_flops(runner, torch_runner, model, sett
         assert found[key] == pytest.approx(wanted[key], rel=2e-4)
     for key in ("samples", "flops_per_sample"):
         assert found[key] == wanted[key]
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("model", sorted(cnns.MODELS.keys() - COMPUTED))
-def test_the_deeper_models_have_equal_parameter_counts(runner, torch_runner, model):
-    first, second = both(model, mode="inference")
-    assert runner(first).observed()["parameters"] == torch_runner(second).observed()["parameters"]

@@ -9,6 +9,17 @@ $defs:
         const: ai-benchmark
         title: Suite
         type: string
+      framework:
+        anyOf:
+        - type: string
+        - items:
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: 'tensorflow or pytorch. Omitted: tensorflow, or pytorch for a suite that has only
+          that.'
+        title: Framework
       precision:
         anyOf:
         - enum:
@@ -237,6 +248,17 @@ $defs:
         default: cnn
         title: Suite
         type: string
+      framework:
+        anyOf:
+        - type: string
+        - items:
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: 'tensorflow or pytorch. Omitted: tensorflow, or pytorch for a suite that has only
+          that.'
+        title: Framework
       precision:
         anyOf:
         - enum:
@@ -406,6 +428,16 @@ $defs:
         description: 'Where master weights, or copied sums, are kept: spread over the devices, or on the
           host.'
         title: Local Parameter Device
+      compile:
+        anyOf:
+        - type: boolean
+        - items:
+            type: boolean
+          type: array
+        default:
+        - false
+        description: In PyTorch, compile the forward and backward pass with torch.compile.
+        title: Compile
       learning_rate:
         anyOf:
         - exclusiveMinimum: 0
@@ -481,7 +513,7 @@ $defs:
           type: array
         default:
         - false
-        description: Compile the forward and backward pass with XLA.
+        description: In TensorFlow, compile the forward and backward pass with XLA.
         title: Xla
       data_format:
         anyOf:
@@ -497,7 +529,7 @@ $defs:
           type: array
         default:
         - NHWC
-        description: The layout of activations. CPUs compute NCHW only with `xla`.
+        description: The layout of activations. TensorFlow on CPUs computes NCHW only with `xla`.
         title: Data Format
       optimizer:
         anyOf:
@@ -617,12 +649,23 @@ $defs:
     type: object
   CustomBenchmark:
     additionalProperties: false
-    description: A Keras model of your own, on synthetic input.
+    description: A Keras or PyTorch model of your own, on synthetic input.
     properties:
       suite:
         const: custom
         title: Suite
         type: string
+      framework:
+        anyOf:
+        - type: string
+        - items:
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: 'tensorflow or pytorch. Omitted: tensorflow, or pytorch for a suite that has only
+          that.'
+        title: Framework
       precision:
         anyOf:
         - enum:
@@ -707,7 +750,7 @@ $defs:
         - items:
             type: string
           type: array
-        description: path/to/file.py:function. The function takes nothing and returns the model.
+        description: path/to/file.py:function. The function returns the model; see docs/workloads.md.
         title: Model
       mode:
         anyOf:
@@ -733,8 +776,18 @@ $defs:
           type: array
         default:
         - false
-        description: Compile the step with XLA, which Keras does only on one device.
+        description: In TensorFlow, compile the step with XLA, which Keras does only on one device.
         title: Xla
+      compile:
+        anyOf:
+        - type: boolean
+        - items:
+            type: boolean
+          type: array
+        default:
+        - false
+        description: In PyTorch, compile the forward and backward pass with torch.compile.
+        title: Compile
     required:
     - suite
     - model
@@ -762,6 +815,49 @@ $defs:
         type: object
     title: DatasetConfig
     type: object
+  FrameworkConfig:
+    additionalProperties: false
+    description: Where a target finds one framework.
+    properties:
+      build:
+        anyOf:
+        - minLength: 1
+          type: string
+        - type: 'null'
+        default: null
+        description: 'What `gresbench install` builds. For pytorch: cpu, cu126, cu130 or rocm7.2. For
+          tensorflow:
+
+          cpu or cuda. Omitted: chosen from the target''s GPUs.'
+        title: Build
+      modules:
+        anyOf:
+        - type: string
+        - items:
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: Replaces the target's `modules`.
+        title: Modules
+      python:
+        anyOf:
+        - minLength: 1
+          type: string
+        - type: 'null'
+        default: null
+        description: Replaces the target's `python` and `container`.
+        title: Python
+      container:
+        anyOf:
+        - minLength: 1
+          type: string
+        - type: 'null'
+        default: null
+        description: Replaces the target's `python` and `container`.
+        title: Container
+    title: FrameworkConfig
+    type: object
   HardwareBenchmark:
     additionalProperties: false
     description: The ceilings that other results are held against.
@@ -770,6 +866,17 @@ $defs:
         const: hardware
         title: Suite
         type: string
+      framework:
+        anyOf:
+        - type: string
+        - items:
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: 'tensorflow or pytorch. Omitted: tensorflow, or pytorch for a suite that has only
+          that.'
+        title: Framework
       precision:
         anyOf:
         - enum:
@@ -880,6 +987,17 @@ $defs:
         const: keras
         title: Suite
         type: string
+      framework:
+        anyOf:
+        - type: string
+        - items:
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: 'tensorflow or pytorch. Omitted: tensorflow, or pytorch for a suite that has only
+          that.'
+        title: Framework
       precision:
         anyOf:
         - enum:
@@ -1071,6 +1189,17 @@ $defs:
         const: rnn
         title: Suite
         type: string
+      framework:
+        anyOf:
+        - type: string
+        - items:
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: 'tensorflow or pytorch. Omitted: tensorflow, or pytorch for a suite that has only
+          that.'
+        title: Framework
       precision:
         anyOf:
         - enum:
@@ -1394,7 +1523,10 @@ $defs:
           type: string
         - type: 'null'
         default: null
-        description: 'The Python that measures, with a TensorFlow of its own. Omitted: Snakemake''s.'
+        description: 'The Python that measures, with a framework of its own. Omitted: Snakemake''s, or
+          the one
+
+          that `gresbench install` builds.'
         title: Python
       container:
         anyOf:
@@ -1412,6 +1544,19 @@ $defs:
         default: null
         description: Copy the shards to this folder on the node first, such as $TMPDIR.
         title: Stage To
+      frameworks:
+        anyOf:
+        - additionalProperties:
+            $ref: '#/$defs/FrameworkConfig'
+          propertyNames:
+            enum:
+            - tensorflow
+            - pytorch
+          type: object
+        - type: 'null'
+        default: null
+        description: 'Keys for one framework only, such as {pytorch: {build: cu130}}.'
+        title: Frameworks
       partition:
         anyOf:
         - type: string
@@ -1592,7 +1737,10 @@ $defs:
           type: string
         - type: 'null'
         default: null
-        description: 'The Python that measures, with a TensorFlow of its own. Omitted: Snakemake''s.'
+        description: 'The Python that measures, with a framework of its own. Omitted: Snakemake''s, or
+          the one
+
+          that `gresbench install` builds.'
         title: Python
       container:
         anyOf:
@@ -1610,6 +1758,19 @@ $defs:
         default: null
         description: Copy the shards to this folder on the node first, such as $TMPDIR.
         title: Stage To
+      frameworks:
+        anyOf:
+        - additionalProperties:
+            $ref: '#/$defs/FrameworkConfig'
+          propertyNames:
+            enum:
+            - tensorflow
+            - pytorch
+          type: object
+        - type: 'null'
+        default: null
+        description: 'Keys for one framework only, such as {pytorch: {build: cu130}}.'
+        title: Frameworks
     title: TargetDefaults
     type: object
   TransformerBenchmark:
@@ -1620,6 +1781,17 @@ $defs:
         const: transformer
         title: Suite
         type: string
+      framework:
+        anyOf:
+        - type: string
+        - items:
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: 'tensorflow or pytorch. Omitted: tensorflow, or pytorch for a suite that has only
+          that.'
+        title: Framework
       precision:
         anyOf:
         - enum:
@@ -1789,6 +1961,16 @@ $defs:
         description: 'Where master weights, or copied sums, are kept: spread over the devices, or on the
           host.'
         title: Local Parameter Device
+      compile:
+        anyOf:
+        - type: boolean
+        - items:
+            type: boolean
+          type: array
+        default:
+        - false
+        description: In PyTorch, compile the forward and backward pass with torch.compile.
+        title: Compile
       learning_rate:
         anyOf:
         - exclusiveMinimum: 0
@@ -1845,7 +2027,8 @@ $defs:
           type: array
         default:
         - true
-        description: Compile the whole pass with XLA. If false, attention alone is, where that is faster.
+        description: In TensorFlow, compile the whole pass with XLA. If false, only attention, if faster
+          so.
         title: Xla
       optimizer:
         anyOf:

@@ -20,8 +20,7 @@ class Activity:
 def during(monitor: Monitor, start: float, end: float) -> list[Activity]:
     """Call it after the monitor's block. The times are those of `time.perf_counter`."""
     timed, found = samples.Timed([(start, end)]), []
-    for facts, packed in zip(monitor.gpus(), monitor._rows, strict=True):
-        readings = samples.unpack(packed)
+    for facts, readings in zip(monitor.gpus(), monitor.readings(), strict=True):
         summary = samples.summarise([each._replace(joules=math.nan) for each in readings], timed)
         counts_energy = any(not math.isnan(each.joules) for each in readings)
         found.append(

@@ -32,13 +32,17 @@ class Monitor:
     def gpus(self) -> list[dict[str, Any]]:
         return copy.deepcopy(self._facts)
 
+    def readings(self) -> list[list[samples.Sample]]:
+        """Of each GPU, so far."""
+        self._collect()
+        return [samples.unpack(packed) for packed in self._rows]
+
     def summary(self, windows: Sequence[tuple[float, float]]) -> list[dict[str, Any]]:
         """What each GPU did inside `windows`, which are times of `time.perf_counter`."""
-        self._collect()
         timed = samples.Timed(windows)
         return [
-            {"uuid": facts["uuid"], **samples.summarise(samples.unpack(packed), timed)}
-            for facts, packed in zip(self._facts, self._rows, strict=True)
+            {"uuid": facts["uuid"], **samples.summarise(readings, timed)}
+            for facts, readings in zip(self._facts, self.readings(), strict=True)
         ]
 
     def _start(self, ordinals: Sequence[int], watched: slice) -> None:

@@ -85,7 +85,7 @@ def _seconds_left(plan: Plan, job: Job, granted: Allocation | None) -> float:
 
 
 def _start(plan: Plan, job: Job, key: Key, granted: Allocation | None) -> Record:
-    facts = None
+    case, facts = plan.cases[key.case_id], None
     if granted:
         facts = AllocationFacts(nodes=granted.nodes, queue_wait_seconds=granted.queue_wait_seconds)
     return Record(
@@ -93,9 +93,9 @@ def _start(plan: Plan, job: Job, key: Key, granted: Allocation | None) -> Record
         plan=plan.id,
         preset=plan.preset,
         job=job.name,
-        target=plan.targets[job.target],
-        case=plan.cases[key.case_id],
-        method=suites.get(plan.cases[key.case_id].suite).method,
+        target=plan.targets[job.target].for_framework(case.framework),
+        case=case,
+        method=suites.get(case.suite).method,
         repeat=job.repeat,
         attempt=new_attempt(),
         host=socket.gethostname(),

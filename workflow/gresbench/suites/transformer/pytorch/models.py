@@ -41,8 +41,9 @@ class _Block(nn.Module):
 
     def _self_attention(self, x: Tensor) -> Tensor:
         parts = self.project_in(x).unflatten(-1, (3, self._heads, -1)).unbind(2)
+        queries, keys, values = (part.transpose(1, 2) for part in parts)
         attended = functional.scaled_dot_product_attention(
-            *(part.transpose(1, 2) for part in parts), is_causal=self._family == "gpt2"
+            queries, keys, values, is_causal=self._family == "gpt2"
         )
         return self.project_out(attended.transpose(1, 2).flatten(2))
 
