@@ -47,3 +47,4 @@ def write(tables: Tables, output: Path) -> None:
                 dpi = min(150, _MOST_PIXELS / figure.get_figheight())
                 with files.atomic(path) as file:
                     figure.savefig(file, format=kind, dpi=dpi, metadata=metadata)
+                figure.set_layout_engine(None)  # the second format reuses the layout, which is slow
