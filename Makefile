@@ -18,8 +18,20 @@ lint format: export PATH := $(abspath $(BIN)):$(PATH)
 
 .PHONY: run test install dev lint format schema pins
 
+# Where this machine has a GPU and the config uses TensorFlow, its libraries go into .venv,
+# so that `gresbench tf-cnn` and `AIBenchmark` find them too.
+define INSTALL_FOR_CONFIG
+@if nvidia-smi -L >/dev/null 2>&1 && \
+	"$(BIN)/gresbench" install --dry-run $(ARGS) | grep 'Would build tensorflow-cuda' >/dev/null; \
+then \
+	echo "Installing envs/cuda.txt into $(VENV); this takes a few minutes."; \
+	$(PIP) --requirement envs/cuda.txt && touch "$(VENV)/.cuda"; \
+fi
+"$(BIN)/gresbench" install $(ARGS)
+endef
+
 run: $(BASE)
-	"$(BIN)/gresbench" install $(ARGS)
+	$(INSTALL_FOR_CONFIG)
 	"$(BIN)/gresbench" run $(ARGS)
 
 test: dev
@@ -27,7 +39,7 @@ test: dev
 
 install: $(BASE)
 ifeq ($(origin ACCELERATOR),file)
-	"$(BIN)/gresbench" install $(ARGS)
+	$(INSTALL_FOR_CONFIG)
 endif
 
 dev: $(BASE) $(VENV)/.dev $(VENV)/.pytorch

@@ -1,6 +1,7 @@
 """`gresbench install`, and what `plan` and `run` do without it."""
 
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -203,23 +204,30 @@ def test_a_killed_install_leaves_no_environment_and_pips_failure_is_reported(her
 
 
 @pytest.mark.parametrize(
-    ("words", "pins", "installs"),
+    ("words", "needed", "pins"),
     [
-        (["run"], "cpu", True),
-        (["install"], "cpu", True),
-        (["install", "ACCELERATOR=cuda"], "cuda", False),
+        (["run"], "pytorch-cu126", ["cpu"]),
+        (["run"], "tensorflow-cuda", ["cpu", "cuda"]),  # so that tf-cnn has the GPU too
+        (["install"], "tensorflow-cuda", ["cpu", "cuda"]),
+        (["install", "ACCELERATOR=cuda"], "pytorch-cu126", ["cuda"]),
     ],
 )
-def test_make_leaves_gpu_libraries_to_the_config_unless_told(words, pins, installs, tmp_path):
-    write_script(tmp_path / "nvidia-smi", "echo 'GPU 0: Made-up'")
+def test_make_leaves_gpu_libraries_to_the_config_unless_told(words, needed, pins, tmp_path):
+    for program, script in {
+        "nvidia-smi": "echo 'GPU 0: Made-up'",
+        "pip": "",
+        "python": 'echo "pip $*"',
+        "gresbench": f'[[ $2 == --dry-run ]] && echo "Would build {needed}" || echo "ran $1"',
+    }.items():
+        write_script(tmp_path / "bin" / program, script)
     printed = subprocess.check_output(
-        ["make", "--dry-run", f"VENV={tmp_path}/venv", *words],
+        ["make", "--silent", f"VENV={tmp_path}", *words],
         cwd=ROOT,
-        env={"PATH": f"{tmp_path}:{os.environ['PATH']}"},
+        env={"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"},
         text=True,
     )
-    assert f"--requirement envs/{pins}.txt" in printed
-    assert ('gresbench" install' in printed) == installs
+    assert re.findall(r"--requirement envs/(\w+).txt", printed) == pins
+    assert ("ran install" in printed) == (len(words) == 1)
 
 
 @pytest.mark.install

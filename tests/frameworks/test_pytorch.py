@@ -128,16 +128,63 @@ def test_inference_changes_no_weight_and_counts_only_the_forward_pass(torch_runn
     assert not run.workload.model.training
 
 
-def test_the_record_says_how_long_the_device_waited_for_input(torch_runner, sample_shards):
+def test_real_data_is_trained_on_and_scored(torch_runner, sample_shards):
     split = open_split(sample_shards, "train")
-    run = torch_runner(case(data="sample", batch_size=8, accuracy=True), split)
-    result, waits = run.timed(), run._feed._waits
-    assert len(waits) == 3, "the first step is not timed"
-    waited = sum(end - start for start, end in waits[1:])
-    assert 0 < result["input_wait_share"] == pytest.approx(waited / result["elapsed_seconds"])
-    assert result["input_bound"] == (result["input_wait_share"] > 0.05)
+    result = torch_runner(case(data="sample", batch_size=8, accuracy=True), split).timed()
+    assert 0 < result["input_wait_share"] < 1
     assert 0 <= result["top_1_accuracy"] <= result["top_5_accuracy"] <= 1
     assert "input_bound" not in torch_runner(case()).timed()
+
+
+@pytest.mark.parametrize(("late", "share", "is_bound"), [(3, 0.75, True), (0, 0, False)])
+def test_the_record_says_how_long_the_device_waited_for_input(
+    torch_runner, monkeypatch, late, share, is_bound
+):
+    import torch
+
+    from gresbench.frameworks.pytorch import feeds, session
+
+    clock = [0.0]
+
+    def spend(seconds):
+        clock[0] += seconds
+
+    def batches(*_arguments, **_options):
+        spend(100)  # before the first step, which is not timed
+        while True:
+            spend(late)
+            yield torch.zeros((4, 28, 28, 3), dtype=torch.uint8), torch.ones(4, dtype=torch.int64)
+
+    monkeypatch.setattr(session.Session, "mark", lambda _self: clock[0])
+    monkeypatch.setattr(feeds, "image_batches", batches)
+    run = torch_runner(case(data="sample"), "the shards")
+    run.workload.model.register_forward_hook(lambda *_call: spend(1))
+    result = run.timed()
+    assert (result["input_wait_share"], result["input_bound"]) == (share, is_bound)
+
+
+def test_the_attention_kernel_is_the_one_that_pytorch_chooses(torch_runner):
+    from torch.nn.attention import SDPBackend, sdpa_kernel
+
+    tiny = case(suite="transformer", model="gpt2_tiny")
+    assert torch_runner(tiny).observed()["kernel"] == "flash_attention"
+    with sdpa_kernel(SDPBackend.MATH):
+        assert torch_runner(tiny).observed()["kernel"] == "math"
+
+
+@pytest.mark.slow
+def test_compiling_again_inside_the_window_leaves_no_figure(torch_runner, monkeypatch):
+    import torch
+
+    compile_with_inductor = torch.nn.Module.compile
+    monkeypatch.setattr(
+        torch.nn.Module, "compile", lambda self, **_: compile_with_inductor(self, backend="eager")
+    )
+    run = torch_runner(case(compile=True))
+    batches = (run.workload.synthetic(size)() for size in (4, 4, 5))
+    run.harness.benchmark._feed = batches.__next__
+    with pytest.raises(RuntimeError, match="recompile"):
+        run.timed()
 
 
 def test_a_checkpoint_holds_the_trained_weights(torch_runner, tmp_path):

@@ -227,10 +227,17 @@ def test_the_command_takes_the_installed_build_that_suits_the_gpus(tmp_path, mon
         python.parent.mkdir(parents=True)
         python.touch()
         (python.parent.parent / "gresbench-finished").touch()
-    for names, build in (([], None), (["V100"], "cu126"), (["B200"], "cu130")):
+    for names, build in (([], None), (["V100"], "cu126"), (["H100"], "cu126"), (["B200"], "cu130")):
         monkeypatch.setattr(cards, "of_target", lambda *_, of=names: list(map(cards.named, of)))
         assert installed.find_python("pytorch") == (build and str(pythons[build]))
     assert target.choose_framework(None, installed.find_python) == ("pytorch", str(pythons[build]))
+
+
+def test_a_gpu_driver_whose_gpus_cannot_be_used_is_not_taken_for_none(tmp_path, monkeypatch):
+    monkeypatch.setattr(target, "_DRIVER_FILES", [tmp_path])
+    assert target.this_machine("pytorch", "/bin/false").device_kind == "cpu", "they are hidden"
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
+    assert target.this_machine("pytorch", "/bin/false").device_kind == "gpu"
 
 
 def test_no_config_can_name_the_probes():

@@ -17,8 +17,8 @@ def of_record(record: Record) -> list[str]:
     ]
     if case.options.get("xla") and observed.get("xla") is False:
         notes.append("Keras turned XLA off")
-    if observed.get("layout_optimizer") and observed["data_format"] == "NCHW":
-        notes.append("TensorFlow was free to change NCHW to another layout")
+    if observed.get("layout_optimizer") and observed.get("data_format") == "NCHW":
+        notes.append("the framework was free to change NCHW to another layout")
     if record.dataset:
         images, cpus = record.dataset["images"], observed["cpus"]
         if case.data == "imagenet" and images < 0.99 * _IMAGENET_IMAGES:

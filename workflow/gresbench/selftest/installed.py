@@ -6,11 +6,11 @@ from gresbench.environments.builds import BUILDS, Build
 
 
 def find_python(framework: str) -> str | None:
-    """Of the newest build that suits this machine's GPUs, or its lack of them."""
+    """Of the oldest build that suits this machine's GPUs, as a partition's jobs get by default."""
     gpus = cards.of_target(Target("local", "gpu", [1]), None)
 
     def suits(name: str) -> bool:
         return not support.obstacle(name, gpus) if gpus else name == "cpu"
 
-    folders = (Build(framework, name).folder for name in reversed(BUILDS[framework]) if suits(name))
+    folders = (Build(framework, name).folder for name in BUILDS[framework] if suits(name))
     return next((str(folder / "bin/python") for folder in folders if venvs.is_built(folder)), None)

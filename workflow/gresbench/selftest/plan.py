@@ -28,6 +28,8 @@ def make_plan(name: str, target: Target, framework: str) -> Plan:
     replicas = _case(
         *(framework, catalog.REPLICAS, "images/s", StepOptions(warmup_steps=2, weight_decay=0.0)),
         mode="training",
+        # So that the loss scale runs too, which on a GPU is other code than on a CPU.
+        precision="fp16" if (framework, kind) == ("pytorch", "gpu") else "fp32",
         batch_size=_TRAINING_BATCH[kind],
         devices=devices,
     )

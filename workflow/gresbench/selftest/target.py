@@ -1,6 +1,7 @@
 """Finds the framework, its Python and the devices to test."""
 
 import importlib.util
+import os
 import re
 import subprocess
 import sys
@@ -34,8 +35,9 @@ def choose_framework(wanted: str | None, find_python: FindPython) -> tuple[str, 
         if importlib.util.find_spec(_FRAMEWORKS[name][0]):
             return name, None
     raise InputError(
-        f"{' or '.join(candidates)} is not installed in {sys.executable}; run `gresbench install`, "
-        "or `python -m gresbench.selftest` in a Python that has it"
+        f"{' or '.join(candidates)} is not installed in {sys.executable}; name it as a "
+        "`framework` in config.yaml and run `gresbench install`, "
+        "or run `python -m gresbench.selftest` in a Python that has it"
     )
 
 
@@ -55,10 +57,11 @@ def this_machine(framework: str, python: str | None) -> Target:
 def _count_gpus(framework: str, python: str) -> int:
     """`gpus.count` knows neither AMD's cards nor MIG slices, so the framework's count comes first.
 
-    If only nvidia-smi sees GPUs, they are tested all the same, and the checks fail with the cause.
+    If only nvidia-smi or the driver shows a GPU, it is tested, and the checks fail with the cause.
     """
     listed = gpus.count()
-    if not listed and not any(path.exists() for path in _DRIVER_FILES):
+    is_hidden = any(os.environ.get(f"{kind}_VISIBLE_DEVICES") == "" for kind in ("CUDA", "ROCR"))
+    if not listed and (is_hidden or not any(path.exists() for path in _DRIVER_FILES)):
         return 0
     module, count = _FRAMEWORKS[framework]
     command = [python, "-P", "-c", f"import {module}; print('GPUs:', {count})"]
@@ -67,4 +70,4 @@ def _count_gpus(framework: str, python: str) -> int:
     except subprocess.TimeoutExpired:
         return listed or 1  # the driver hangs, which must not pass for a machine without one
     seen = re.search(rb"^GPUs: (\d+)$", done.stdout, re.MULTILINE)
-    return (int(seen[1]) if seen else 0) or listed
+    return (int(seen[1]) if seen else 0) or listed or 1

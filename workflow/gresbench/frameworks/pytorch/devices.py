@@ -11,6 +11,9 @@ from gresbench.frameworks.pytorch import distributed
 from gresbench.frameworks.pytorch.session import Session
 from gresbench.machine import cpus, sysfs
 
+# Without these, AMD's kernels convert channels-last tensors back to NCHW.
+_MIOPEN_NHWC = ("PYTORCH_MIOPEN_SUGGEST_NHWC", "PYTORCH_MIOPEN_SUGGEST_NHWC_BATCHNORM")
+
 
 def open_cpu(request: DeviceRequest) -> Session:
     _require_one_device(request)
@@ -33,7 +36,15 @@ def open_gpu(request: DeviceRequest) -> Session:
     session = Session(device, torch.cuda.get_device_name(device), share)
     _require_kernels(session)
     torch.backends.cudnn.benchmark = True
+    if torch.version.hip:
+        for name in _MIOPEN_NHWC:
+            os.environ.setdefault(name, "1")
     return _joined(session, request)
+
+
+def usable_data_format(data_format: str, session: Session) -> str:
+    is_amd = session.kind == "gpu" and torch.version.hip
+    return "NCHW" if is_amd and os.environ.get(_MIOPEN_NHWC[0]) != "1" else data_format
 
 
 def _joined(session: Session, request: DeviceRequest) -> Session:

@@ -15,15 +15,18 @@ from gresbench.frameworks.pytorch.workload import Batch
 HostBatches = Iterator[tuple[Tensor, Tensor]]
 
 
+def decoders(session: Session) -> int:
+    """Processes. One CPU is left to drive a GPU. A CPU device decodes between its steps."""
+    return max(len(session.cpus) - 1, 1) if session.kind == "gpu" else 0
+
+
 def image_batches(
     split: Split, size: int, case: Case, session: Session, *, distortions: bool = False
 ) -> HostBatches:
-    """One CPU drives a GPU and the others decode. A CPU device decodes between its steps."""
     from gresbench.frameworks.pytorch import pipeline  # only real data needs Pillow
 
-    workers = max(len(session.cpus) - 1, 1) if session.kind == "gpu" else 0
     return pipeline.image_batches(
-        split, size, case, session.rank, workers=workers, distortions=distortions
+        split, size, case, session.rank, workers=decoders(session), distortions=distortions
     )
 
 

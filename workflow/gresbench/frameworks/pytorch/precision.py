@@ -20,7 +20,7 @@ _NEEDS_FLOAT32 = 1 + 2**-13  # TF32 keeps 10 bits after the point, and so makes 
 
 
 def activate(precision: str, session: Session) -> str:
-    """Sets the TF32 switches for `precision`. Returns what products will be computed in."""
+    """Sets the TF32 switches for `precision`. Returns what matrix products will be computed in."""
     capability = session.compute_capability
     if precision == "bf16" and capability is not None and capability < _AMPERE:
         # PyTorch would emulate it in silence.
@@ -28,7 +28,7 @@ def activate(precision: str, session: Session) -> str:
     # Not the newer `fp32_precision`: parts of PyTorch read these two, and fail if both are used.
     torch.backends.cuda.matmul.allow_tf32 = precision != "fp32"
     torch.backends.cudnn.allow_tf32 = precision != "fp32"
-    return of_float32(session) if DTYPES[precision] == torch.float32 else precision
+    return computed(precision, session)
 
 
 def autocast(precision: str, session: Session) -> AbstractContextManager[Any]:
@@ -41,15 +41,21 @@ def autocast(precision: str, session: Session) -> AbstractContextManager[Any]:
     return mixed
 
 
-def of_float32(session: Session) -> str:
-    """What float32 products are computed in, as things stand.
+def computed(precision: str, session: Session, *, convolutions: bool = False) -> str:
+    """What matrix products, or else convolutions, are computed in as things stand.
 
-    It is tried, since the card, the build and several environment variables all have a say.
+    For float32 it is tried, since the card, the build and environment variables all have a say.
+    The two can differ: an MI300 has TF32 for products only.
     """
+    if DTYPES[precision] != torch.float32:
+        return precision
     if session.kind == "cpu":
         return "fp32"
-    values = torch.full((1024, 1024), _NEEDS_FLOAT32, device=session.device)
+    values = torch.full((4096, 1024), _NEEDS_FLOAT32, device=session.device)
     identity = torch.eye(1024, device=session.device)
-    images = values.view(1, 32, 32, 1024).permute(0, 3, 1, 2)
-    results = (values @ identity, functional.conv2d(images, identity[:, :, None, None]))
-    return "tf32" if any(bool((result == 1).any()) for result in results) else "fp32"
+    if convolutions:
+        images = values.view(4, 32, 32, 1024).permute(0, 3, 1, 2)
+        result = functional.conv2d(images, identity[:, :, None, None])
+    else:
+        result = values @ identity
+    return "tf32" if (result == 1).any() else "fp32"

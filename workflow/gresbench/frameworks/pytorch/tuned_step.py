@@ -18,7 +18,7 @@ from gresbench.core.step_options import StepOptions
 from gresbench.core.timing import Step, Timing
 from gresbench.data.shards import Split
 from gresbench.frameworks.pytorch import distributed, flops, precision
-from gresbench.frameworks.pytorch.feeds import HostBatches, RealFeed
+from gresbench.frameworks.pytorch.feeds import HostBatches, RealFeed, decoders
 from gresbench.frameworks.pytorch.session import Session
 from gresbench.frameworks.pytorch.updates import Updater
 from gresbench.frameworks.pytorch.workload import Workload, accuracy
@@ -43,7 +43,7 @@ class _Pass(nn.Module):
 class TunedStep(Benchmark):
     """A suite's subclass gives the workload and the real input. `split` is None for synthetic."""
 
-    data_format = "NHWC"
+    data_format: str | None = None  # of a model that has a choice
     kernel: str | None = None
     counted_batch: int | None = 2  # FLOPs are counted on so many inputs; None is the whole batch
 
@@ -88,16 +88,19 @@ class TunedStep(Benchmark):
         if self.in_sync == 1:
             return module
         # Batch norm's averages stay with each replica, as in the TensorFlow step.
-        return DistributedDataParallel(
+        shared = DistributedDataParallel(
             module, broadcast_buffers=False, gradient_as_bucket_view=True
         )
+        # To gather its statistics, it would wait for the GPU at every hundredth step.
+        shared._set_ddp_runtime_logging_sample_rate(2**31 - 1)
+        return shared
 
     def observed(self) -> dict[str, Any]:
         trained = [weight for weight in self.workload.model.parameters() if weight.requires_grad]
         exchanges = self.in_sync > 1
         return {
             "precision": self.precision,
-            "data_format": self.data_format,
+            **({"data_format": self.data_format} if self.data_format else {}),
             "layout_optimizer": self.options.compile,  # the compiler may choose another layout
             "devices": self.session.total,
             "replicas_in_sync": self.in_sync,
@@ -105,6 +108,7 @@ class TunedStep(Benchmark):
             "gradient_bytes": sum(weight.nbytes for weight in trained) if exchanges else 0,
             "parameters": sum(weight.numel() for weight in trained),
             "kernel": self.kernel,
+            **({"decoders": decoders(self.session)} if self.split else {}),
         }
 
     def step(self) -> Step | Callable[[], Step]:

@@ -108,7 +108,8 @@ def open_gpus(request: DeviceRequest) -> Devices:
     if len(visible) < granted or (request.exactly and len(visible) > granted):
         advice = (
             "; check the driver with nvidia-smi, and install the CUDA libraries with "
-            "`gresbench install` (for tf-cnn and AIBenchmark, with the package's [cuda] extra)"
+            "`gresbench install` (for tf-cnn and AIBenchmark, with "
+            "`make install ACCELERATOR=cuda` or the package's [cuda] extra)"
         )
         raise CaseError(
             "wrong_device",

@@ -34,13 +34,15 @@ def _finding(record: Record) -> str:
     if record.status == "unsupported" and asked != "fp32":
         return f"{asked} is refused here, and was not tested"
     errors = {name: Errors(**each) for name, each in result_of(record)["rounding_errors"].items()}
-    recorded = (record.observed or {})["precision"]
-    if recorded != asked and (asked, recorded) != ("tf32", "fp32"):
-        raise Failed(f"{asked} was asked for, but the record says {recorded}")
+    observed = record.observed or {}
+    recorded = observed["precision"]
     for operation, each in errors.items():
-        if (shown := format_of(each)) != recorded:
+        stated = observed.get(f"{operation}_precision", recorded)  # if a CNN's record would differ
+        if stated != asked and (asked, stated) != ("tf32", "fp32"):
+            raise Failed(f"{asked} was asked for, but the record says {stated}")
+        if (shown := format_of(each)) != stated:
             raise Failed(
-                f"with precision {asked} the record says {recorded}, but a {operation} has the "
+                f"with precision {asked} the record says {stated}, but a {operation} has the "
                 f"error of {shown or 'no known format'}: {_spell(each.usual)}, "
                 f"and {_spell(each.tiny)} on tiny numbers"
             )

@@ -54,7 +54,10 @@ class CustomModel(TunedStep):
         chosen = [name for dtype, name in _WEIGHT_PRECISIONS.items() if dtype in weight_dtypes]
         if self.case.precision in ("fp16", "bf16") and "fp64" not in chosen:
             return self.case.precision
-        return chosen[0] if chosen else precision.of_float32(self.session)
+        tried = [
+            precision.computed("fp32", self.session, convolutions=yes) for yes in (False, True)
+        ]
+        return chosen[0] if chosen else "tf32" if "tf32" in tried else "fp32"
 
     def details(self, timing: Timing) -> dict[str, Any]:
         no_loss = {} if self.case.training else {"first_loss": None, "last_loss": None}

@@ -59,7 +59,10 @@ class MeasuredCeilings(Ceilings):
             said += f" that takes {needed:.2g} of the {had:g} that each device computes on."
             return said, None
         said += f" this GPU needs {counted(math.ceil(needed), 'core')} to be fed"
-        said += f"; the job had {had:g}{' for each' * (real.case.devices > 1)}."
+        said += f"; the job had {had:g}{' for each' * (real.case.devices > 1)}"
+        observed = real.first.record and real.first.record.observed
+        had = (observed or {}).get("decoders", had)
+        said += f", of which {had} decoded." if observed and "decoders" in observed else "."
         if needed > had:
             return said, "cores"
         return said + reading, "storage" if had >= _AMPLE * needed else None

@@ -11,6 +11,7 @@ class Probe(Benchmark):
     def __init__(self, case: Case, kernels: Kernels) -> None:
         super().__init__(case)
         self.kernels = kernels
+        self.also_observed: dict[str, Any] = {}
 
     def observed(self) -> dict[str, Any]:
-        return {"precision": self.kernels.precision, "devices": 1}
+        return {"precision": self.kernels.precision, "devices": 1} | self.also_observed

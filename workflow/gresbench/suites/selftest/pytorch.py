@@ -22,7 +22,10 @@ from gresbench.suites.selftest.probes import PROBES
 def build(case: Case, session: Session, _data: None) -> Benchmark:
     if case.model == catalog.REPLICAS:
         return Training(case, session)
-    return PROBES[case.model](case, PyTorchKernels(case, session))
+    probe = PROBES[case.model](case, PyTorchKernels(case, session))
+    of_convolutions = precision.computed(case.precision, session, convolutions=True)
+    probe.also_observed["convolution_precision"] = of_convolutions
+    return probe
 
 
 class PyTorchKernels:

@@ -7,6 +7,7 @@ from torch.nn import functional
 from gresbench.core.case import Case
 from gresbench.data.shards import Split
 from gresbench.frameworks.pytorch import feeds, precision
+from gresbench.frameworks.pytorch.devices import usable_data_format
 from gresbench.frameworks.pytorch.session import Session
 from gresbench.frameworks.pytorch.tuned_step import TunedStep
 from gresbench.frameworks.pytorch.workload import ImageInput, Workload
@@ -20,7 +21,8 @@ _MEMORY_FORMATS = {"NHWC": torch.channels_last, "NCHW": torch.contiguous_format}
 class Classifier(TunedStep):
     def make_workload(self) -> Workload:
         case, device = self.case, self.session.device
-        self.data_format = CnnOptions.of(case).data_format
+        self.precision = precision.computed(case.precision, self.session, convolutions=True)
+        self.data_format = usable_data_format(CnnOptions.of(case).data_format, self.session)
         memory_format = _MEMORY_FORMATS[self.data_format]
         with device:
             model = build_model(case.model, memory_format)

@@ -11,11 +11,10 @@ from gresbench.frameworks.pytorch.session import Session
 from gresbench.frameworks.pytorch.tuned_step import TunedStep
 from gresbench.frameworks.pytorch.workload import Feed, ImageInput, Workload, with_fresh_labels
 from gresbench.suites.transformer.catalog import IMAGE_SIZE, LEARNING_RATE, MODELS
-from gresbench.suites.transformer.pytorch.models import FAMILIES
+from gresbench.suites.transformer.pytorch.models import FAMILIES, attention_kernel
 
 
 class Transformer(TunedStep):
-    kernel = "sdpa"
     counted_batch = 1
 
     def make_workload(self) -> Workload:
@@ -23,6 +22,7 @@ class Transformer(TunedStep):
         with device:
             model = FAMILIES[size.family](size)
         dtype = precision.DTYPES[self.case.precision]
+        self.kernel = attention_kernel(size, self.case, dtype, device)
         images = ImageInput(IMAGE_SIZE, size.vocabulary, device, dtype)
 
         def tokens(count: int) -> Feed:

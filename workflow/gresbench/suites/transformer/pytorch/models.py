@@ -3,7 +3,9 @@
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.attention import SDPBackend
 
+from gresbench.core.case import Case
 from gresbench.suites.transformer.catalog import PATCH_SIZE, WEIGHT_DEVIATION, Model
 
 
@@ -50,6 +52,14 @@ class _Block(nn.Module):
     def _feed_forward(self, x: Tensor) -> Tensor:
         approximate = "tanh" if self._family == "gpt2" else "none"
         return self.narrow(functional.gelu(self.widen(x), approximate=approximate))
+
+
+def attention_kernel(size: Model, case: Case, dtype: torch.dtype, device: torch.device) -> str:
+    """The one that PyTorch chooses here, such as flash_attention. It falls back in silence."""
+    shape = (case.batch_size, size.heads, size.length, size.width // size.heads)
+    heads = torch.empty(shape, dtype=dtype, device=device, requires_grad=case.training)
+    choice = torch._fused_sdp_choice(heads, heads, heads, is_causal=size.family == "gpt2")
+    return str(SDPBackend(choice).name).lower()
 
 
 class _Transformer(nn.Module):
