@@ -70,7 +70,9 @@ def two_devices():
 def torch_session():
     """PyTorch, in this process, with one device that has all of its CPUs."""
     request = DeviceRequest("cpu", 1, cpus=[sorted(os.sched_getaffinity(0))])
-    return frameworks.get("pytorch").open_session(None, request)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(cpus, "confine", lambda _share: None)  # it would move TensorFlow's threads
+        return frameworks.get("pytorch").open_session(None, request)
 
 
 @pytest.fixture

@@ -50,7 +50,7 @@ def test_only_the_decoder_cannot_see_later_tokens(family, sees_ahead):
     from dataclasses import replace
 
     model, tokens = model_of(replace(MODELS["gpt2_tiny"], family=family)), np.ones((2, 64), int)
-    before = model(tokens).numpy().reshape(2, model.predictions, -1)
+    before = model(tokens).numpy().reshape(2, model.size.predictions, -1)
     tokens[0, 5] = 9
     after = model(tokens).numpy().reshape(before.shape)
     assert (before[0, :5] != after[0, :5]).any() == sees_ahead
@@ -78,6 +78,7 @@ def test_attention_is_that_of_keras():
         pytest.param({}, 1, marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.slow
 def test_it_trains_and_counts_tokens_and_arithmetic(runner, more, devices):
     (case,) = cases_of(TINY | more, devices=devices)
     run = runner(case)
