@@ -73,9 +73,9 @@ def test_attention_is_that_of_keras():
     ("more", "devices"),
     [
         ({"xla": False}, 2),
-        pytest.param({"xla": False, "precision": "fp16"}, 1, marks=pytest.mark.slow),
-        pytest.param({"xla": False, "precision": "bf16"}, 1, marks=pytest.mark.slow),
-        pytest.param({}, 1, marks=pytest.mark.slow),
+        ({"xla": False, "precision": "fp16"}, 1),
+        ({"xla": False, "precision": "bf16"}, 1),
+        ({}, 1),
     ],
 )
 @pytest.mark.slow
