@@ -88,7 +88,7 @@ $(VENV)/.dev: envs/dev.txt | $(BASE)
 	$(PIP) --requirement $<
 	@touch "$@"
 
-# pip installs envs/pytorch.txt, and the CPU build of torch==2.13.0.
+# pip installs envs/pytorch.txt, and torch==2.13.0: its CPU build, where pip can find that.
 $(VENV)/.pytorch: envs/pytorch.txt workflow/gresbench/environments/builds.py | $(VENV)/.dev
 	"$(BIN)/python" -m gresbench.environments
 	@touch "$@"

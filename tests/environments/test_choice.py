@@ -92,14 +92,16 @@ def test_a_model_is_known_by_the_names_that_sites_give_it(name, capability):
 @pytest.mark.parametrize(
     ("target", "build", "reason"),
     [
-        (A100 | {"gpu_type": "V100"}, "cu126", "cu130 has no code for V100"),
-        (A100, "cu126", "driver cannot be seen from here"),
-        (A100 | {"gpu_type": "B200"}, "cu130", "cu126 has no code for B200"),
+        (A100 | {"gpu_type": "P100"}, "cu126", "later builds have no code for P100"),
+        (A100 | {"gpu_type": "V100"}, "cu128", "cu130 has no code for V100"),
+        (A100, "cu128", "driver cannot be seen from here"),
+        (A100 | {"gpu_type": "B200"}, "cu128", "it serves B200"),
         (A100 | {"gpu_type": "mi210"}, "rocm7.2", "AMD"),
-        ({"partition": "new"}, "cu130", "b200"),
-        ({"partition": "old"}, "cu126", "v100"),
-        ({"partition": "gpu", "constraint": "b200&ib"}, "cu130", "b200"),
-        ({"partition": "gpu"}, "cu126", "not known"),
+        ({"partition": "new"}, "cu128", "b200"),
+        ({"partition": "old"}, "cu128", "v100"),
+        ({"partition": "mixed"}, "cu128", "cu130 has no code for"),
+        ({"partition": "gpu", "constraint": "b200&ib"}, "cu128", "b200"),
+        ({"partition": "gpu"}, "cu128", "not known"),
         ({"partition": "gpu", "device_kind": "cpu"}, "cpu", "no GPU"),
         (A100 | {"frameworks": {"pytorch": {"build": "cu130"}}}, "cu130", "`build`"),
     ],
@@ -114,14 +116,11 @@ def test_a_partitions_build_follows_its_gpus(target, build, reason):
     ("row", "build", "warning"),
     [
         ("NVIDIA H100 80GB HBM3, 580.65.06, 9.0", "cu130", None),
-        ("NVIDIA H100 80GB HBM3, 535.104.05, 9.0", "cu126", None),
-        ("Tesla V100-SXM2-32GB, 580.65.06, 7.0", "cu126", None),
+        ("NVIDIA H100 80GB HBM3, 535.104.05, 9.0", "cu128", None),
+        ("Tesla V100-SXM2-32GB, 580.65.06, 7.0", "cu128", None),
         ("A model to come, 600.1, 13.0", "cu130", None),
-        (
-            "NVIDIA B200, 570.86, 10.0",
-            "cu130",
-            "cu130 needs driver 580 or later, and this one is 570",
-        ),
+        ("NVIDIA B200, 570.86, 10.0", "cu128", None),
+        ("NVIDIA A10, 470.1, 8.6", "cu128", "cu128 needs driver 525 or later, and this one is 470"),
         ("Tesla K80, 470.57.02", "cu126", "cu126 has no code for Tesla K80"),
     ],
 )
@@ -132,8 +131,9 @@ def test_this_machines_build_follows_its_gpu_and_driver(row, build, warning, tmp
     assert (choice.build, choice.warning) == (build, warning)
 
 
-def test_gpus_that_no_one_build_serves_are_named():
-    assert chosen({"partition": "mixed"}).warning == "cu130 has no code for v100"
+def test_a_build_that_cannot_use_the_gpus_is_named():
+    target = {"partition": "mixed", "frameworks": {"pytorch": {"build": "cu130"}}}
+    assert chosen(target).warning == "cu130 has no code for v100"
 
 
 @pytest.mark.parametrize(
@@ -171,7 +171,7 @@ def test_torchs_build_is_read_without_loading_it(cuda, hip, build, tmp_path):
 
 
 def test_one_framework_does_not_bring_the_others_libraries():
-    assert [choice.build for choice in planned(A100, "pytorch").environments] == ["cu126"]
+    assert [choice.build for choice in planned(A100, "pytorch").environments] == ["cu128"]
     assert [choice.build for choice in planned(A100, "tensorflow").environments] == ["cuda"]
     assert not [
         pin for pin in Build("pytorch", "cu126").pins if "tensorflow" in pin or "-cu" in pin
@@ -189,12 +189,12 @@ def test_tensorflow_stays_in_place_if_it_has_cuda_or_modules_bring_it(monkeypatc
 def test_each_frameworks_workers_start_in_its_environment():
     before = planned(A100, BOTH)
     assert command(before, "tensorflow")[0] == sys.executable  # the nodes may have CUDA
-    with pytest.raises(CaseError, match=r"pytorch-cu126.* is not on this node"):
+    with pytest.raises(CaseError, match=r"pytorch-cu128.* is not on this node"):
         command(before, "pytorch")
     for choice in before.environments:
         mark_as_built(Path(choice.path))
     after = planned(A100, BOTH)
-    for framework, build in (("tensorflow", "cuda"), ("pytorch", "cu126")):
+    for framework, build in (("tensorflow", "cuda"), ("pytorch", "cu128")):
         assert command(after, framework)[0] == str(Build(framework, build).folder / "bin/python")
 
 
@@ -223,7 +223,7 @@ def test_a_targets_keys_override_the_defaults_one_by_one():
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        ({"pytorch": {"build": "cu128"}}, "no build 'cu128'; did you mean 'cu126'"),
+        ({"pytorch": {"build": "cu13"}}, "no build 'cu13'; did you mean 'cu130'"),
         ({"torch": {"build": "cpu"}}, "did you mean 'pytorch'"),
         ({"pytorch": {"build": "cpu", "python": "python3"}}, "`build` has no effect"),
         ({"pytorch": {"container": "absent.sif"}}, "absent.sif does not exist"),
@@ -246,12 +246,12 @@ def test_a_changed_build_is_refused_only_for_the_framework_that_was_measured():
 def test_apptainer_gives_each_framework_its_image(tmp_path):
     made = planned(A100, BOTH, "apptainer")
     assert str(tmp_path / "gresbench.sif") in command(made, "tensorflow")
-    assert str(tmp_path / "gresbench-pytorch-cu126.sif") in command(made, "pytorch")
+    assert str(tmp_path / "gresbench-pytorch-cu128.sif") in command(made, "pytorch")
 
 
 def test_conda_gets_a_file_with_the_same_pins_as_pip(monkeypatch):
     monkeypatch.setenv(builds.INDEX_VARIABLE, "file:///mirror/")
-    tensorflow, pytorch = planned(A100, BOTH, "conda").environments
+    tensorflow, pytorch = planned(A100 | {"gpu_type": "P100"}, BOTH, "conda").environments
     assert tensorflow.path == str(ROOT / "envs/conda-cuda.yaml")
     recipes.write_conda_file(build := Build("pytorch", "cu126"))
     *_, by_pip = yaml.safe_load(Path(pytorch.path).read_text())["dependencies"]
@@ -262,7 +262,7 @@ def test_conda_gets_a_file_with_the_same_pins_as_pip(monkeypatch):
 def test_an_index_with_a_login_is_refused_and_not_shown(monkeypatch):
     monkeypatch.setenv(builds.INDEX_VARIABLE, "https://me:hunter2@mirror.example/whl")
     with pytest.raises(InputError, match="netrc") as refusal:
-        planned(A100, sdm="conda")
+        planned(A100 | {"gpu_type": "P100"}, sdm="conda")
     assert "hunter2" not in str(refusal.value)
 
 
@@ -275,7 +275,7 @@ def test_the_choices_are_stored_with_the_plan_and_the_config_gives_them_again(tm
 
 
 def test_a_plan_from_before_environments_measures_in_snakemakes_python():
-    made = replace(planned(A100, "tensorflow"), environments=[])
+    made = replace(planned(A100 | {"gpu_type": "P100"}, "tensorflow"), environments=[])
     assert command(made, "tensorflow")[0] == sys.executable
 
 

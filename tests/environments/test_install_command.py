@@ -26,7 +26,7 @@ BRIEF = {"model": "lenet", "batch_size": 2, "warmup_steps": 0, "steps": 1, "fram
 ONE_CPU = {"device_kind": "cpu", "devices_per_node": 1, "cpus_per_device": 1}
 # Snakemake's Python has only the CPU build, so this needs an environment.
 NEEDS_CU126 = ONE_CPU | {"frameworks": {"pytorch": {"build": "cu126"}}}
-CLUSTER = {name: {"partition": "gpu", "gpu_type": name} for name in ("v100", "a100", "b200")}
+CLUSTER = {name: {"partition": "gpu", "gpu_type": name} for name in ("p100", "a100", "b200")}
 
 
 @pytest.fixture
@@ -67,11 +67,11 @@ def test_targets_share_a_build_and_a_second_install_does_nothing(here, stand_in,
     configure(here, CLUSTER)
     assert cli.main(["install"]) == 0
     printed = capsys.readouterr().out
-    assert "v100, pytorch: pytorch-cu126 (cu130 has no code for v100)" in printed
-    assert "[2/2] Building pytorch-cu130" in printed
-    cu126, cu130 = (words for words in stand_in.commands if words[-1].startswith("torch="))
+    assert "p100, pytorch: pytorch-cu126 (later builds have no code for p100)" in printed
+    assert "[1/2] Building pytorch-cu128" in printed
+    cu128, cu126 = (words for words in stand_in.commands if words[-1].startswith("torch="))
     assert cu126[-3:] == ["--extra-index-url", "file:///mirror/cu126", "torch==2.13.0+cu126"]
-    assert cu130[-2:] == ["--no-user", "torch===2.13.0"]
+    assert cu128[-2:] == ["--no-user", "torch===2.10.0"]
 
     stand_in.commands.clear()
     assert cli.main(["install"]) == 0
@@ -88,7 +88,7 @@ def test_nothing_is_written_if_snakemakes_python_has_both_frameworks(here, stand
 def test_a_dry_run_builds_nothing(here, stand_in, capsys):
     configure(here, CLUSTER)
     assert cli.main(["install", "--dry-run"]) == 0
-    assert "[1/2] Would build pytorch-cu126" in capsys.readouterr().out
+    assert "[2/2] Would build pytorch-cu126" in capsys.readouterr().out
     assert not builds.root().exists()
 
 
@@ -110,7 +110,15 @@ def test_a_failure_names_its_cause_and_does_not_stop_the_other_builds(here, stan
     assert cli.main(["install"]) == 1
     assert "pytorch-cu126 was not built: torch==2.13.0+cu126: pip" in capsys.readouterr().err
     assert not Build("pytorch", "cu126").folder.exists()
-    assert venvs.is_built(Build("pytorch", "cu130").folder)
+    assert venvs.is_built(Build("pytorch", "cu128").folder)
+
+
+def test_a_build_that_needs_pytorchs_index_says_how_to_name_it(here, stand_in, capsys, monkeypatch):
+    monkeypatch.delenv(builds.INDEX_VARIABLE)
+    configure(here, {"t": NEEDS_CU126})
+    stand_in.errors = {"torch==2.13.0+cu126": GresbenchError("pip failed")}
+    assert cli.main(["install"]) == 1
+    assert f"set {builds.INDEX_VARIABLE} to the index" in capsys.readouterr().err
 
 
 def test_new_pins_get_a_new_folder_and_a_site_can_move_them_all(here, monkeypatch):
@@ -232,8 +240,7 @@ def test_make_leaves_gpu_libraries_to_the_config_unless_told(words, needed, pins
 
 @pytest.mark.install
 def test_a_real_environment_measures_real_data_without_tensorflow(here, sample_shards, monkeypatch):
-    if "PIP_FIND_LINKS" not in os.environ:  # a machine with its own wheels may be offline
-        monkeypatch.delenv(builds.INDEX_VARIABLE)
+    monkeypatch.delenv(builds.INDEX_VARIABLE)
     monkeypatch.setenv("PIP_COMPILE", "0")  # it would take most of the time
     configure(here, {"t": ONE_CPU}, data="sample")
     monkeypatch.setattr(present, "pytorch", lambda: None)
@@ -245,5 +252,5 @@ def test_a_real_environment_measures_real_data_without_tensorflow(here, sample_s
     ((record,),) = records.read_run(here / "results/test").values()
     shutil.rmtree(builds.root())  # a gigabyte
     assert record.status == "ok"
-    assert record.software["packages"]["torch"] == "2.13.0+cpu"
+    assert record.software["packages"]["torch"].startswith("2.13.0")
     assert "tensorflow" not in record.software["packages"]

@@ -825,10 +825,10 @@ $defs:
           type: string
         - type: 'null'
         default: null
-        description: 'What `gresbench install` builds. For pytorch: cpu, cu126, cu130 or rocm7.2. For
-          tensorflow:
+        description: 'What `gresbench install` builds. For pytorch: cpu, cu126, cu128, cu130 or rocm7.2.
+          For
 
-          cpu or cuda. Omitted: chosen from the target''s GPUs.'
+          tensorflow: cpu or cuda. Omitted: chosen from the target''s GPUs.'
         title: Build
       modules:
         anyOf:

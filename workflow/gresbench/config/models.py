@@ -25,8 +25,8 @@ class FrameworkConfig(Section):
     """Where a target finds one framework."""
 
     build: values.Text | None = None
-    """What `gresbench install` builds. For pytorch: cpu, cu126, cu130 or rocm7.2. For tensorflow:
-    cpu or cuda. Omitted: chosen from the target's GPUs."""
+    """What `gresbench install` builds. For pytorch: cpu, cu126, cu128, cu130 or rocm7.2. For
+    tensorflow: cpu or cuda. Omitted: chosen from the target's GPUs."""
     modules: Many[values.Module] | None = None
     """Replaces the target's `modules`."""
     python: values.Program | None = None

@@ -11,12 +11,14 @@ from gresbench import bundle
 from gresbench.core.case import short_hash
 from gresbench.core.errors import InputError
 
-BUILDS = {"tensorflow": ("cpu", "cuda"), "pytorch": ("cpu", "cu126", "cu130", "rocm7.2")}
+# Of the builds that suit a GPU, the first is the one that a partition gets.
+BUILDS = {"tensorflow": ("cpu", "cuda"), "pytorch": ("cpu", "cu128", "cu126", "cu130", "rocm7.2")}
 TORCH_VERSION = "2.13.0"
 FOLDER_VARIABLE = "GRESBENCH_ENVIRONMENTS"
-INDEX_VARIABLE = "GRESBENCH_PYTORCH_INDEX"
-_PYTORCH_INDEX = ""  # has a folder for each build
-_ON_DEFAULT_INDEX = "cu130"  # pip's default index has only this build, with no suffix
+INDEX_VARIABLE = "GRESBENCH_PYTORCH_INDEX"  # PyTorch's wheel index, with a folder for each build
+# pip's default index has one build of each release, with no suffix. 2.10 is the last release
+# whose build there serves both a V100 and a B200, and drivers before 580.
+_ON_DEFAULT_INDEX = {"cu128": "2.10.0", "cu130": TORCH_VERSION}
 
 
 @dataclass(frozen=True)
@@ -35,17 +37,19 @@ class Build:
 
     @property
     def torch(self) -> str | None:
-        """A requirement that no other build satisfies. A plain == would take any of them."""
+        """A requirement that no other GPU build satisfies. A plain == would take any of them."""
         if self.framework != "pytorch":
             return None
-        if self.name == _ON_DEFAULT_INDEX:
-            return f"torch==={TORCH_VERSION}"
+        if self.name in _ON_DEFAULT_INDEX:
+            return f"torch==={_ON_DEFAULT_INDEX[self.name]}"
+        if self.name == "cpu" and not self.index:  # pip prefers it if it has it, but any will do
+            return f"torch=={TORCH_VERSION}"
         return f"torch=={TORCH_VERSION}+{self.name}"
 
     @property
     def index(self) -> str | None:
         """Where its torch is, if pip's own sources may lack it."""
-        if self.framework != "pytorch" or self.name == _ON_DEFAULT_INDEX:
+        if self.framework != "pytorch" or self.name in _ON_DEFAULT_INDEX:
             return None
         base = _pytorch_index()
         return f"{base}/{self.name}" if base else None
@@ -67,7 +71,7 @@ def root() -> Path:
 
 
 def _pytorch_index() -> str:
-    base = os.environ.get(INDEX_VARIABLE, _PYTORCH_INDEX).rstrip("/")
+    base = os.environ.get(INDEX_VARIABLE, "").rstrip("/")
     try:
         is_url = urlsplit(base).scheme in ("http", "https", "file")
     except ValueError:

@@ -1,4 +1,4 @@
-"""Which PyTorch build serves which GPUs and drivers, from the RELEASE.md of PyTorch 2.13."""
+"""Which PyTorch build serves which GPUs and drivers, from PyTorch's RELEASE.md."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,11 @@ class _Range:
     driver: int  # the oldest
 
 
-_CUDA = {"cu126": _Range(5.0, 9.0, 525), "cu130": _Range(7.5, float("inf"), 580)}
+_CUDA = {
+    "cu126": _Range(5.0, 9.0, 525),
+    "cu128": _Range(7.0, 12.0, 525),
+    "cu130": _Range(7.5, float("inf"), 580),
+}
 
 
 def obstacle(build: str, cards: list[Card]) -> str | None:
@@ -40,19 +44,21 @@ def best_build(cards: list[Card]) -> tuple[str, str]:
     if AMD in capabilities:
         return _ROCM, f"the GPUs are AMD's ({names})"
     if not capabilities:
-        return "cu126", (
-            "the GPU model is not known; cu126 serves P100 to H200, "
-            "but Blackwell needs cu130 and AMD needs rocm7.2"
+        return "cu128", (
+            "the GPU model is not known; cu128 serves V100 to B200, "
+            "but a P100 needs cu126 and AMD needs rocm7.2"
         )
-    if max(capabilities) > _CUDA["cu126"].newest:
-        return "cu130", f"cu126 has no code for {names}; the nodes need driver 580 or later"
+    if min(capabilities) < _CUDA["cu128"].oldest:
+        return "cu126", f"later builds have no code for {names}"
+    if max(capabilities) > _CUDA["cu128"].newest:
+        return "cu130", f"cu128 has no code for {names}; the nodes need driver 580 or later"
     if min(capabilities) < _CUDA["cu130"].oldest:
-        return "cu126", f"cu130 has no code for {names}"
+        return "cu128", f"cu130 has no code for {names}"
     if driver is None:
-        return "cu126", (
+        return "cu128", (
             f"it serves {names} with any driver from 525; "
             "cu130 needs 580, and the nodes' driver cannot be seen from here"
         )
     if driver < _CUDA["cu130"].driver:
-        return "cu126", f"driver {driver} is too old for cu130"
+        return "cu128", f"driver {driver} is too old for cu130"
     return "cu130", f"it serves {names} with driver {driver}"

@@ -49,8 +49,12 @@ def add_packages(python: Path, build: Build, variables: dict[str, str] | None = 
     try:
         programs.run("pip", *install, *options, build.torch, variables=variables)
     except GresbenchError as error:
-        hint = f". To take it from a mirror of PyTorch's index, set {INDEX_VARIABLE}"
-        raise GresbenchError(f"{build.torch}: {error}{hint if index else ''}") from None
+        hint = (
+            f". pip's default index lacks this build: set {INDEX_VARIABLE} to the index that "
+            f"PyTorch's install page gives, without its last part, such as /{build.name}"
+        )
+        needs_index = "+" in build.torch and not index
+        raise GresbenchError(f"{build.torch}: {error}{hint * needs_index}") from None
 
 
 def _pip_offers(python: Path, requirement: str) -> bool:
@@ -65,5 +69,5 @@ def _check(python: Path, build: Build) -> None:
     code = f"import {_IMPORTS[build.framework]}"
     programs.run(f"`{code}`", python, "-I", "-c", code, variables=_ONE_THREAD)
     for package in build.folder.glob("lib/python*/site-packages/torch"):
-        if (found := present.read_torch(package).build) != build.name:
+        if (found := present.read_torch(package).build) != build.name and build.name != "cpu":
             raise GresbenchError(f"pip's sources gave the {found} build of torch, not {build.name}")

@@ -6,7 +6,7 @@ from gresbench.environments.builds import BUILDS, Build
 
 
 def find_python(framework: str) -> str | None:
-    """Of the oldest build that suits this machine's GPUs, as a partition's jobs get by default."""
+    """Of the first build that suits this machine's GPUs, as a partition's jobs get by default."""
     gpus = cards.of_target(Target("local", "gpu", [1]), None)
 
     def suits(name: str) -> bool:
