@@ -33,6 +33,8 @@ def build():
 def measure(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("TMPDIR", str(tmp_path))
+    for name in ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR"):  # PyTorch may have set them here
+        monkeypatch.delenv(name, raising=False)
 
     def measure(entry, devices=2):
         target = {"device_kind": "cpu", "devices_per_node": devices}
