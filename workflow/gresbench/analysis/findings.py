@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from gresbench.analysis import acceptance, input_bound, stats
 from gresbench.analysis.ceilings import Ceilings
 from gresbench.analysis.comparison import Ratio
-from gresbench.analysis.frameworks import COMPILER_OPTIONS
 from gresbench.analysis.input_bound import InputBound
 from gresbench.analysis.scaling import WORTHWHILE_EFFICIENCY, Curve
 from gresbench.analysis.summary import Summary
 from gresbench.analysis.wording import counted, evidence, percent, three_figures, times
+from gresbench.core.step_options import COMPILER_OPTIONS
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import groups
 

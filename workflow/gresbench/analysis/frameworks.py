@@ -7,17 +7,14 @@ from gresbench.analysis.comparison import Ratio
 from gresbench.analysis.summary import Summary
 from gresbench.analysis.wording import framework_title
 from gresbench.core.case import DEFAULT_FRAMEWORK, Case
+from gresbench.core.step_options import COMPILER_OPTIONS, TENSORFLOW_EXCHANGE_OPTIONS
 from gresbench.results.pooling import groups
-
-COMPILER_OPTIONS = {"tensorflow": "xla", "pytorch": "compile"}
-# These have no counterpart in another framework.
-_EXCHANGE_OPTIONS = ("all_reduce", "gradient_repacking", "local_parameter_device")
 
 
 def workload_of(case: Case) -> Case:
     """The case without its framework, and without the options that only one framework has."""
     neutral = replace(case, framework=DEFAULT_FRAMEWORK)
-    return neutral.without(*COMPILER_OPTIONS.values(), *_EXCHANGE_OPTIONS)
+    return neutral.without(*COMPILER_OPTIONS.values(), *TENSORFLOW_EXCHANGE_OPTIONS)
 
 
 def compare(summaries: Sequence[Summary]) -> Iterator[Ratio]:
@@ -60,7 +57,7 @@ def differences(one: Summary, other: Summary) -> list[str]:
     ):
         if (option := _compiled_by(case)) and not _compiled_by(rival):
             said.append(f"only {title} is compiled ({option})")
-        given = (key for key in _EXCHANGE_OPTIONS if key in case.options)
+        given = (key for key in TENSORFLOW_EXCHANGE_OPTIONS if key in case.options)
         said += [f"{title} has {key}={case.options[key]}" for key in given]
     for what, ours, theirs in (
         ("device", one.first.device_name, other.first.device_name),

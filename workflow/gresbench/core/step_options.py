@@ -8,6 +8,10 @@ from gresbench.core.case import Options
 FIRST_LOSS_SCALE = 128.0
 GOOD_STEPS_TO_DOUBLE = 1000
 
+# The options that only one framework has.
+COMPILER_OPTIONS = {"tensorflow": "xla", "pytorch": "compile"}
+TENSORFLOW_EXCHANGE_OPTIONS = ("all_reduce", "gradient_repacking", "local_parameter_device")
+
 
 @dataclass(frozen=True)
 class StepOptions(Options):

@@ -68,6 +68,7 @@ class Measurement:
     transport: str | None = None
     parameters: int | None = None
     cpus: int | None = None
+    decoders: int | None = None  # processes for each device, where the framework has such
     flops_per_sample: float | None = None
     # How it went
     steps: int | None = None
@@ -126,6 +127,7 @@ def of_record(record: Record, **more: Any) -> Measurement:
         **_same(record.environment, "framework", "device_kind", "device_name", "driver"),
         **_same(record.observed, "strategy", "kernel", "parameters", "cpus", "exchange"),
         **_same(record.observed, "transport", "gradient_bytes", computed_precision="precision"),
+        **_same(record.observed, "decoders"),
         **_same(record.allocation, "queue_wait_seconds", shared_node="shared"),
         **_same(record.dataset, data_kind="kind", data_fingerprint="fingerprint"),
         **_same(record.dataset, data_images="images"),

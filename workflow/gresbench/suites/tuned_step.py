@@ -1,6 +1,7 @@
 """Planning shared by the suites whose keys are those of `TunedStepBenchmark`."""
 
 from gresbench.core.case import SYNTHETIC
+from gresbench.core.step_options import COMPILER_OPTIONS, TENSORFLOW_EXCHANGE_OPTIONS
 from gresbench.suites.planning import Settings, Skipped
 
 _TRAINING_ONLY = (
@@ -15,10 +16,8 @@ _TRAINING_ONLY = (
     "accuracy",  # inference has no trained weights to score
     "train_dir",
 )
-_FRAMEWORK_OF_KEY = {
-    **dict.fromkeys(("all_reduce", "gradient_repacking", "local_parameter_device"), "tensorflow"),
-    "xla": "tensorflow",
-    "compile": "pytorch",
+_FRAMEWORK_OF_KEY = dict.fromkeys(TENSORFLOW_EXCHANGE_OPTIONS, "tensorflow") | {
+    option: framework for framework, option in COMPILER_OPTIONS.items()
 }
 
 

@@ -60,9 +60,10 @@ class MeasuredCeilings(Ceilings):
             return said, None
         said += f" this GPU needs {counted(math.ceil(needed), 'core')} to be fed"
         said += f"; the job had {had:g}{' for each' * (real.case.devices > 1)}"
-        observed = real.first.record and real.first.record.observed
-        had = (observed or {}).get("decoders", had)
-        said += f", of which {had} decoded." if observed and "decoders" in observed else "."
+        if real.first.decoders is not None:
+            had = real.first.decoders
+            said += f", of which {had} decoded"
+        said += "."
         if needed > had:
             return said, "cores"
         return said + reading, "storage" if had >= _AMPLE * needed else None
