@@ -16,7 +16,8 @@ from gresbench.results.measurement import Measurement, of_record
 from gresbench.results.plan import Plan
 
 DEFAULT_MARGIN = 0.05
-_FIELDS = {field.name for field in fields(Measurement)} - {"case", "notes"}
+_FIELDS = {field.name for field in fields(Measurement)} - {"case", "notes", "metrics"}
+_NO_DETAILS = _FIELDS | {"notes", "metrics"}
 
 
 @dataclass(frozen=True)
@@ -104,10 +105,11 @@ def _imported(row: imports.Row) -> Measurement:
         )
         if row["status"] == "ok" and row.get(name) is not None
     ]
+    metrics += [Metric(**metric) for metric in row.get("metrics", ()) if row["status"] == "ok"]
     return Measurement(
         case=case,
         metrics={metric.name: metric for metric in metrics},
         notes=row["notes"].split("; ") if row["notes"] else (),
-        details={key: value for key, value in row.items() if key not in _FIELDS | {"notes"}},
+        details={key: value for key, value in row.items() if key not in _NO_DETAILS},
         **{key: row[key] for key in row.keys() & _FIELDS},
     )
