@@ -41,6 +41,7 @@ class Reading:
     version: str | None = None  # of the framework, and of the tool if it is a fork
     printed: dict[str, Any] = field(default_factory=dict)  # figures kept, but not relied on
     grows: bool = False  # whether a copy of the log, taken mid-run, holds some of the results
+    remarks: list[str] = field(default_factory=list)  # for the user: what was left out, and why
 
     @property
     def id(self) -> str:
