@@ -49,6 +49,8 @@ def _row(
     notes, device = list(measurement.notes), row.get("device_name", "").lower()
     environment = [reading.tool, row.get("device_kind"), device, row.get("framework")]
     environment.append(reading.version)
+    if "driver" in row:  # only then, so that the ids of earlier imports hold
+        environment.append({"driver": row["driver"].lower()})
     if not device and "target" not in row:
         environment.append(file_id)
         notes.append("the device is not named, so this is pooled with no other file")
@@ -59,7 +61,8 @@ def _row(
     row["options"] = {key: value is True or safe_name(str(value)) for key, value in options.items()}
     case = imports.case_of(row).varied()
     row |= {"case": case.name, "case_id": case.id, "series": case.series}
-    row |= {"environment_id": short_hash(environment), "host_list": row.get("host")}
+    row["environment_id"] = short_hash(environment)
+    row.setdefault("host_list", row.get("host"))
     return _known(row | {"notes": "; ".join(notes) or None, "timing": measurement.timing})
 
 

@@ -8,6 +8,7 @@ from gresbench.core.case import short_hash
 from gresbench.core.errors import InputError
 
 PRECISIONS = ("fp32", "tf32", "fp16", "bf16")
+MOST_ROWS = 50_000  # of results, in one file of tables or of nccl-tests
 
 
 class NotUnderstood(InputError):
