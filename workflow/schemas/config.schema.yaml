@@ -39,9 +39,11 @@ $defs:
       devices:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 2147483647
           type: integer
         - items:
             exclusiveMinimum: 0
+            maximum: 2147483647
             type: integer
           type: array
         - type: 'null'
@@ -50,7 +52,7 @@ $defs:
         title: Devices
       warmup_steps:
         anyOf:
-        - exclusiveMaximum: 2147483648
+        - maximum: 2147483647
           minimum: 0
           type: integer
         - type: 'null'
@@ -60,6 +62,7 @@ $defs:
       steps:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 2147483647
           type: integer
         - type: 'null'
         default: null
@@ -230,6 +233,7 @@ $defs:
       batch_size:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 2147483647
           type: integer
         - type: 'null'
         default: null
@@ -282,9 +286,11 @@ $defs:
       devices:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 2147483647
           type: integer
         - items:
             exclusiveMinimum: 0
+            maximum: 2147483647
             type: integer
           type: array
         - type: 'null'
@@ -293,7 +299,7 @@ $defs:
         title: Devices
       warmup_steps:
         anyOf:
-        - exclusiveMaximum: 2147483648
+        - maximum: 2147483647
           minimum: 0
           type: integer
         - type: 'null'
@@ -303,6 +309,7 @@ $defs:
       steps:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 2147483647
           type: integer
         - type: 'null'
         default: null
@@ -311,12 +318,14 @@ $defs:
       batch_size:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 2147483647
           type: integer
         - const: max
           type: string
         - items:
             anyOf:
             - exclusiveMinimum: 0
+              maximum: 2147483647
               type: integer
             - const: max
               type: string
@@ -328,9 +337,11 @@ $defs:
       global_batch_size:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 2147483647
           type: integer
         - items:
             exclusiveMinimum: 0
+            maximum: 2147483647
             type: integer
           type: array
         - type: 'null'
@@ -399,11 +410,11 @@ $defs:
         title: All Reduce
       gradient_repacking:
         anyOf:
-        - exclusiveMaximum: 2147483648
+        - maximum: 2147483647
           minimum: 0
           type: integer
         - items:
-            exclusiveMaximum: 2147483648
+            maximum: 2147483647
             minimum: 0
             type: integer
           type: array
@@ -441,6 +452,7 @@ $defs:
       learning_rate:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 1000000000000000
           type: number
         - type: 'null'
         default: null
@@ -449,6 +461,7 @@ $defs:
       loss_scale:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 1000000000000000
           type: number
         - type: 'null'
         default: null
@@ -457,7 +470,7 @@ $defs:
       seed:
         default: 1234
         description: Seeds the weights and the order of the input.
-        exclusiveMaximum: 2147483648
+        maximum: 2147483647
         minimum: 0
         title: Seed
         type: integer
@@ -553,9 +566,11 @@ $defs:
         title: Optimizer
       weight_decay:
         anyOf:
-        - minimum: 0
+        - maximum: 1000000000000000
+          minimum: 0
           type: number
         - items:
+            maximum: 1000000000000000
             minimum: 0
             type: number
           type: array
@@ -581,6 +596,7 @@ $defs:
       epochs:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 1000000000000000
           type: number
         - type: 'null'
         default: null
@@ -588,7 +604,8 @@ $defs:
         title: Epochs
       train_dir:
         anyOf:
-        - minLength: 1
+        - maxLength: 4096
+          minLength: 1
           type: string
         - type: 'null'
         default: null
@@ -602,21 +619,24 @@ $defs:
     properties:
       partition:
         anyOf:
-        - type: string
+        - maxLength: 500
+          type: string
         - type: 'null'
         default: null
         description: 'Omitted: a cpu target''s, or else the cluster''s default.'
         title: Partition
       account:
         anyOf:
-        - type: string
+        - maxLength: 500
+          type: string
         - type: 'null'
         default: null
         description: 'Omitted: a target''s.'
         title: Account
       qos:
         anyOf:
-        - type: string
+        - maxLength: 500
+          type: string
         - type: 'null'
         default: null
         description: 'Omitted: the cpu target''s.'
@@ -624,6 +644,7 @@ $defs:
       cpus:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 100000
           type: integer
         - type: 'null'
         default: null
@@ -632,6 +653,7 @@ $defs:
       gpus:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 1024
           type: integer
         - type: 'null'
         default: null
@@ -689,9 +711,11 @@ $defs:
       devices:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 2147483647
           type: integer
         - items:
             exclusiveMinimum: 0
+            maximum: 2147483647
             type: integer
           type: array
         - type: 'null'
@@ -700,7 +724,7 @@ $defs:
         title: Devices
       warmup_steps:
         anyOf:
-        - exclusiveMaximum: 2147483648
+        - maximum: 2147483647
           minimum: 0
           type: integer
         - type: 'null'
@@ -710,6 +734,7 @@ $defs:
       steps:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 2147483647
           type: integer
         - type: 'null'
         default: null
@@ -718,12 +743,14 @@ $defs:
       batch_size:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 2147483647
           type: integer
         - const: max
           type: string
         - items:
             anyOf:
             - exclusiveMinimum: 0
+              maximum: 2147483647
               type: integer
             - const: max
               type: string
@@ -735,9 +762,11 @@ $defs:
       global_batch_size:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 2147483647
           type: integer
         - items:
             exclusiveMinimum: 0
+            maximum: 2147483647
             type: integer
           type: array
         - type: 'null'
@@ -746,8 +775,12 @@ $defs:
         title: Global Batch Size
       model:
         anyOf:
-        - type: string
+        - maxLength: 4096
+          minLength: 1
+          type: string
         - items:
+            maxLength: 4096
+            minLength: 1
             type: string
           type: array
         description: path/to/file.py:function. The function returns the model; see docs/workloads.md.
@@ -799,7 +832,8 @@ $defs:
     properties:
       source:
         anyOf:
-        - minLength: 1
+        - maxLength: 4096
+          minLength: 1
           type: string
         - type: 'null'
         default: null
@@ -821,7 +855,8 @@ $defs:
     properties:
       build:
         anyOf:
-        - minLength: 1
+        - maxLength: 4096
+          minLength: 1
           type: string
         - type: 'null'
         default: null
@@ -832,8 +867,10 @@ $defs:
         title: Build
       modules:
         anyOf:
-        - type: string
+        - maxLength: 500
+          type: string
         - items:
+            maxLength: 500
             type: string
           type: array
         - type: 'null'
@@ -842,7 +879,8 @@ $defs:
         title: Modules
       python:
         anyOf:
-        - minLength: 1
+        - maxLength: 4096
+          minLength: 1
           type: string
         - type: 'null'
         default: null
@@ -850,7 +888,8 @@ $defs:
         title: Python
       container:
         anyOf:
-        - minLength: 1
+        - maxLength: 4096
+          minLength: 1
           type: string
         - type: 'null'
         default: null
@@ -900,9 +939,11 @@ $defs:
       devices:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 2147483647
           type: integer
         - items:
             exclusiveMinimum: 0
+            maximum: 2147483647
             type: integer
           type: array
         - type: 'null'
@@ -911,7 +952,7 @@ $defs:
         title: Devices
       warmup_steps:
         anyOf:
-        - exclusiveMaximum: 2147483648
+        - maximum: 2147483647
           minimum: 0
           type: integer
         - type: 'null'
@@ -921,6 +962,7 @@ $defs:
       steps:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 2147483647
           type: integer
         - type: 'null'
         default: null
@@ -1021,9 +1063,11 @@ $defs:
       devices:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 2147483647
           type: integer
         - items:
             exclusiveMinimum: 0
+            maximum: 2147483647
             type: integer
           type: array
         - type: 'null'
@@ -1032,7 +1076,7 @@ $defs:
         title: Devices
       warmup_steps:
         anyOf:
-        - exclusiveMaximum: 2147483648
+        - maximum: 2147483647
           minimum: 0
           type: integer
         - type: 'null'
@@ -1042,6 +1086,7 @@ $defs:
       steps:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 2147483647
           type: integer
         - type: 'null'
         default: null
@@ -1050,9 +1095,11 @@ $defs:
       batch_size:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 2147483647
           type: integer
         - items:
             exclusiveMinimum: 0
+            maximum: 2147483647
             type: integer
           type: array
         - type: 'null'
@@ -1062,9 +1109,11 @@ $defs:
       global_batch_size:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 2147483647
           type: integer
         - items:
             exclusiveMinimum: 0
+            maximum: 2147483647
             type: integer
           type: array
         - type: 'null'
@@ -1172,6 +1221,7 @@ $defs:
       epochs:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 2147483647
           type: integer
         - type: 'null'
         default: null
@@ -1223,9 +1273,11 @@ $defs:
       devices:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 2147483647
           type: integer
         - items:
             exclusiveMinimum: 0
+            maximum: 2147483647
             type: integer
           type: array
         - type: 'null'
@@ -1234,7 +1286,7 @@ $defs:
         title: Devices
       warmup_steps:
         anyOf:
-        - exclusiveMaximum: 2147483648
+        - maximum: 2147483647
           minimum: 0
           type: integer
         - type: 'null'
@@ -1244,6 +1296,7 @@ $defs:
       steps:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 2147483647
           type: integer
         - type: 'null'
         default: null
@@ -1306,9 +1359,11 @@ $defs:
       layers:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 10000
           type: integer
         - items:
             exclusiveMinimum: 0
+            maximum: 10000
             type: integer
           type: array
         - type: 'null'
@@ -1363,6 +1418,7 @@ $defs:
       epochs:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 2147483647
           type: integer
         - type: 'null'
         default: null
@@ -1371,6 +1427,7 @@ $defs:
       learning_rate:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 1000000000000000
           type: number
         - type: 'null'
         default: null
@@ -1387,9 +1444,11 @@ $defs:
       devices_per_node:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 1024
           type: integer
         - items:
             exclusiveMinimum: 0
+            maximum: 1024
             type: integer
           type: array
         - type: 'null'
@@ -1400,6 +1459,7 @@ $defs:
       cpus_per_device:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 100000
           type: integer
         - type: 'null'
         default: null
@@ -1424,35 +1484,40 @@ $defs:
         title: Time Limit
       account:
         anyOf:
-        - type: string
+        - maxLength: 500
+          type: string
         - type: 'null'
         default: null
         description: For sbatch --account.
         title: Account
       qos:
         anyOf:
-        - type: string
+        - maxLength: 500
+          type: string
         - type: 'null'
         default: null
         description: For sbatch --qos.
         title: Qos
       constraint:
         anyOf:
-        - type: string
+        - maxLength: 500
+          type: string
         - type: 'null'
         default: null
         description: For sbatch --constraint.
         title: Constraint
       reservation:
         anyOf:
-        - type: string
+        - maxLength: 500
+          type: string
         - type: 'null'
         default: null
         description: For sbatch --reservation.
         title: Reservation
       cluster:
         anyOf:
-        - type: string
+        - maxLength: 500
+          type: string
         - type: 'null'
         default: null
         description: 'For --clusters. All of a run''s targets must have the same. Omitted: the local one.'
@@ -1474,9 +1539,11 @@ $defs:
       nodes:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 100000
           type: integer
         - items:
             exclusiveMinimum: 0
+            maximum: 100000
             type: integer
           type: array
         - type: 'null'
@@ -1522,7 +1589,8 @@ $defs:
         title: Max Wait
       cost_per_device_hour:
         anyOf:
-        - minimum: 0
+        - maximum: 1000000000000000
+          minimum: 0
           type: number
         - type: 'null'
         default: null
@@ -1530,8 +1598,10 @@ $defs:
         title: Cost Per Device Hour
       modules:
         anyOf:
-        - type: string
+        - maxLength: 500
+          type: string
         - items:
+            maxLength: 500
             type: string
           type: array
         - type: 'null'
@@ -1540,7 +1610,8 @@ $defs:
         title: Modules
       python:
         anyOf:
-        - minLength: 1
+        - maxLength: 4096
+          minLength: 1
           type: string
         - type: 'null'
         default: null
@@ -1551,7 +1622,8 @@ $defs:
         title: Python
       container:
         anyOf:
-        - minLength: 1
+        - maxLength: 4096
+          minLength: 1
           type: string
         - type: 'null'
         default: null
@@ -1559,7 +1631,8 @@ $defs:
         title: Container
       stage_to:
         anyOf:
-        - minLength: 1
+        - maxLength: 4096
+          minLength: 1
           type: string
         - type: 'null'
         default: null
@@ -1580,7 +1653,8 @@ $defs:
         title: Frameworks
       partition:
         anyOf:
-        - type: string
+        - maxLength: 500
+          type: string
         - type: 'null'
         default: null
         description: 'The SLURM partition. Omitted: this machine.'
@@ -1598,7 +1672,8 @@ $defs:
         title: Device Kind
       gpu_type:
         anyOf:
-        - type: string
+        - maxLength: 500
+          type: string
         - type: 'null'
         default: null
         description: 'The GRES type, such as A100 in gpu:A100:4. Omitted: any.'
@@ -1622,9 +1697,11 @@ $defs:
       devices_per_node:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 1024
           type: integer
         - items:
             exclusiveMinimum: 0
+            maximum: 1024
             type: integer
           type: array
         - type: 'null'
@@ -1635,6 +1712,7 @@ $defs:
       cpus_per_device:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 100000
           type: integer
         - type: 'null'
         default: null
@@ -1659,35 +1737,40 @@ $defs:
         title: Time Limit
       account:
         anyOf:
-        - type: string
+        - maxLength: 500
+          type: string
         - type: 'null'
         default: null
         description: For sbatch --account.
         title: Account
       qos:
         anyOf:
-        - type: string
+        - maxLength: 500
+          type: string
         - type: 'null'
         default: null
         description: For sbatch --qos.
         title: Qos
       constraint:
         anyOf:
-        - type: string
+        - maxLength: 500
+          type: string
         - type: 'null'
         default: null
         description: For sbatch --constraint.
         title: Constraint
       reservation:
         anyOf:
-        - type: string
+        - maxLength: 500
+          type: string
         - type: 'null'
         default: null
         description: For sbatch --reservation.
         title: Reservation
       cluster:
         anyOf:
-        - type: string
+        - maxLength: 500
+          type: string
         - type: 'null'
         default: null
         description: 'For --clusters. All of a run''s targets must have the same. Omitted: the local one.'
@@ -1709,9 +1792,11 @@ $defs:
       nodes:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 100000
           type: integer
         - items:
             exclusiveMinimum: 0
+            maximum: 100000
             type: integer
           type: array
         - type: 'null'
@@ -1757,7 +1842,8 @@ $defs:
         title: Max Wait
       cost_per_device_hour:
         anyOf:
-        - minimum: 0
+        - maximum: 1000000000000000
+          minimum: 0
           type: number
         - type: 'null'
         default: null
@@ -1765,8 +1851,10 @@ $defs:
         title: Cost Per Device Hour
       modules:
         anyOf:
-        - type: string
+        - maxLength: 500
+          type: string
         - items:
+            maxLength: 500
             type: string
           type: array
         - type: 'null'
@@ -1775,7 +1863,8 @@ $defs:
         title: Modules
       python:
         anyOf:
-        - minLength: 1
+        - maxLength: 4096
+          minLength: 1
           type: string
         - type: 'null'
         default: null
@@ -1786,7 +1875,8 @@ $defs:
         title: Python
       container:
         anyOf:
-        - minLength: 1
+        - maxLength: 4096
+          minLength: 1
           type: string
         - type: 'null'
         default: null
@@ -1794,7 +1884,8 @@ $defs:
         title: Container
       stage_to:
         anyOf:
-        - minLength: 1
+        - maxLength: 4096
+          minLength: 1
           type: string
         - type: 'null'
         default: null
@@ -1857,9 +1948,11 @@ $defs:
       devices:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 2147483647
           type: integer
         - items:
             exclusiveMinimum: 0
+            maximum: 2147483647
             type: integer
           type: array
         - type: 'null'
@@ -1868,7 +1961,7 @@ $defs:
         title: Devices
       warmup_steps:
         anyOf:
-        - exclusiveMaximum: 2147483648
+        - maximum: 2147483647
           minimum: 0
           type: integer
         - type: 'null'
@@ -1878,6 +1971,7 @@ $defs:
       steps:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 2147483647
           type: integer
         - type: 'null'
         default: null
@@ -1886,12 +1980,14 @@ $defs:
       batch_size:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 2147483647
           type: integer
         - const: max
           type: string
         - items:
             anyOf:
             - exclusiveMinimum: 0
+              maximum: 2147483647
               type: integer
             - const: max
               type: string
@@ -1903,9 +1999,11 @@ $defs:
       global_batch_size:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 2147483647
           type: integer
         - items:
             exclusiveMinimum: 0
+            maximum: 2147483647
             type: integer
           type: array
         - type: 'null'
@@ -1974,11 +2072,11 @@ $defs:
         title: All Reduce
       gradient_repacking:
         anyOf:
-        - exclusiveMaximum: 2147483648
+        - maximum: 2147483647
           minimum: 0
           type: integer
         - items:
-            exclusiveMaximum: 2147483648
+            maximum: 2147483647
             minimum: 0
             type: integer
           type: array
@@ -2016,6 +2114,7 @@ $defs:
       learning_rate:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 1000000000000000
           type: number
         - type: 'null'
         default: null
@@ -2024,6 +2123,7 @@ $defs:
       loss_scale:
         anyOf:
         - exclusiveMinimum: 0
+          maximum: 1000000000000000
           type: number
         - type: 'null'
         default: null
@@ -2032,7 +2132,7 @@ $defs:
       seed:
         default: 1234
         description: Seeds the weights and the order of the input.
-        exclusiveMaximum: 2147483648
+        maximum: 2147483647
         minimum: 0
         title: Seed
         type: integer
@@ -2108,17 +2208,20 @@ properties:
     default: 3
     description: Jobs for each case. Fewer than 3 give no interval.
     exclusiveMinimum: 0
+    maximum: 10000
     title: Repeats
     type: integer
   data_dir:
     default: data
     description: Where downloads and converted data go.
+    maxLength: 4096
     minLength: 1
     title: Data Dir
     type: string
   only:
     anyOf:
-    - type: string
+    - maxLength: 100000
+      type: string
     - type: 'null'
     default: null
     description: Keep only the cases whose name this regular expression is found in.
@@ -2168,7 +2271,8 @@ properties:
     title: Margin
   same_hosts_as:
     anyOf:
-    - minLength: 1
+    - maxLength: 4096
+      minLength: 1
       type: string
     - type: 'null'
     default: null
@@ -2176,7 +2280,8 @@ properties:
     title: Same Hosts As
   rerun_of:
     anyOf:
-    - minLength: 1
+    - maxLength: 4096
+      minLength: 1
       type: string
     - type: 'null'
     default: null
@@ -2184,7 +2289,8 @@ properties:
     title: Rerun Of
   cost_unit:
     anyOf:
-    - minLength: 1
+    - maxLength: 4096
+      minLength: 1
       type: string
     - type: 'null'
     default: null

@@ -1,3 +1,5 @@
+from gresbench.cli.options import precheck
+
 HELP = "build the measuring environments that the config needs"
 _USAGE = """\
 usage: gresbench install [--configfile FILE] [--config KEY=VALUE] [--profile NAME]... [--dry-run]
@@ -16,6 +18,7 @@ def main(options: list[str]) -> int:
     if {"-h", "--help"} & set(options):
         print(_USAGE)
         return 0
+    precheck(options)
     from gresbench.snake import installation
 
     return installation.install_for(options)

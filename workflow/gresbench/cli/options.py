@@ -1,16 +1,35 @@
 """Options that several commands share."""
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
+
+from gresbench.core.errors import InputError
+
+_MARGIN_HELP = "default: the run's `margin`, or 0.05"
 
 
 def add_margin(parser: ArgumentParser) -> None:
-    parser.add_argument("--margin", type=_fraction, help="default: the run's `margin`, or 0.05")
+    parser.add_argument("--margin", type=_fraction, help=_MARGIN_HELP)
 
 
 def add_gate_options(parser: ArgumentParser) -> None:
-    add_margin(parser)
+    # As text: a gate must first remove its earlier verdict, even if this is mistyped.
+    parser.add_argument("--margin", help=_MARGIN_HELP)
     parser.add_argument("--json", type=Path, metavar="FILE", help="default: a file in RUN")
+
+
+def precheck(options: list[str]) -> None:
+    """For commands that take Snakemake's options. Call it before importing Snakemake."""
+    from gresbench.snake.precheck import check
+
+    check(options)
+
+
+def margin_of(gate_arguments: Namespace) -> float | None:
+    try:
+        return None if gate_arguments.margin is None else _fraction(gate_arguments.margin)
+    except ArgumentTypeError as error:
+        raise InputError(f"--margin: {error}") from None
 
 
 def _fraction(text: str) -> float:

@@ -1,3 +1,5 @@
+from gresbench.cli.options import precheck
+
 HELP = "show the jobs, their cost and their problems; submit nothing"
 _USAGE = """\
 usage: gresbench plan [--configfile FILE] [--config KEY=VALUE] [--profile NAME]...
@@ -11,6 +13,7 @@ def main(options: list[str]) -> int:
     if {"-h", "--help"} & set(options):
         print(_USAGE)
         return 0
+    precheck(options)
     from gresbench.snake import preview
 
     return preview.show(options)

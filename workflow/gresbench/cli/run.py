@@ -1,3 +1,5 @@
+from gresbench.cli.options import precheck
+
 HELP = "run the workflow here; takes --detach, and Snakemake's options"
 _USAGE = """\
 usage: gresbench run [--detach] [SNAKEMAKE'S OPTIONS]
@@ -13,6 +15,8 @@ Snakemake's options follow.
 def main(options: list[str]) -> int:
     if {"-h", "--help"} & set(options):
         print(_USAGE)
+    else:
+        precheck(options)
     from gresbench.snake import launch
 
     return launch.run(options)

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Discriminator, Tag
 from gresbench import suites
 from gresbench.core.errors import suggestion
 from gresbench.keys.benchmark import Benchmark
+from gresbench.keys.limits import shortened
 from gresbench.suites.planning import planning_of
 
 # Those that a config can name. The self-test plans its own cases.
@@ -23,7 +24,8 @@ def _check_suite(entry: Any) -> Any:
     if not isinstance(suite := _suite_of(entry), str):
         raise ValueError(f"`suite` takes one name; choose from: {', '.join(SUITES)}")
     if suite not in SUITES:
-        raise ValueError(f"no suite '{suite}'; {suggestion(suite, SUITES)}")
+        name = shortened(suite)
+        raise ValueError(f"no suite '{name}'; {suggestion(name, SUITES)}")
     if isinstance(entry, dict):
         _refuse_key_of_other_suite(entry, suite)
     return entry

@@ -11,31 +11,12 @@ from pydantic import ValidationError
 
 from gresbench.config.models import Config, Site
 from gresbench.config.presets import PRESETS, SMOKE_TEST
-from gresbench.core import files
+from gresbench.config.reading import read_file, read_profile
 from gresbench.core.errors import InputError, suggestion
+from gresbench.keys.limits import LimitError, shortened
 
-_NO_BREAK_SPACE = re.compile(r"(?am)^[ -]*(\w+: *)?\xa0")  # where YAML needs a space
-
-
-class _Loader(yaml.SafeLoader):
-    """Leaves every scalar as the text that was typed, for its key's type to read.
-
-    Left to guess, YAML makes 1:30:00 the number 5400, 2027_01 the number 202701, and 010 eight.
-    """
-
-    yaml_implicit_resolvers = {
-        first: [pair for pair in pairs if pair[0].endswith((":null", ":merge"))]
-        for first, pairs in yaml.SafeLoader.yaml_implicit_resolvers.items()
-    }
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = []
-        for key, _ in node.value:
-            if key.value in seen:
-                problem = f"the key '{key.value}' is given twice"
-                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-            seen.append(key.value)
-        return super().construct_mapping(node, deep)
+_MOST_PROBLEMS = 20
+_OVER_A_LIMIT = ("less_than_equal", "string_too_long")  # pydantic's names
 
 
 @dataclass(frozen=True)
@@ -44,30 +25,6 @@ class Loaded:
     preset: str | None
     origin: str  # the files' names, for messages
     site: Site | None = None
-
-
-def read_file(path: Path) -> dict[str, Any]:
-    try:
-        text = files.decode(path.read_bytes())
-        if pasted := _NO_BREAK_SPACE.search(text):
-            number = text.count("\n", 0, pasted.end()) + 1
-            raise InputError(
-                f"{path}, line {number}: has a no-break space, as text from a web page often does; "
-                "type a plain space"
-            )
-        content = yaml.load(text, _Loader)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        problem = str(error.problem)
-        fix = "; indent with spaces, not tabs" if "'\\t'" in problem else ""
-        raise InputError(f"{path}{line}: {problem}{fix}") from None
-    except (UnicodeDecodeError, yaml.YAMLError):
-        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    if not isinstance(content, dict | None):
-        raise InputError(f"{path} must hold keys and values, such as `name: my-run`")
-    return content or {}
 
 
 def as_yaml(config: Mapping[str, Any]) -> str:
@@ -98,7 +55,7 @@ def load(
 def read_site(profiles: Sequence[Path]) -> Site | None:
     """From the files themselves, since --config on the command line replaces a profile's."""
     for path in reversed(profiles):
-        settings = read_file(path).get("config")
+        settings = read_profile(path).get("config")
         if isinstance(settings, dict) and "site" in settings:
             try:
                 return Site.model_validate(settings["site"])
@@ -116,9 +73,8 @@ def validate(given: dict[str, Any], origin: str) -> Loaded:
         has_imagenet = isinstance(datasets, dict) and "imagenet" in datasets
         given = given | {"benchmarks": PRESETS[preset].benchmarks(has_imagenet)}
     else:
-        raise InputError(
-            f"{origin}: benchmarks: no preset '{preset}'; {suggestion(preset, PRESETS)}"
-        )
+        name = shortened(preset)
+        raise InputError(f"{origin}: benchmarks: no preset '{name}'; {suggestion(name, PRESETS)}")
     try:
         return Loaded(Config.model_validate(given), preset, origin)
     except ValidationError as error:
@@ -126,8 +82,16 @@ def validate(given: dict[str, Any], origin: str) -> Loaded:
 
 
 def _refusal(error: ValidationError, origin: str) -> InputError:
-    problems = dict.fromkeys(f"{origin}: {_explain(problem)}" for problem in error.errors())
-    return InputError("\n".join(problems))
+    problems = error.errors(include_url=False)
+    lines = list(dict.fromkeys(f"{origin}: {_explain(p)}" for p in problems[:_MOST_PROBLEMS]))
+    if len(problems) > _MOST_PROBLEMS:
+        lines.append(f"{origin}: and {len(problems) - _MOST_PROBLEMS:,} more")
+    return (LimitError if any(map(_is_over_a_limit, problems)) else InputError)("\n".join(lines))
+
+
+def _is_over_a_limit(problem: Mapping[str, Any]) -> bool:
+    cause = problem.get("ctx", {}).get("error")
+    return problem["type"] in _OVER_A_LIMIT or isinstance(cause, LimitError)
 
 
 def _explain(problem: Mapping[str, Any]) -> str:
@@ -136,7 +100,9 @@ def _explain(problem: Mapping[str, Any]) -> str:
         del path[2:3]  # pydantic names the suite whose keys it tried
     if len(path) > 2 and isinstance(path[-1], int):  # a value that we put in a list ourselves
         path.pop()
-    where = "".join(f"[{p + 1}]" if isinstance(p, int) else f".{p}" for p in path if p != "[key]")
+    where = "".join(
+        f"[{p + 1}]" if isinstance(p, int) else f".{shortened(p)}" for p in path if p != "[key]"
+    )
     given = problem["input"]
     if problem["type"] == "value_error":
         text = str(problem["ctx"]["error"])
@@ -144,12 +110,18 @@ def _explain(problem: Mapping[str, Any]) -> str:
         text = "is needed"
     elif given is None:
         text = "has no value; give one, or remove the key"
+    elif problem["type"] == "less_than_equal":
+        limit = problem["ctx"]["le"]
+        text = f"is {shortened(given)}, and the limit is {limit:,.0f}; give a smaller number"
+    elif problem["type"] == "string_too_long":
+        limit = problem["ctx"]["max_length"]
+        text = f"has {len(given):,} characters, and the limit is {limit:,}; shorten it"
     elif problem["type"] == "literal_error":
         choices = re.findall(r"'([^']*)'", problem["ctx"]["expected"])
-        text = f"'{given}' is not known; {suggestion(str(given), choices)}"
+        text = f"'{shortened(given)}' is not known; {suggestion(shortened(given), choices)}"
     elif problem["type"] in ("model_type", "dict_type"):
         text = "must hold keys and values"
     else:
         text = problem["msg"].replace("Input should", "must").partition(", unable")[0]
-        text += f", not '{given}'" if isinstance(given, str | int | float) else ""
+        text += f", not '{shortened(given)}'" if isinstance(given, str | int | float) else ""
     return f"{where.removeprefix('.')}: {text}" if where else text

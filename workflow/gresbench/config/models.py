@@ -8,9 +8,9 @@ from gresbench.config.benchmarks import AnyBenchmark
 from gresbench.config.presets import PRESETS
 from gresbench.core.errors import suggestion
 from gresbench.environments.builds import BUILDS
-from gresbench.keys import values
+from gresbench.keys import limits, values
 from gresbench.keys.section import Many, Section
-from gresbench.keys.values import Count, Name, SlurmName
+from gresbench.keys.values import Name, SlurmName
 
 PresetName = Annotated[str, values.one_of(PRESETS)]
 FrameworkName = Annotated[str, values.one_of(BUILDS)]
@@ -44,9 +44,9 @@ class FrameworkConfig(Section):
 class TargetDefaults(Section):
     """The keys of a target that can be given once for all that have a partition."""
 
-    devices_per_node: Many[Count] | None = None
+    devices_per_node: Many[values.DeviceCount] | None = None
     """Device counts to measure. Omitted: 1 on SLURM; here 1, 2, 4... GPUs, or 1 and 2 on CPU."""
-    cpus_per_device: Count | None = None
+    cpus_per_device: values.CpuCount | None = None
     """Omitted: on SLURM, 4 for a GPU and 1 for a CPU device; here, all CPUs are used."""
     mem_per_device: values.Memory | None = None
     """Host memory, such as 64G. With `site`, sbatch gets no memory option. Omitted: 16000M."""
@@ -66,7 +66,7 @@ class TargetDefaults(Section):
     """The site has no GRES for GPUs: ask for whole nodes, and use the GPUs that they have."""
     one_switch: bool | None = None
     """Keep the nodes of a job under one leaf switch."""
-    nodes: Many[Count] | None = None
+    nodes: Many[values.NodeCount] | None = None
     """Node counts to measure. More than one node uses the largest device count. Omitted: 1."""
     exclusive: bool | None = None
     """Ask for whole nodes, so that no other user's job runs beside ours."""
@@ -125,6 +125,9 @@ class TargetConfig(TargetDefaults):
         return self
 
 
+Targets = Annotated[dict[Name, TargetConfig], BeforeValidator(values.few_listed_nodes)]
+
+
 class DatasetConfig(Section):
     """Where a data set comes from."""
 
@@ -143,9 +146,9 @@ class ConversionConfig(Section):
     """Omitted: a target's."""
     qos: SlurmName | None = None
     """Omitted: the cpu target's."""
-    cpus: Count | None = None
+    cpus: values.CpuCount | None = None
     """Shards to write at once. Omitted: 4."""
-    gpus: Count | None = None
+    gpus: values.DeviceCount | None = None
     """GPUs to ask for and leave idle, at a site that kills jobs without one."""
     time_limit: values.Minutes | None = None
     """Omitted: 4 hours. A conversion that runs out of time resumes at the next invocation."""
@@ -164,7 +167,7 @@ class Site(Section):
     """Refuse a target that has no `account`."""
     cost_unit: values.Text | None = None
     target_defaults: TargetDefaults | None = None
-    targets: dict[Name, TargetConfig] | None = None
+    targets: Targets | None = None
     conversion: ConversionConfig | None = None
 
 
@@ -186,13 +189,13 @@ class Config(Section):
 
     name: Name = "default"
     """The run's folder is results/<name>/."""
-    repeats: Count = 3
+    repeats: values.Repeats = 3
     """Jobs for each case. Fewer than 3 give no interval."""
     data_dir: values.PathText = "data"
     """Where downloads and converted data go."""
     only: values.Pattern | None = None
     """Keep only the cases whose name this regular expression is found in."""
-    targets: dict[Name, TargetConfig] | None = None
+    targets: Targets | None = None
     """Where to measure, by a name of your choice. Omitted: the site profile's; else under SLURM
     every GPU type that sinfo lists; else this machine."""
     target_defaults: TargetDefaults | None = None
@@ -215,3 +218,15 @@ class Config(Section):
     """Sources of data, by the name that `data` uses."""
     benchmarks: Benchmarks = Field(default_factory=list)
     """A list, or a preset: quick (the default), standard, isc18 or full."""
+
+    @model_validator(mode="after")
+    def _within_the_limits(self) -> Self:
+        """What the config alone shows. The planner counts again, with devices and nodes."""
+        each = sum(benchmark.combinations() for benchmark in self.benchmarks)
+        targets = len(set(self.only_targets or self.targets or ())) or 1
+        what = f"benchmarks: {each:,} combination(s) on {targets:,} target(s)"
+        way_out = "shorten the lists, or make several runs"
+        limits.check(each * targets, limits.CASES, f"{what} make {{}} cases", way_out)
+        what += f" with `repeats: {self.repeats}` make {{}} measurements"
+        limits.check(each * targets * self.repeats, limits.MEASUREMENTS, what, way_out)
+        return self

@@ -1,12 +1,13 @@
 """The keys of an entry of `benchmarks` that several suites share."""
 
+import math
 from typing import Literal, Self
 
 from pydantic import model_validator
 
 from gresbench.core.case import SYNTHETIC
 from gresbench.core.step_options import StepOptions
-from gresbench.keys import values
+from gresbench.keys import limits, values
 from gresbench.keys.section import Many, Section
 from gresbench.keys.values import Amount, Count, CountOrZero, Name
 
@@ -35,6 +36,20 @@ class Benchmark(Section):
             if getattr(self, first, None) and getattr(self, second, None):
                 raise ValueError(f"give `{first}` or `{second}`, not both")
         return self
+
+    @model_validator(mode="after")
+    def _within_the_limit(self) -> Self:
+        lists = " x ".join(f"{n:,} {key}" for key, n in self._lengths().items() if n > 1)
+        way_out = "shorten the lists, or make several runs"
+        limits.check(self.combinations(), limits.CASES, f"{lists} make {{}} cases", way_out)
+        return self
+
+    def combinations(self) -> int:
+        return math.prod(self._lengths().values())
+
+    def _lengths(self) -> dict[str, int]:
+        """`devices` only picks among a target's counts."""
+        return {key: len(v) for key, v in self if isinstance(v, list) and key != "devices"}
 
 
 class BatchedBenchmark(Benchmark):

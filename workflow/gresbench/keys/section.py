@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from gresbench.core.errors import suggestion
+from gresbench.keys.limits import shortened
 
 if TYPE_CHECKING:
     Many = list
@@ -31,5 +32,6 @@ class Section(BaseModel):
             return {} if given is None else given
         for key in given:
             if key not in cls.model_fields:
-                raise ValueError(f"unknown key '{key}'; {suggestion(str(key), cls.model_fields)}")
+                name = shortened(key)
+                raise ValueError(f"unknown key '{name}'; {suggestion(name, cls.model_fields)}")
         return given

@@ -1,7 +1,6 @@
 """Expands a config into a plan, and finds what would go wrong before anything is submitted."""
 
 import functools
-import re
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -14,7 +13,7 @@ from gresbench.core.case import Case
 from gresbench.core.errors import InputError
 from gresbench.core.jobs import RESULTS, SOURCE_KEYS, Job, Key, Target
 from gresbench.core.record import FINAL, Record
-from gresbench.planning import jobs, rerun
+from gresbench.planning import jobs, only, rerun, size
 from gresbench.planning.cases import expand
 from gresbench.planning.datasets import (
     refuse_changed_data,
@@ -60,25 +59,32 @@ def _plan(loaded: Loaded, on_slurm: bool, deployment: Deployment, survey: cluste
     commands.use_cluster(next((t.cluster for t in targets.values() if t.cluster), None))
     if on_slurm and (ignored := commands.ignored_job_settings()):
         notes.append(f"ignoring {', '.join(ignored)}: only the config says what jobs ask for")
+    earlier = jobs.measurements_in(Path(config.same_hosts_as)) if config.same_hosts_as else []
+    previous = {name: jobs.records_of(target, earlier) for name, target in targets.items()}
+    pinned = {name: jobs.devices_by_node(t, survey, previous[name]) for name, t in targets.items()}
+    size.check_cases(config, targets.values(), pinned)
     skipped: list[str] = []
     by_target = {name: _cases_for(target, config, skipped) for name, target in targets.items()}
     cases = {case.id: case for target_cases in by_target.values() for case in target_cases}
     if not cases:
         reasons = [f"`only: {config.only}` may match no case's name"] if config.only else []
         raise InputError("; ".join(["there is nothing to measure", *skipped, *reasons]))
+    counts = {name: jobs.count(by_target[name], config.repeats, pinned[name]) for name in targets}
+    size.check_jobs(counts, config.repeats)
     datasets = resolve_datasets(cases.values(), config)
-    environments = [
-        chosen
-        for name, target_cases in by_target.items()
-        for chosen in environments_of(targets[name], target_cases, deployment, survey)
-    ]
-    targets = {name: with_images(target, environments) for name, target in targets.items()}
-    earlier = jobs.measurements_in(Path(config.same_hosts_as)) if config.same_hosts_as else []
+    chosen = {
+        name: list(environments_of(target, by_target[name], deployment, survey))
+        for name, target in targets.items()
+    }
+    environments = [choice for choices in chosen.values() for choice in choices]
+    targets = {name: with_images(target, chosen[name]) for name, target in targets.items()}
     every_job: list[Job] = []
     for name, target in targets.items():
-        minutes = compile_minutes(target, environments, survey)
-        every_job += jobs.jobs_of(target, by_target[name], config.repeats, survey, earlier, minutes)
-        notes += driver_notes(target, environments, survey)
+        minutes = compile_minutes(target, chosen[name], survey)
+        every_job += jobs.jobs_of(
+            target, by_target[name], config.repeats, pinned[name], previous[name], minutes
+        )
+        notes += driver_notes(target, chosen[name], survey)
     if earlier and (unpinned := sum(not job.hosts for job in every_job)):
         notes.append(f"same_hosts_as: {unpinned} job(s) have no twin in that run, and go anywhere")
     notes = [
@@ -140,7 +146,7 @@ def _cases_for(target: Target, config: Config, notes: list[str]) -> list[Case]:
         except InputError as error:
             raise InputError(f"benchmarks[{number}]: {error}") from None
         notes += [f"benchmarks[{number}] on {target.name}: {reason}" for reason in skipped]
-        cases |= {case.id: case for case in expanded if re.search(config.only or "", case.name)}
+        cases |= {case.id: case for case in only.matching(config.only, expanded)}
     unbounded = any(planning_of(case.suite).minutes(case) is None for case in cases.values())
     if target.partition and not target.time_limit and unbounded:
         raise InputError(
@@ -188,11 +194,12 @@ def pending_jobs(plan: Plan, attempts: dict[Key, list[Record]]) -> list[Job]:
 def _refuse_changed_targets(plan: Plan, stored: Iterable[Record]) -> None:
     """Otherwise the old hardware's records would count for the new, which is never measured."""
     planned = {(job.target, plan.framework_of(job)) for job in plan.jobs.values()}
+    listed = {name: set(target.nodelist) for name, target in plan.targets.items()}
     for record in stored:
         target = plan.targets.get(record.target.name)
         if target is None:
             continue
-        if target.nodelist and not set(record.nodes) <= set(target.nodelist):
+        if target.nodelist and not set(record.nodes) <= listed[target.name]:
             raise InputError(
                 f"run '{plan.run}' has measured the target '{target.name}' on "
                 f"{hostlist.compress(record.nodes)}, which its `nodelist` now leaves out; "

@@ -11,21 +11,34 @@ from gresbench.keys.benchmark import Benchmark
 from gresbench.suites.planning import NotApplicable, Settings, Skipped, planning_of
 
 
+def sizes_of(benchmark: Benchmark, target: Target) -> list[tuple[int, int]]:
+    """The devices over all nodes, and the nodes, at which the entry is measured."""
+    per_node, wanted = target.devices_per_node, set(benchmark.devices or ())
+    usable = per_node if wanted else planning_of(benchmark.suite).device_counts(per_node)
+    sizes, most = [(count, 1) for count in usable] if 1 in target.nodes else [], max(per_node)
+    sizes += [(nodes * most, nodes) for nodes in target.nodes if nodes > 1]
+    return [(count, nodes) for count, nodes in sizes if count in wanted or not wanted]
+
+
+def count_settings(benchmark: Benchmark, stop_at: int) -> int:
+    """The entry's cases at one size, including those that are skipped or equal."""
+    spelled_out = map(planning_of(benchmark.suite).spell_out, _combinations(benchmark))
+    return sum(1 for _ in itertools.islice(itertools.chain.from_iterable(spelled_out), stop_at))
+
+
 def expand(benchmark: Benchmark, target: Target) -> tuple[list[Case], list[str]]:
     """The entry's cases on a target, and what had to be skipped."""
-    suite, per_node = planning_of(benchmark.suite), target.devices_per_node
-    usable = per_node if benchmark.devices else suite.device_counts(per_node)
-    sizes = [(count, 1) for count in usable if 1 in target.nodes]
-    sizes += [(nodes * max(per_node), nodes) for nodes in target.nodes if nodes > 1]
+    suite, sizes = planning_of(benchmark.suite), sizes_of(benchmark, target)
     if benchmark.devices:
-        sizes = [(count, nodes) for count, nodes in sizes if count in benchmark.devices]
+        measured = dict(sizes)
         skipped = [
             f"skips {count} devices, which is not in devices_per_node"
             for count in benchmark.devices
-            if count not in dict(sizes)
+            if count not in measured
         ]
     else:
-        unused = (count for count in per_node if count not in usable)
+        usable = set(suite.device_counts(target.devices_per_node))
+        unused = (count for count in target.devices_per_node if count not in usable)
         skipped = [f"skips {count} devices, unless `devices` asks for them" for count in unused]
     cases = []
     for settings in _effective_settings(benchmark):

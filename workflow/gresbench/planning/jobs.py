@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,32 +18,39 @@ from gresbench.suites.planning import planning_of
 
 _MINUTES_PER_SEARCH = 30  # about ten batch sizes, each built and compiled afresh
 
+DevicesByNode = dict[str | None, int]  # for `each_node` and `each_device`. None is this machine
+
+
+def count(cases: list[Case], repeats: int, devices: DevicesByNode) -> int:
+    """How many `jobs_of` would give."""
+    places = max(len(devices), 1)
+    return repeats * sum(places if group[0].nodes == 1 else 1 for _, group in _groups(cases))
+
 
 def jobs_of(
     target: Target,
     cases: list[Case],
     repeats: int,
-    survey: Survey,
-    earlier: list[Record],
+    devices: DevicesByNode,
+    previous: list[Record],
     compile_minutes: dict[str, int],
 ) -> Iterator[Job]:
-    """`earlier` holds the measurements whose hosts are to be used again, if any.
+    """`previous` holds the measurements whose hosts are to be used again, if any.
 
     Each job of a framework gets its `compile_minutes`, since any may be the first to start.
     """
-    previous = _records_of(target, earlier) if earlier and target.partition else []
-    devices = _devices_by_node(target, survey, previous)
+    groups, hosts = list(_grouped(target.name, cases, compile_minutes)), _UsedHosts(previous)
     for repeat in range(1, repeats + 1):
-        for job in _grouped(target.name, cases, repeat, compile_minutes):
+        for group in groups:
+            job = replace(group, name=f"{group.name}-r{repeat}", repeat=repeat)
             if job.nodes == 1 and devices:
                 yield from _on_each_node(job, target, devices)
             else:
-                yield replace(job, hosts=_hosts_of(job, previous))
+                yield replace(job, hosts=hosts.of(job))
 
 
-def _grouped(
-    target: str, cases: list[Case], repeat: int, compile_minutes: dict[str, int]
-) -> Iterator[Job]:
+def _grouped(target: str, cases: list[Case], compile_minutes: dict[str, int]) -> Iterator[Job]:
+    """Each named by its stem, without a repeat."""
     for stem, group in _groups(cases):
         allowed = [
             (planning_of(case.suite).minutes(case) or MINUTES_PER_CASE)
@@ -52,7 +59,7 @@ def _grouped(
         ]
         ids, first = [case.id for case in group], group[0]
         minutes = math.ceil((sum(allowed) + compile_minutes.get(first.framework, 0)) / len(group))
-        yield Job(target, f"{stem}-r{repeat}", repeat, first.devices, ids, minutes, first.nodes)
+        yield Job(target, stem, 1, first.devices, ids, minutes, first.nodes)
 
 
 def _groups(cases: list[Case]) -> Iterator[tuple[str, list[Case]]]:
@@ -72,10 +79,8 @@ def _groups(cases: list[Case]) -> Iterator[tuple[str, list[Case]]]:
             yield f"{stem}-on-{dataset}" if dataset and len(by_dataset) > 1 else stem, group
 
 
-def _devices_by_node(
-    target: Target, survey: Survey, previous: list[Record]
-) -> dict[str | None, int]:
-    """For `each_node` and `each_device`, with nodes that are down. None is this machine."""
+def devices_by_node(target: Target, survey: Survey, previous: list[Record]) -> DevicesByNode:
+    """With nodes that are down. Empty without `each_node` and `each_device`."""
     is_gpu, most = target.device_kind == "gpu", max(target.devices_per_node)
     if not target.each_node:
         return {None: max(most, gpus.count() if is_gpu else 0)} if target.each_device else {}
@@ -88,7 +93,7 @@ def _devices_by_node(
     return {name: counts.get(name, most) for name in sorted(names)}
 
 
-def _on_each_node(job: Job, target: Target, devices: dict[str | None, int]) -> Iterator[Job]:
+def _on_each_node(job: Job, target: Target, devices: DevicesByNode) -> Iterator[Job]:
     for node, count in devices.items():
         name = f"{job.name}@{node}"
         pinned = replace(job, name=name, hosts=[node], on_node=node) if node else job
@@ -105,8 +110,10 @@ def measurements_in(run: Path) -> list[Record]:
     return sorted(found, key=lambda record: record.repeat)
 
 
-def _records_of(target: Target, earlier: list[Record]) -> list[Record]:
+def records_of(target: Target, earlier: list[Record]) -> list[Record]:
     """The records of the target with this name, or else with this partition and GPU type."""
+    if not (earlier and target.partition):
+        return []
     place = (target.partition, target.gpu_type)
     same_name = [record for record in earlier if record.target.name == target.name]
     previous = same_name or [
@@ -118,13 +125,31 @@ def _records_of(target: Target, earlier: list[Record]) -> list[Record]:
     return previous
 
 
-def _hosts_of(job: Job, previous: Iterable[Record]) -> list[str]:
+class _UsedHosts:
     """The hosts of the same repeat. Further repeats and new cases take the used hosts in turn."""
-    same_node_count = [record for record in previous if record.case.nodes == job.nodes]
-    same_cases = [record for record in same_node_count if record.case.id in job.case_ids]
-    for record in same_cases:
-        if record.repeat == job.repeat:
-            return record.nodes
-    large_enough = [record for record in same_node_count if record.case.devices >= job.devices]
-    used = list(dict.fromkeys(tuple(record.nodes) for record in same_cases or large_enough))
-    return list(used[(job.repeat - 1) % len(used)]) if used else []
+
+    def __init__(self, previous: list[Record]) -> None:
+        self._previous = previous
+        self._by_case: dict[str, list[int]] = defaultdict(list)
+        for index, record in enumerate(previous):
+            self._by_case[record.case.id].append(index)
+        self._by_group: dict[str, tuple[dict[int, list[str]], list[tuple[str, ...]]]] = {}
+
+    def of(self, job: Job) -> list[str]:
+        if (group := job.case_ids[0]) not in self._by_group:  # a case is in one group only
+            self._by_group[group] = self._look_up(job)
+        by_repeat, used = self._by_group[group]
+        if job.repeat in by_repeat:
+            return by_repeat[job.repeat]
+        return list(used[(job.repeat - 1) % len(used)]) if used else []
+
+    def _look_up(self, job: Job) -> tuple[dict[int, list[str]], list[tuple[str, ...]]]:
+        indices = sorted(index for case in job.case_ids for index in self._by_case.get(case, ()))
+        same_cases = [self._previous[index] for index in indices]
+        usable = same_cases or [
+            record
+            for record in self._previous
+            if record.case.nodes == job.nodes and record.case.devices >= job.devices
+        ]
+        by_repeat = {record.repeat: record.nodes for record in reversed(same_cases)}
+        return by_repeat, list(dict.fromkeys(tuple(record.nodes) for record in usable))

@@ -80,7 +80,7 @@ def _chosen(loaded: Loaded, discovered: Settings) -> dict[str, Settings]:
         lower, higher = (user_defaults, keys) if config.targets else (keys, user_defaults)
         return _layered(site_defaults, lower, higher)
 
-    wanted = config.only_targets or targets
+    wanted = set(config.only_targets or targets)
     return {name: settings(target) for name, target in targets.items() if name in wanted}
 
 

@@ -7,36 +7,76 @@ SLURM: it refuses n[01-100], reads n1[8-10] as 93 nodes, and writes n[1-2]-ib, w
 import itertools
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-_MOST_NODES = 100_000
+MOST_NODES = 100_000
+LONGEST_NAME = 255
 _ENTRY = re.compile(r"(?:[\w.-]|\[\d+(?:-\d+)?(?:,\d+(?:-\d+)?)*\])+", re.ASCII)
+
+
+class TooLargeError(ValueError):
+    pass
 
 
 def expand(text: str) -> list[str]:
     """The names, in the order given. Raises ValueError with a message for the user."""
+    count(text)
     names: list[str] = []
-    for entry in re.findall(r"(?:[^,\[]|\[[^\]]*\]?)+", re.sub(r"\s*,\s*", ",", text.strip())):
-        if not _ENTRY.fullmatch(entry) or entry[0] in ".-":
-            raise ValueError(f"'{entry}' is not a list of nodes, such as gpu[01-04],gpu07")
-        pieces = re.split(r"\[(.*?)\]", entry)
+    for pieces in _entries(text):
         choices = [_numbers(part) if index % 2 else [part] for index, part in enumerate(pieces)]
-        if math.prod(map(len, choices)) > _MOST_NODES:
-            raise ValueError(f"'{entry}' names too many nodes")
         names += map("".join, itertools.product(*choices))
     return list(dict.fromkeys(names))
 
 
-def _numbers(ranges: str) -> list[str]:
-    numbers: list[str] = []
-    for first, _, last in (part.partition("-") for part in ranges.split(",")):
-        span = range(int(first), int(last or first) + 1)
-        if not span or span.stop - span.start > _MOST_NODES:
-            raise ValueError(
-                f"[{ranges}] must count upwards, through at most {_MOST_NODES:,} nodes"
+def count(text: str) -> int:
+    """Without writing the names out. One that is given twice counts twice."""
+    total = 0
+    for pieces in _entries(text):
+        longest = sum(
+            max(map(len, re.split("[,-]", part))) if index % 2 else len(part)
+            for index, part in enumerate(pieces)
+        )
+        if longest > LONGEST_NAME:
+            raise TooLargeError(
+                f"'{_start_of(text)}' has a name of {longest:,} characters, and the limit is "
+                f"{LONGEST_NAME}; put commas between names"
             )
-        numbers += (str(number).zfill(len(first)) for number in span)
-    return numbers
+        total += math.prod(
+            sum(span.stop - span.start for span, _ in _spans(ranges)) for ranges in pieces[1::2]
+        )
+    if total > MOST_NODES:
+        raise TooLargeError(
+            f"'{_start_of(text)}' names {total:,} nodes, and the limit is {MOST_NODES:,}; "
+            "check its ranges"
+        )
+    return total
+
+
+def _entries(text: str) -> Iterator[list[str]]:
+    """Each one's text, in turn with what is in its brackets."""
+    tight = ",".join(part.strip() for part in text.split(","))
+    for entry in re.findall(r"(?:[^,\[]+|\[[^\]]*\]?)+", tight):
+        if not _ENTRY.fullmatch(entry) or entry[0] in ".-":
+            raise ValueError(
+                f"'{_start_of(entry)}' is not a list of nodes, such as gpu[01-04],gpu07"
+            )
+        yield re.split(r"\[(.*?)\]", entry)
+
+
+def _spans(ranges: str) -> Iterator[tuple[range, int]]:
+    """Each with the width of its numbers."""
+    for first, _, last in (part.partition("-") for part in ranges.split(",")):
+        if not (span := range(int(first), int(last or first) + 1)):
+            raise ValueError(f"[{_start_of(ranges)}] must count upwards")
+        yield span, len(first)
+
+
+def _numbers(ranges: str) -> list[str]:
+    return [str(number).zfill(width) for span, width in _spans(ranges) for number in span]
+
+
+def _start_of(text: str) -> str:
+    return text if len(text) <= 60 else f"{text[:60]}..."
 
 
 def compress(names: Iterable[str]) -> str:

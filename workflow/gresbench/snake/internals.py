@@ -11,6 +11,7 @@ from typing import Any
 
 import snakemake.cli
 
+from gresbench.config.reading import read_setting
 from gresbench.core.errors import tell
 
 REACHES = {
@@ -36,11 +37,17 @@ def parse_arguments(arguments: list[str]) -> Any:
 
 
 def parse_config(settings: list[str] | None) -> dict[str, Any]:
+    for setting in settings or ():
+        read_setting(setting)  # for its checks
     return dict(snakemake.cli.parse_config(settings) or {})
 
 
 def profile_file(name: str) -> Path:
     return Path(snakemake.cli.get_profile_dir(name)[1])
+
+
+def has_profile(name: str) -> bool:
+    return snakemake.cli.get_profile_dir(name) is not None
 
 
 def is_main_process(workflow: Any) -> bool:

@@ -6,9 +6,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from gresbench.config.load import read_file
 from gresbench.core.errors import InputError
-from gresbench.snake import internals
+from gresbench.snake import internals, precheck
 from gresbench.snake.driver import output
 from gresbench.snake.driver.detach import run_detached
 from gresbench.snake.request import read_request, with_our_executor
@@ -32,7 +31,7 @@ def run(options: list[str]) -> int:
     if arguments.snakefile is None and not Path("Snakefile").exists():
         raise InputError("there is no Snakefile here; make a working folder: gresbench init DIR")
     for path in arguments.configfile or ():
-        read_file(Path(path))  # Snakemake reads it first, and its errors name no line
+        precheck.require_readable_by_snakemake(Path(path))
     request = read_request(options)
     if request.names_old_executor:
         options = with_our_executor(options)

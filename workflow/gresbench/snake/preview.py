@@ -54,7 +54,10 @@ def show(options: list[str]) -> int:
     for note in (*notes, *earlier_methods.notes(plan, attempts)):
         console.print(f"Note: {note}")
     expected = expected_times(plan, pending, attempts, RESULTS, survey if nodes else None)
-    hours = {name: _hours(plan, name, pending, expected, nodes) for name in plan.targets}
+    by_target: dict[str, list[Job]] = {name: [] for name in plan.targets}
+    for job in pending:
+        by_target[job.target].append(job)
+    hours = {name: _hours(plan, name, jobs, expected, nodes) for name, jobs in by_target.items()}
     console.print("", _costs(plan, hours), "", *_sources(hours), sep="\n")
     environments = (f"Environment: {messages.describe(chosen)}" for chosen in needed)
     console.print(*environments, *_disk(plan), *_sbatch_lines(plan, pending), "", sep="\n")
@@ -90,13 +93,14 @@ class _Hours:
 
 
 def _hours(
-    plan: Plan, target: str, pending: list[Job], expected: dict[str, list[Part]], nodes: list[Node]
+    plan: Plan, target: str, jobs: list[Job], expected: dict[str, list[Part]], nodes: list[Node]
 ) -> _Hours:
     limits: list[float | None] = []
     parts: dict[Source, list[float | None]] = defaultdict(list)
     details: dict[Source, set[str]] = defaultdict(set)
-    for job in (job for job in pending if job.target == target):
-        devices, minutes = _devices_held(plan.targets[target], job, nodes), plan.time_limit(job)
+    whole_node = _whole_node(plan.targets[target], nodes)
+    for job in jobs:
+        devices, minutes = job.nodes * whole_node or job.devices, plan.time_limit(job)
         limits.append(minutes and devices * minutes / 60)
         for part in expected[job.id]:
             parts[part.source].append(part.seconds and devices * part.seconds / 3600)
@@ -140,12 +144,12 @@ def _sources(hours: dict[str, _Hours]) -> Iterator[str]:
             yield f"Expected on {name}: {'; '.join(phrases)}"
 
 
-def _devices_held(target: Target, job: Job, nodes: list[Node]) -> int:
-    """The devices that a job keeps from others: with `exclusive`, all those of its nodes."""
+def _whole_node(target: Target, nodes: list[Node]) -> int:
+    """With `exclusive`, a job keeps all of a node's devices from others. Otherwise 0."""
     if not ((target.exclusive or target.gpus_by_node) and target.device_kind == "gpu"):
-        return job.devices
+        return 0
     similar = (n for n in nodes if n.partition == target.partition and n.count(target.gpu_type))
-    return job.nodes * max([*target.devices_per_node, *(node.count(None) for node in similar)])
+    return max([*target.devices_per_node, *(node.count(None) for node in similar)])
 
 
 def _sum(values: list[float | None]) -> float | None:

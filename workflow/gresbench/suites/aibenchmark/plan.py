@@ -54,7 +54,7 @@ PLANNING = Planning(
     _case,
     _spell_out,
     # One GPU, as in the original, and all of them at once.
-    device_counts=lambda counts: [count for count in counts if count in (1, max(counts))],
+    device_counts=lambda counts: sorted({1, max(counts)} & set(counts)),
     group=lambda _case: "",  # a score is made of tests that ran on the same devices
     minutes=lambda case: (
         _MINUTES_PER_TEST * math.ceil((AiOptions.of(case).steps or 1) / catalog.STEPS)

@@ -23,7 +23,7 @@ def _definition(text: str) -> str:
     return f"{values.expanded_path(path)}:{function}"
 
 
-Function = Annotated[str, AfterValidator(_definition)]
+Function = Annotated[values.Text, AfterValidator(_definition)]
 
 
 class CustomBenchmark(BatchedBenchmark):

@@ -9,6 +9,7 @@ from gresbench.core.case import CEILING, SYNTHETIC, Case
 from gresbench.core.errors import InputError
 from gresbench.data.sources import SAMPLE
 from gresbench.keys.benchmark import Benchmark
+from gresbench.keys.limits import shortened
 from gresbench.keys.section import Many
 from gresbench.keys.values import Name, one_of
 from gresbench.suites.hardware import catalog
@@ -20,9 +21,9 @@ _MINUTES = 3
 
 def _size(value: Any) -> str:
     """In its shortest form, so that 1024K and 1M are one case."""
-    found = re.fullmatch(r"(\d+) ?([KMG])(?:i?B)?", str(value).strip(), re.IGNORECASE)
+    found = re.fullmatch(r"(\d{1,20}) ?([KMG])(?:i?B)?", str(value).strip(), re.IGNORECASE)
     if not found or not 0 < (size := int(found[1]) * catalog.PREFIXES[found[2].upper()]) <= 2**32:
-        raise ValueError(f"'{value}' must be a size from 1K to 4G, such as 64K or 256M")
+        raise ValueError(f"'{shortened(value)}' must be a size from 1K to 4G, such as 64K or 256M")
     prefix = next(unit for unit in reversed(catalog.PREFIXES) if size % catalog.PREFIXES[unit] == 0)
     return f"{size // catalog.PREFIXES[prefix]}{prefix}"
 

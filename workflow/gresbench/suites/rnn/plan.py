@@ -10,7 +10,7 @@ from pydantic import BeforeValidator
 from gresbench.core.case import SYNTHETIC, Case
 from gresbench.core.errors import InputError
 from gresbench.data import text
-from gresbench.keys import values
+from gresbench.keys import limits, values
 from gresbench.keys.benchmark import Benchmark, Mode
 from gresbench.keys.section import Many
 from gresbench.keys.values import Amount, Count, Name, one_of
@@ -25,12 +25,13 @@ _MINUTES_PER_EPOCH = 5  # of the synthetic text, at the default size, on one CPU
 def _shape(value: Any) -> str:
     if isinstance(value, str) and value in catalog.GRIDS:
         return value
-    sizes = re.split(r"\s*[xX\u00d7]\s*", str(value).strip())
-    if len(sizes) != 4 or not all(size.isdecimal() and int(size) for size in sizes):
+    sizes = [size.strip() for size in re.split(r"[xX\u00d7]", str(value))]
+    if len(sizes) != 4 or not all(size.isdecimal() and float(size) for size in sizes):
         raise ValueError(
-            f"'{value}' must be batch x steps x input x hidden, such as 64x25x512x512, "
-            f"or one of the grids {', '.join(catalog.GRIDS)}"
+            f"'{limits.shortened(value)}' must be batch x steps x input x hidden, "
+            f"such as 64x25x512x512, or one of the grids {', '.join(catalog.GRIDS)}"
         )
+    limits.check(max(map(float, sizes)), limits.COUNT, "has a size of {}", "give a smaller one")
     return "x".join(str(int(size)) for size in sizes)
 
 
@@ -48,7 +49,7 @@ class RnnBenchmark(Benchmark):
     """Training is the forward and backward pass. Omitted: both, but `latency` only infers."""
     shape: Many[ShapeOrGrid] | None = None
     """Batch x steps x input x hidden, or a grid: throughput, latency, deepspeech2. Omitted: all."""
-    layers: Many[Count] | None = None
+    layers: Many[values.LayerCount] | None = None
     """Omitted: 1; in deepspeech2, also 5 bidirectional ones; in a language model, 3."""
     bidirectional: Many[bool] | None = None
     """Give each layer a twin that runs backwards."""
