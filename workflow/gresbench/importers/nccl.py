@@ -133,8 +133,7 @@ def _setup(test: Test, whole: list[_Result], test_id: str, remarks: list[str]) -
     ranks = len(test.ranks) // groups if is_listed else None  # that exchange with one another
     names = _collectives(test, signs, ranks)
     known = [name for name in names if name in COLLECTIVES]
-    is_checkable = signs and ranks and ranks > 1 and known
-    if is_checkable and signs and ranks and not nccl_collectives.fits(known[0], signs, ranks):
+    if signs and ranks and known and not nccl_collectives.fits(known[0], signs, ranks):
         ranks = None  # the end of the list was cut out
     options = {**test.settings, "groups": groups if groups > 1 else None}
     notes = [f"{(test.library or '').upper()} {test.version}"] if test.version else []

@@ -13,7 +13,7 @@ class Collective(NamedTuple):
 
     def factor(self, ranks: int) -> float:
         """Bus bandwidth over algorithm bandwidth."""
-        return self.passes * (ranks - 1) / ranks or 1
+        return self.passes * (ranks - 1) / ranks if self.passes else 1
 
 
 COLLECTIVES = {

@@ -110,17 +110,23 @@ def tests(lines: list[str]) -> list[Test]:
         test = by_label.get(label) or (found[-1] if found else None)
         stage = _stage(line)
         if stage and (test is None or label not in by_label or stage <= test.stage):
+            if test and label in by_label and stage == 4 and not test.rows:
+                raise _mixed(number)  # two headings, with no row between them
             test = by_label[label] = _started(number, command)
             found.append(test)
             command = ""
-        is_error = crashes.is_error(line) or "Test " in line
-        if not (stage or is_error) and "concluded" not in line and _PROGRAM.search(line):
+        is_error = crashes.is_error(line)
+        if not (stage or is_error) and _is_command(line):
             command = line
         elif test:
             test.stage = stage or test.stage
             rows += _read(test, line, number)
             if is_error:
-                test.errors += [crashes.Error(line, lines, number)] * crashes.is_error(line)
+                test.errors.append(crashes.Error(line, lines, number))
+        elif "." in line and (row := _ROW.search(line)) and len(_cells(line[row.end() :])) > 3:
+            raise NotUnderstood(
+                f"line {number}: a row of nccl-tests with no heading above it; import the whole log"
+            )
         if rows + len(found) > MOST_ROWS:
             raise NotUnderstood(
                 f"holds more than the limit of {MOST_ROWS:,} rows; split it between two tests"
@@ -136,6 +142,13 @@ def _stage(line: str) -> int:
     if "# Using devices" in line:
         return 3
     return 4 if "busbw" in line and _HEADING.search(line) else 0
+
+
+def _is_command(line: str) -> bool:
+    """The test's last line names its program too, and so may a message of NCCL or of a crash."""
+    if "_perf" not in line or "concluded" in line:
+        return False
+    return bool(_PROGRAM.search(line)) and not (_NCCL_MESSAGE.search(line) or "(+0x" in line)
 
 
 def _started(number: int, command: str) -> Test:
@@ -234,7 +247,6 @@ def _cells(text: str) -> list[str]:
 
 def _mixed(number: int) -> NotUnderstood:
     return NotUnderstood(
-        f"line {number}: nccl-tests output comes after the end of its test, so the lines of "
-        "several tests are mixed, or a heading is lost; give each test a file of its own, or "
-        "use srun --label"
+        f"line {number}: this nccl-tests output is out of order, so the lines of several tests "
+        "are mixed, or a heading is lost; give each test a file of its own, or use srun --label"
     )

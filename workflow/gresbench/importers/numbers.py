@@ -36,3 +36,12 @@ def read(cell: str, mark: str | None) -> float:
     if not values or values[0] < 1e-9:
         raise ValueError("is not a number above zero; write one such as 1234.5")
     return values[0]
+
+
+def read_count(cell: str, mark: str | None) -> int:
+    """A count is whole, so 1,024 has one reading. 1,000 still has two."""
+    whole = [value for value in _values_by_mark(cell).values() if value >= 1 and value.is_integer()]
+    value = whole[0] if len(whole) == 1 and mark is None else read(cell, mark)
+    if not value.is_integer():
+        raise ValueError("is not whole")
+    return int(value)

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 from gresbench.core.case import SYNTHETIC, short_hash
 from gresbench.core.errors import suggestion
-from gresbench.importers import numbers, table_layout
+from gresbench.importers import numbers, table_headings, table_layout
 from gresbench.importers.reading import (
     PRECISIONS,
     Measurement,
@@ -16,63 +16,110 @@ from gresbench.importers.reading import (
     Spelling,
     safe_name,
 )
-from gresbench.importers.table_layout import Row
+from gresbench.importers.table_headings import PRICE
+from gresbench.importers.table_layout import BLANKS, Row
+from gresbench.results.pooling import grouped
 from gresbench.suites.cnn import catalog as cnn
 
 TOOL = "table"
 _COUNTS = ("devices", "nodes", "batch_size", "global_batch_size")
 _MODES = {"training": "training", "train": "training", "inference": "inference"}
 _FAILURES = ("oom", "diverged", "unsupported", "wrong_device", "timeout", "failed", "incomplete")
-_BLANKS = ("", "-", "\u2013", "\u2014", "n/a", "na", "#n/a", "null", "none", "nan", "?")
-_CNN_MODELS = {re.sub("[-_ ]", "", name): name for name in cnn.MODELS}
-_CNN_MODELS |= {"inceptionv3": "inception3", "inceptionv4": "inception4"}
+_NUMBERS = ("throughput", *_COUNTS, PRICE, "latency_ms")
+_FOOTNOTE = "footnote"  # among a row's cells, the marks that its numbers had
 _DEFAULT_UNITS = {cnn.SUITE: cnn.UNIT}  # by suite
 _NAME_COLUMNS = ("target", "suite", "model", "data", "options")
 
 
 def parse(lines: list[str]) -> list[Reading]:
-    rows = table_layout.rows(lines)
-    if rows is None:
+    remarks: list[str] = []
+    laid_out = table_layout.rows(lines, remarks)
+    if laid_out is None:
         return []
-    if not rows:
-        raise NotUnderstood("is a table with no rows under its header")
-    marks = {
-        key: numbers.decimal_mark(row.cells.get(key, "") for row in rows)
-        for key in ("throughput", *_COUNTS)
-    }
+    if not laid_out:
+        raise NotUnderstood("; ".join(["is a table with no rows under its header", *remarks]))
+    rows = list(map(_tidied, laid_out))
+    marks = {header: _marks(alike) for header, alike in grouped(rows, lambda r: r.header).items()}
     readings = []
     copies: Counter[str] = Counter()
     first_of_case: dict[str, Row] = {}
-    for raw_row in rows:
-        filled = {key: cell for key, cell in raw_row.cells.items() if cell.lower() not in _BLANKS}
-        row = raw_row._replace(cells=filled)
-        measurement, version = _measurement(row, marks), row.cells.get("version")
+    for row in rows:
+        measurement, version = _measurement(row, marks[row.header]), row.cells.get("version")
         stated = {k: str(v).lower() for k, v in measurement.columns.items() if v is not None}
         case = {k: stated[k] for k in stated.keys() - {"throughput", "status", "message", "host"}}
-        pool = short_hash([case, measurement.options, version])
+        pool = short_hash([case, measurement.options, version, row.cells.get("driver", "").lower()])
         _check_alike(first_of_case.setdefault(pool, row), row)
         content = short_hash([stated, measurement.options, version])
         copies[content] += 1  # two repeats can give the same figure
         evidence = [[content, copies[content]]]
+        measurement.columns |= _details(row, marks[row.header])
         readings.append(Reading(TOOL, row.line, evidence, [measurement], version))
+    if marked := [row for row in rows if _FOOTNOTE in row.cells]:
+        remarks.append(f"footnotes are not read, such as that of line {marked[0].line}")
+    readings[0].remarks = list(dict.fromkeys(remarks))
     return readings
 
 
+def _tidied(row: Row) -> Row:
+    """Without blank cells, and with footnote marks taken off the numbers."""
+    cells = {key: cell for key, cell in row.cells.items() if cell.lower() not in BLANKS}
+    for key in _NUMBERS:
+        text, mark = table_headings.without_footnote(cells.get(key, ""))
+        if mark:
+            cells[key], cells[_FOOTNOTE] = text, cells.get(_FOOTNOTE, "") + mark
+    if currency := table_headings.currency_in(cells.get(PRICE, "")):
+        cells[PRICE] = table_headings.CURRENCY.sub("", cells[PRICE]).strip()
+        cells.setdefault("cost_unit", currency)
+    return row._replace(cells=cells)
+
+
+def _marks(rows: list[Row]) -> dict[str, str | None]:
+    return {key: numbers.decimal_mark({row.cells.get(key, "") for row in rows}) for key in _NUMBERS}
+
+
 def _check_alike(first: Row, row: Row) -> None:
+    lines = f"lines {first.line} and {row.line} would be pooled, but"
+    if first.section != row.section:
+        title = row.section.title[:60]
+        raise NotUnderstood(
+            f"{lines} the text '{title}' stands between them; add a column 'options' that keeps "
+            "them apart, or put them in one table with no text between to pool them"
+        )
     for heading in sorted(first.others | row.others):
         if first.others.get(heading) != row.others.get(heading):
             raise NotUnderstood(
-                f"lines {first.line} and {row.line} would be pooled, but differ in '{heading}'; "
+                f"{lines} differ in '{heading}'; "
                 "head that column 'options' to keep them apart, or 'notes' to pool them"
             )
+    if first.cells.get(_FOOTNOTE) != row.cells.get(_FOOTNOTE):
+        raise NotUnderstood(
+            f"{lines} differ in their footnote marks; say what differs in a column 'options' to "
+            "keep them apart, or remove the marks to pool them"
+        )
+    if any(first.cells.get(key) != row.cells.get(key) for key in (PRICE, "cost_unit")):
+        raise NotUnderstood(
+            f"{lines} differ in their price; give both one price, or different targets"
+        )
+
+
+def _details(row: Row, marks: dict[str, str | None]) -> dict[str, Any]:
+    """These are no part of a row's id, which must stay as it was when they were not read."""
+    details: dict[str, Any] = {key: row.cells.get(key) for key in ("driver", "slurm_job_id")}
+    for key in (PRICE, "latency_ms"):
+        if key in row.cells:
+            details[key] = _number(row, key, marks[key])
+    return details | {"cost_unit": row.cells.get("cost_unit") if PRICE in details else None}
 
 
 def _measurement(row: Row, marks: dict[str, str | None]) -> Measurement:
     cells = row.cells
     written = {key: cells.get(key, "") for key in _NAME_COLUMNS}
     written |= {key: "" for key, cell in written.items() if not cell.strip("-")}  # as in --
-    if known := _CNN_MODELS.get(re.sub("[-_ ]", "", _required(row, "model").lower())):
+    if known := table_headings.cnn_model(_required(row, "model")):
         written["model"] = known
+    elif meant := table_headings.cnn_model(table_headings.without_footnote(cells["model"])[0]):
+        fix = "remove the mark, and say what differs in a column 'options'"
+        _refuse(row, "model", f"ends in a footnote mark, and would be taken for {meant}; {fix}")
     names = {key: safe_name(cell.lower()) for key, cell in written.items()}
     suite = names["suite"] or (cnn.SUITE if known else "custom")
     _required(row, "mode")
@@ -102,6 +149,8 @@ def _measurement(row: Row, marks: dict[str, str | None]) -> Measurement:
         "unit": None if unit == cnn.UNIT else unit.removesuffix("/s"),
     }
     notes = [cells["notes"]] if "notes" in cells else []
+    if _FOOTNOTE in cells:
+        notes.append(f"has the footnote {cells[_FOOTNOTE]} in its table")
     spellings = [Spelling(key, names[key], written[key]) for key in _NAME_COLUMNS]
     if re.fullmatch(r"[kmgt]i?b/s", unit):  # here letter case matters: GB/s is not Gb/s
         meaning = "bytes" if "B" in cells["unit"] else "bits"
@@ -112,7 +161,7 @@ def _measurement(row: Row, marks: dict[str, str | None]) -> Measurement:
 def _unit(row: Row, suite: str) -> str:
     if "unit" not in row.cells and suite in _DEFAULT_UNITS:
         return _DEFAULT_UNITS[suite]
-    unit = table_layout.unit_of(_required(row, "unit"))
+    unit = table_headings.unit_of(_required(row, "unit"))
     return unit or _refuse(row, "unit", "is not a total rate; use one such as images/s")
 
 
@@ -121,8 +170,7 @@ def _sizes(row: Row, marks: dict[str, str | None]) -> dict[str, Any]:
     counts = {}
     for key in _COUNTS:
         if key in row.cells:
-            value = _number(row, key, marks[key])
-            counts[key] = int(value) if value.is_integer() else _refuse(row, key, "is not whole")
+            counts[key] = int(_number(row, key, marks[key]))
     devices = counts["devices"]
     if devices % counts.setdefault("nodes", 1):
         _refuse(row, "devices", "does not divide among the nodes; give the total over all nodes")
@@ -148,7 +196,7 @@ def _outcome(row: Row, mark: str | None) -> dict[str, Any]:
 
 def _number(row: Row, key: str, mark: str | None) -> float:
     try:
-        return numbers.read(row.cells[key], mark)
+        return (numbers.read_count if key in _COUNTS else numbers.read)(row.cells[key], mark)
     except ValueError as error:
         raise _refusal(row, key, str(error)) from None
 
