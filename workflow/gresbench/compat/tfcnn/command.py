@@ -1,12 +1,12 @@
 """Runs one tf_cnn_benchmarks command line in this process."""
 
-import sys
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gresbench.compat.tfcnn import flags, log
+from gresbench.compat.tfcnn import flags, launchers, log, usage
 from gresbench.core import files
-from gresbench.core.errors import CaseError, InputError
+from gresbench.core.errors import CaseError, InputError, tell
 from gresbench.core.interfaces import DeviceRequest
 from gresbench.data.shards import Split, open_split
 from gresbench.frameworks.tensorflow import open_session
@@ -20,22 +20,21 @@ if TYPE_CHECKING:
 
 
 def main(arguments: list[str]) -> None:
-    if {"-h", "-help", "--help", "--helpfull", "--helpshort"} & set(arguments):
-        print(f"usage: gresbench tf-cnn FLAGS\n\n{flags.help_text()}")
+    if usage.is_asked_for(arguments):
+        print(usage.text())
         return
-    request = flags.parse(arguments)
-    for name in request.ignored:
-        _note(f"--{name} is ignored; it cannot change the result")
+    request = flags.parse(arguments, launchers.detect(os.environ))
+    for remark in request.remarks:
+        tell(remark)
+    if request.only_check:
+        return
     split = None
     if request.data_dir:
         split = open_split(request.data_dir, "validation" if request.evaluate else "train")
     if request.case.training and request.case.train_dir:
         files.make_writable_folder(Path(request.case.train_dir), "--train_dir")
+    os.environ.update(request.variables)
     benchmark(request, _open_devices(request), split)
-
-
-def _note(text: str) -> None:
-    print(f"gresbench: {text}", file=sys.stderr)
 
 
 def _open_devices(request: flags.Request) -> "Devices":
@@ -45,16 +44,21 @@ def _open_devices(request: flags.Request) -> "Devices":
     shares = cpus.deal(cores, count, cpus.fair_share(cores, count)) if kind == "cpu" else []
     if shares is None:
         raise InputError(f"--num_gpus={count} with --device=cpu needs at least {count} CPUs")
+    if shares and request.intra_threads > len(shares[0]):
+        tell(
+            f"--num_intra_threads={request.intra_threads} is more than a device's "
+            f"{len(shares[0])} CPU(s), which may lower the figure"
+        )
     wanted = DeviceRequest(kind, count, cpus=shares, settings=SUITE.settings[case.framework])
     try:
-        return open_session(case, wanted)
+        return open_session(case, wanted, intra=request.intra_threads, inter=request.inter_threads)
     except CaseError as error:
         raise CaseError(error.status, f"{error}. To measure CPUs, pass --device=cpu") from None
 
 
 def benchmark(request: flags.Request, devices: "Devices", split: Split | None) -> None:
+    from gresbench.compat.tfcnn.tensorflow import RequestedClassifier
     from gresbench.frameworks.tensorflow import checkpoints, precision
-    from gresbench.suites.cnn.tensorflow import Classifier
 
     case, options = request.case, CnnOptions.of(request.case)
     checkpoint = checkpoints.latest(Path(case.train_dir)) if case.train_dir else None
@@ -62,7 +66,7 @@ def benchmark(request: flags.Request, devices: "Devices", split: Split | None) -
         raise InputError(f"--eval needs a checkpoint, and {case.train_dir} holds none")
     data_format = precision.usable_data_format(options.data_format, devices, xla=options.xla)
     if data_format != options.data_format:
-        _note(f"computing in {data_format}: on CPUs, {options.data_format} needs --xla")
+        tell(f"computing in {data_format}: on CPUs, {options.data_format} needs --xla")
     label = " (synthetic)" if split is None else " (generated)" if split.generated else ""
     mode = "evaluation" if request.evaluate else "training" if case.training else "forward only"
     header = log.header(
@@ -78,17 +82,16 @@ def benchmark(request: flags.Request, devices: "Devices", split: Split | None) -
     print(header, "Generating model", sep="\n", flush=True)
 
     with devices.outcomes():
-        classifier = Classifier(case, devices, split)
+        classifier = RequestedClassifier(request, devices, split)
         if checkpoint:
             checkpoints.restore(classifier.replicas, case, checkpoint)
-            _note(f"restored {checkpoint}")
-        timing = timer.measure(
-            classifier,
-            devices,
-            listener=log.StepLog(case, request.display_every, queued=bool(devices.queue_depth)),
+            tell(f"restored {checkpoint}")
+        steps = log.StepLog(
+            case, request.display_every, queued=bool(devices.queue_depth), loss=request.loss
         )
+        timing = timer.measure(classifier, devices, listener=steps)
     if request.evaluate:
         print(log.evaluation(timing, case.global_batch_size))
     print(log.total(timing, case.global_batch_size), flush=True)
     if case.training and case.train_dir:
-        _note(f"saved {classifier.save(Path(case.train_dir))}")
+        tell(f"saved {classifier.save(Path(case.train_dir))}")

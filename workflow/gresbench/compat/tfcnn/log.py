@@ -74,7 +74,10 @@ def evaluation(timing: Timing, global_batch_size: int) -> str:
 
 
 class StepLog(Listener):
-    def __init__(self, case: Case, display_every: int, *, queued: bool = False) -> None:
+    def __init__(
+        self, case: Case, display_every: int, *, queued: bool = False, loss: str = "total_loss"
+    ) -> None:
+        self._loss = loss
         self._case, self._display_every, self._queued = case, display_every, queued
 
     def warming_up(self) -> None:
@@ -82,7 +85,7 @@ class StepLog(Listener):
 
     def measuring(self) -> None:
         accuracy = "\ttop_1_accuracy\ttop_5_accuracy" if CnnOptions.of(self._case).accuracy else ""
-        print(f"Done warm up\nStep\tImg/sec\ttotal_loss{accuracy}", flush=True)
+        print(f"Done warm up\nStep\tImg/sec\t{self._loss}{accuracy}", flush=True)
 
     def stepped(self, timing: Timing) -> None:
         number, step = len(timing.steps), timing.steps[-1]

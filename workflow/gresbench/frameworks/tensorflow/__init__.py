@@ -43,12 +43,17 @@ def cache_variables(folder: Path) -> dict[str, str]:
     return {"TF_XLA_FLAGS": f"{given} {_XLA_CACHE}={folder}-{flags}".strip()}
 
 
-def open_session(case: Case, request: DeviceRequest) -> "Devices":
+def open_session(
+    case: Case, request: DeviceRequest, *, intra: int = 0, inter: int = 0
+) -> "Devices":
+    """`intra` and `inter` are the sizes of TensorFlow's thread pools, if the user chose them."""
     load_tensorflow(case, **request.settings)
     from gresbench.frameworks.tensorflow import devices, first_kernel
 
     if request.kind == "cpu":
-        return devices.open_cpus(request.cpus, request.peers)
+        return devices.open_cpus(request.cpus, request.peers, intra=intra, inter=inter)
+    if intra or inter:
+        devices.set_threads(intra, inter)
     cuda_wheels.use_compilers()
     gpus = devices.open_gpus(request)
     first_kernel.require_it_runs(gpus)

@@ -142,15 +142,25 @@ def gpu_bytes() -> int:
     return next(int(device.memory_limit) for device in listed if device.device_type == "GPU")
 
 
-def open_cpus(shares: DeviceCpus, peers: Peers | None = None) -> Devices:
-    """One logical device for each list of CPUs. Call this before TensorFlow computes anything."""
+def set_threads(intra: int, inter: int) -> None:
+    """The threads for one operation, and the operations at once. With 0, TensorFlow chooses."""
+    tf.config.threading.set_intra_op_parallelism_threads(intra)
+    tf.config.threading.set_inter_op_parallelism_threads(inter)
+
+
+def open_cpus(
+    shares: DeviceCpus, peers: Peers | None = None, *, intra: int = 0, inter: int = 0
+) -> Devices:
+    """One logical device for each list of CPUs. Call this before TensorFlow computes anything.
+
+    Unless `intra` and `inter` say otherwise, each kind of pool has a thread for each of its CPUs.
+    """
     size = len(shares[0])
     every_cpu = [cpu for share in shares for cpu in share]
     earlier_threads = cpus.threads()
     cpus.confine(every_cpu)
     tf.config.set_visible_devices([], "GPU")
-    tf.config.threading.set_intra_op_parallelism_threads(size)
-    tf.config.threading.set_inter_op_parallelism_threads(len(every_cpu))
+    set_threads(intra or size, inter or len(every_cpu))
     tf.config.set_logical_device_configuration(
         tf.config.list_physical_devices("CPU")[0],
         [tf.config.LogicalDeviceConfiguration() for _ in shares],
@@ -159,8 +169,9 @@ def open_cpus(shares: DeviceCpus, peers: Peers | None = None) -> Devices:
     tf.config.list_logical_devices()  # starts each device's pool in turn, then the shared one
     pools = [thread for thread in cpus.threads() if thread not in earlier_threads]
     # A rank's pools cannot be told from its server's threads, so they share the node's CPUs.
-    for thread, cpu in zip([] if peers else pools, every_cpu, strict=False):
-        os.sched_setaffinity(thread, next(share for share in shares if cpu in share))
+    homes = [share for share in shares for _ in range(intra or len(share))]
+    for thread, share in zip([] if peers else pools, homes, strict=False):
+        os.sched_setaffinity(thread, share)
     return Devices(
         kind="cpu",
         names=tuple(f"/device:CPU:{index}" for index in range(len(shares))),

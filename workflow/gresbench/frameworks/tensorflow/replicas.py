@@ -73,7 +73,9 @@ class Replicas:
             copies = [exchange.spread(sizes, options, self._devices)]
         else:
             copies = [[device] * len(initial) for device in self._devices.names]
-        optimizer = OPTIMIZERS[options.optimizer if self._case.training else "sgd"]
+        optimizer = OPTIMIZERS["sgd"]
+        if self._case.training:
+            optimizer = OPTIMIZERS[options.optimizer].given(self._workload.optimizer_constants)
         loss_scale = options.loss_scale if self._case.precision == "fp16" else 1.0
         decays = [options.weight_decay * yes for yes in self._workload.decayed]
         fuse = self._devices.kind == "cpu" or options.xla  # a GPU needs no compiler otherwise
@@ -153,7 +155,7 @@ class Replicas:
             loss = workload.loss(labels, outputs)
             # Each replica's share of the mean, so that the exchange is a plain sum.
             share = loss * (scale / self.in_sync)
-        if decay:  # for the report; the update adds its gradient
+        if decay and workload.reports_l2:  # the update adds its gradient
             decayed = [w for w, yes in zip(weights, workload.decayed, strict=True) if yes]
             loss += decay * tf.add_n([tf.nn.l2_loss(weight) for weight in decayed])
         # An embedding's gradient is sparse, which the exchange and the updates do not take.

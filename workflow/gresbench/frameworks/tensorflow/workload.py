@@ -1,7 +1,7 @@
 """What a suite gives the tuned step."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import keras
@@ -20,6 +20,8 @@ class Workload:
     decayed: list[bool]  # for each trainable variable, whether weight decay applies
     labels_per_input: int = 1  # the model gives a row of outputs for each
     samples_per_input: int = 1  # in the case's unit: a sequence's tokens, say
+    reports_l2: bool = True  # whether a step's loss includes the weight decay, which always applies
+    optimizer_constants: Mapping[str, float] = field(default_factory=dict)  # momentum, say
 
 
 def image_input(size: int, dtype: str) -> dict[str, Any]:
