@@ -4,6 +4,13 @@ import hashlib
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
+
+
+class Answer(NamedTuple):
+    body: bytes
+    headers: dict | None = None
+    status: int = 200
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -14,10 +21,14 @@ class Handler(BaseHTTPRequestHandler):
         data = server.files.get(self.path.lstrip("/"))
         if server.authorization and self.headers["Authorization"] != server.authorization:
             return self.reply(401)
+        if isinstance(fault, Answer):
+            return self.reply(fault.status, fault.body, fault.headers)
         if isinstance(fault, int) or data is None:
             return self.reply(fault or 404)
         if fault == "login":
             return self.reply(200, b"<form>", {"Content-Type": "text/html"})
+        if fault == "cut, no length":
+            return self.reply(200, data, {"Content-Length": None}, cut=True)
         if isinstance(fault, dict):
             return self.reply(302, headers=fault)
         tag = f'"{hashlib.sha256(data).hexdigest()}"'
@@ -33,7 +44,8 @@ class Handler(BaseHTTPRequestHandler):
     def reply(self, status, body=b"", headers=None, cut=False):
         self.send_response(status)
         for name, value in {"Content-Length": len(body), **(headers or {})}.items():
-            self.send_header(name, value)
+            if value is not None:
+                self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body[: len(body) // 2] if cut else body)
 
@@ -43,7 +55,9 @@ class Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def serving(files, *, faults=(), authorization=None):
-    """`faults` are for the first requests: a status, "cut", "login", "no ranges", or a redirect."""
+    """`faults` are for the first requests: a status, an Answer, a redirect's headers, "cut",
+    "cut, no length", "login" or "no ranges".
+    """
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.files, server.faults, server.authorization = files, list(faults), authorization
         server.requests, server.url = [], f"http://127.0.0.1:{server.server_port}"

@@ -163,7 +163,7 @@ FIRST, MIDDLE, LAST = LEGACY
         (under("imagenet2012/5.1.0", tfds_files(form="array_record")), "array_record format"),
         (under("imagenet2012/5.1.0", tfds_files(form="parquet")), "parquet"),
         (under("mnist/3.0.1", tfds_files(name="mnist")), "no imagenet2012"),
-        ({"data/train-00000-of-00294.parquet": b"PAR1"}, "parquet files, as from Hugging Face"),
+        ({"data/train-00000-of-00294.parquet": b"PAR1"}, "lacks train-00001-of-00294.parquet"),
     ],
     ids=named,
 )

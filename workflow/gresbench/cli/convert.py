@@ -10,7 +10,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "source",
         type=Path,
         metavar="SOURCE",
-        help="a folder of the original tars, or class folders",
+        help="the original tars, class folders, or a download from Hugging Face or Kaggle",
     )
     parser.add_argument("out", type=Path, metavar="OUT", help="the folder for the shards")
     parser.add_argument(
@@ -18,6 +18,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=_positive,
         default=min(8, len(os.sched_getaffinity(0))),
         help="shards to write at once (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--first-label",
+        type=int,
+        choices=(0, 1),
+        help="the number of the first class, if the classes have only numbers and it is unclear",
     )
 
 
@@ -30,5 +36,10 @@ def _positive(text: str) -> int:
 def main(arguments: Namespace) -> None:
     from gresbench.data import convert
 
-    manifest = convert.convert(arguments.source, arguments.out, workers=arguments.workers)
+    manifest = convert.convert(
+        arguments.source,
+        arguments.out,
+        workers=arguments.workers,
+        first_label=arguments.first_label,
+    )
     print(convert.describe(manifest, arguments.out))

@@ -1,7 +1,6 @@
 """The keras suite's data sets: their published files, and the arrays that jobs train on."""
 
 import hashlib
-import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -138,7 +137,7 @@ def write(arrays: Arrays, folder: Path) -> None:
     with files.atomic(folder / _ARRAYS) as file:
         np.savez(file, **arrays._asdict())
     manifest = {"fingerprint": _fingerprint(arrays), "examples": len(arrays.labels)}
-    files.write_json(folder / MANIFEST, {"format_version": FORMAT_VERSION, **manifest})
+    files.write_stored(folder / MANIFEST, FORMAT_VERSION, manifest)
 
 
 def _fingerprint(arrays: Arrays) -> str:
@@ -146,23 +145,26 @@ def _fingerprint(arrays: Arrays) -> str:
 
 
 def describe(folder: Path) -> dict[str, Any]:
-    """The `dataset` entry of a record."""
-    manifest = files.read_stored(folder / MANIFEST, FORMAT_VERSION)
+    """The `dataset` entry of a record. It is held against the arrays themselves."""
+    manifest, arrays = files.read_stored(folder / MANIFEST, FORMAT_VERSION), read(folder)
+    fingerprint, examples = _fingerprint(arrays), len(arrays.labels)
     try:
-        return {
-            "kind": "real",
-            "fingerprint": manifest["fingerprint"],
-            "images": manifest["examples"],
-        }
+        stated = manifest["fingerprint"], manifest["examples"]
     except KeyError as error:
         raise files.damaged(folder / MANIFEST, error) from None
+    if stated != (fingerprint, examples):
+        raise InputError(
+            f"{folder / MANIFEST} does not describe {_ARRAYS}, so one of them is damaged; "
+            "remove their folder to convert it again"
+        )
+    return {"kind": "real", "fingerprint": fingerprint, "images": examples}
 
 
 def read(folder: Path) -> Arrays:
     try:
-        with np.load(folder / _ARRAYS) as stored:
-            return Arrays(**stored)
-    except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
+        with (folder / _ARRAYS).open("rb") as file, np.load(file) as stored:
+            return Arrays(*(stored[name] for name in Arrays._fields))
+    except Exception as error:  # a damaged header can raise nearly anything in zipfile or NumPy
         raise InputError(
             f"{folder / _ARRAYS} cannot be read ({error}); remove its folder to convert it again"
         ) from None

@@ -4,10 +4,12 @@ No message quotes the HTTP library's errors: after a redirect they can hold a si
 """
 
 import hashlib
+import itertools
 import os
 import re
 import shutil
 from pathlib import Path
+from urllib.parse import parse_qsl, quote, urlsplit
 
 import requests
 import tenacity
@@ -16,6 +18,7 @@ from rich.filesize import decimal
 
 from gresbench.core import files, locks
 from gresbench.core.errors import GresbenchError, InputError
+from gresbench.data import contents
 from gresbench.data.progress import Progress
 from gresbench.data.sources import PUBLISHED, Dataset
 
@@ -59,18 +62,41 @@ def _log_in(session: requests.Session) -> None:
 
 def download(session: requests.Session, url: str, path: Path, checksum: str | None) -> None:
     """Fetch `url`. The file gets its name only once it is whole and its checksum holds."""
-    if path.exists():
-        print(f"{path.name}: already downloaded")
-        if checksum:  # it may have been added since
-            _verify(path, path.name, checksum)
-        return
+    if os.path.lexists(path):
+        if not (fault := _fault_of_kept(path)):
+            print(f"{path.name}: already downloaded")
+            if checksum:  # it may have been added since
+                _verify(path, path.name, checksum)
+            return
+        print(f"{path.name} is {fault}. It is now {_set_aside(path)}; downloading it again")
     partial = path.with_name(f"{path.name}.part")
+    for own in (partial, _version_file(partial)):
+        if os.path.lexists(own) and not own.is_file():
+            _set_aside(own)
     partial.touch()
+    if contents.not_data(contents.head(partial)):
+        _start_over(partial)
     _fetch_with_retries(session, url, partial)
     _verify(partial, path.name, checksum)
     locks.confirm()
     partial.replace(path)
     _version_file(partial).unlink(missing_ok=True)
+
+
+def _fault_of_kept(path: Path) -> str | None:
+    """Release 0.1.0 kept whatever came, and users put files here too."""
+    if not path.is_file():
+        return "not a file"
+    if instead := contents.not_data(contents.head(path), _secrets()):
+        return instead
+    return "cut short or damaged" if contents.is_cut_short(path) else None
+
+
+def _set_aside(path: Path) -> Path:
+    """It is not removed, since the user may have put it there."""
+    names = (path.with_name(f"{path.name}.bad{number}") for number in itertools.count(1))
+    locks.confirm()
+    return path.rename(next(name for name in names if not os.path.lexists(name)))
 
 
 def _fetch_with_retries(session: requests.Session, url: str, partial: Path) -> None:
@@ -91,8 +117,8 @@ def _fetch_with_retries(session: requests.Session, url: str, partial: Path) -> N
                 largest, attempt.retry_state.attempt_number = size, 1
     except tenacity.RetryError:
         raise GresbenchError(
-            f"cannot download {url} ({_cause(attempt.retry_state)}). Check the network or proxy "
-            "of this host, and run again to resume"
+            f"cannot download {_shown(url)} ({_cause(attempt.retry_state)}). Check the network "
+            "or proxy of this host, and run again to resume"
         ) from None
 
 
@@ -118,18 +144,20 @@ def _fetch_the_rest(session: requests.Session, url: str, partial: Path) -> None:
     headers = {"Accept-Encoding": "identity"}
     if offset:
         headers["Range"] = f"bytes={offset}-"
-        if _version_file(partial).exists() and (version := _version_file(partial).read_text()):
-            headers["If-Range"] = version  # a file that has changed is then sent whole
+        version = _version_file(partial).read_bytes() if _version_file(partial).exists() else b""
+        if version:  # a file that has changed is then sent whole, as it is after a damaged version
+            headers["If-Range"] = re.sub(rb"[^ -~]|^ ", b"?", version).decode()
     with session.get(url, headers=headers, stream=True, timeout=_TIMEOUT_SECONDS) as response:
         content_range = response.headers.get("Content-Range", "")
         if response.status_code == 416 and content_range == f"bytes */{offset}":
+            _require_whole(response, url, partial, has_ended=True)
             return
         if response.status_code == 416 or (
             response.status_code == 206 and not content_range.startswith(f"bytes {offset}-")
         ):
             _start_over(partial)
             raise _TransientError("the server cannot resume")
-        _check_status(response, url)
+        start = _checked_start(response, url)  # before it can replace what is already here
         if response.status_code == 206:
             size = content_range.rpartition("/")[2]
         else:
@@ -138,22 +166,78 @@ def _fetch_the_rest(session: requests.Session, url: str, partial: Path) -> None:
             tag = response.headers.get("ETag", "W/")
             modified = response.headers.get("Last-Modified", "")
             _version_file(partial).write_text(modified if tag.startswith("W/") else tag)
-        _append(response, partial, offset, int(size) if size.isdecimal() else None)
+        total = int(size) if size.isdecimal() else None
+        _append(response, start, partial, offset, total)
+        _require_whole(response, url, partial, has_ended=total is not None)
 
 
-def _check_status(response: requests.Response, url: str) -> None:
+def _checked_start(response: requests.Response, url: str) -> bytes:
+    """The first bytes of the answer, if it is the file."""
     status = response.status_code
     if status in (408, 429) or status >= 500:
         raise _TransientError(f"HTTP {status}")
+    start: bytes = response.raw.read(contents.HEAD_BYTES, decode_content=False)
+    is_page = response.headers.get("Content-Type", "").startswith("text/html")
+    if status == 206 and not is_page:
+        return start  # the middle of a file can look like anything
+    instead = contents.not_data(start, _secrets(response))
+    if status in (200, 206) and not instead:
+        return start
+    size = response.headers.get("Content-Length", "")
+    known_size = len(start) if len(start) < contents.HEAD_BYTES else None
+    answer = _answer(response, int(size) if size.isdecimal() else known_size)
+    came = f"{answer}, which is {instead}" if instead else answer
     if status in (401, 403):
-        raise InputError(f"{url} was refused (HTTP {status}); {_HOW_TO_LOG_IN}")
-    if status not in (200, 206):
-        raise InputError(f"{url} gave HTTP {status}; check the data set's `source`")
-    if response.headers.get("Content-Type", "").startswith("text/html"):
-        raise InputError(f"{url} gave a web page, probably a login form; {_HOW_TO_LOG_IN}")
+        raise InputError(f"{_shown(url)} was refused ({came}); {_HOW_TO_LOG_IN}")
+    advice = f". If it needs a login, {_HOW_TO_LOG_IN}" if status == 200 and start else ""
+    raise InputError(
+        f"{_shown(url)} did not give the file ({came}); check the data set's `source`{advice}"
+    )
 
 
-def _append(response: requests.Response, partial: Path, offset: int, total: int | None) -> None:
+def _require_whole(
+    response: requests.Response, url: str, partial: Path, *, has_ended: bool
+) -> None:
+    """`has_ended` is whether the server has said that there is no more."""
+    if not contents.is_cut_short(partial):
+        return
+    answer = _answer(response, partial.stat().st_size)
+    if not has_ended:
+        raise _TransientError(f"the file was cut short: {answer}")
+    _start_over(partial)
+    raise InputError(
+        f"{_shown(url)} gave a file that is cut short or damaged ({answer}); the server's own "
+        "copy is probably bad, so tell its owner, or name another `source`"
+    )
+
+
+def _answer(response: requests.Response, size: int | None) -> str:
+    kind = re.match(r"[\w.+-]+/[\w.+-]+", response.headers.get("Content-Type", ""))
+    length = "no length" if size is None else f"{size:,} bytes"
+    return f"HTTP {response.status_code}, {kind[0][:60] if kind else 'no type'}, {length}"
+
+
+def _shown(url: str) -> str:
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+def _secrets(response: requests.Response | None = None) -> list[str]:
+    """What a page could repeat: credentials, and the parameters of a signed URL."""
+    found = [os.environ.get(name, "").strip() for name in (PASSWORD, TOKEN)]
+    for step in (*response.history, response) if response is not None else ():
+        address = urlsplit(step.url)
+        values = [value for _, value in parse_qsl(address.query) if len(value) > 3]
+        header = str(step.request.headers.get("Authorization", "")).partition(" ")[2]
+        netrc = requests.utils.get_netrc_auth(step.url) or ()
+        found += [*values, *map(quote, values), address.query, address.password or "", header]
+        found += netrc[1:]
+    return found
+
+
+def _append(
+    response: requests.Response, start: bytes, partial: Path, offset: int, total: int | None
+) -> None:
     free = shutil.disk_usage(partial.parent).free
     if total is not None and total - offset > free:
         raise InputError(
@@ -167,7 +251,8 @@ def _append(response: requests.Response, partial: Path, offset: int, total: int 
     with partial.open("r+b") as file:
         locks.confirm()
         file.seek(offset)
-        for chunk in response.raw.stream(_CHUNK_BYTES, decode_content=False):
+        rest = response.raw.stream(_CHUNK_BYTES, decode_content=False)
+        for chunk in itertools.chain([start], rest):
             file.write(chunk)
             progress.advance(len(chunk))
     locks.confirm()

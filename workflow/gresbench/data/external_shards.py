@@ -11,7 +11,7 @@ from typing import NamedTuple
 from gresbench.core.case import short_hash
 from gresbench.core.errors import InputError
 from gresbench.data import tfrecord_reader
-from gresbench.data.labels import CLASSES
+from gresbench.data.labels import CLASSES, IMAGENET_IMAGES
 from gresbench.data.walk import Listing, listing, split_folder
 
 TFDS_INFO, TFDS_FEATURES = "dataset_info.json", "features.json"
@@ -20,7 +20,6 @@ _SHARD = re.compile(
     r"-\d{5}-of-(?P<count>\d{5})(?P<suffix>\.tfrecords?)?"
 )
 
-_IMAGENET = {"train": 1_281_167, "validation": 50_000}
 _RECORDS_CHECKED = 4  # more than one, since ImageNet holds a PNG
 _SHARDS_ALWAYS_COUNTED = 8
 _FIX = "restore them, or name the images themselves as the source"
@@ -97,7 +96,7 @@ def _stated_lengths(folder: Path, split: str) -> list[int]:
         file_format = info.get("fileFormat", "tfrecord")
         splits = {entry["name"]: [*map(int, entry["shardLengths"])] for entry in info["splits"]}
         classes = _stated_classes(folder)
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, IsADirectoryError) as error:
         raise InputError(
             f"{TFDS_INFO} and {TFDS_FEATURES} in {folder} are not as tensorflow-datasets "
             f"writes them ({type(error).__name__}: {error}); {_FIX}"
@@ -177,7 +176,7 @@ def count_images(shards: Shards) -> int:
     if shards.lengths is not None:
         return sum(shards.lengths)
     if len(shards.non_empty) > _SHARDS_ALWAYS_COUNTED and _is_all_of_imagenet(shards):
-        return _IMAGENET[shards.split]
+        return IMAGENET_IMAGES[shards.split]
     return sum(map(tfrecord_reader.count_records, shards.non_empty))
 
 
@@ -186,7 +185,7 @@ def _is_all_of_imagenet(shards: Shards) -> bool:
 
     One script spreads the images evenly. Another fills each shard, and the last takes what is left.
     """
-    images, count = _IMAGENET[shards.split], len(shards.non_empty)
+    images, count = IMAGENET_IMAGES[shards.split], len(shards.non_empty)
     *others, last = _sample_counts(shards).values()
     fewest, most = images // count, math.ceil(images / count)
     even = {*others, last} <= {fewest, most}

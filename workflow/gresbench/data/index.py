@@ -5,18 +5,22 @@ import os
 import random
 import re
 import struct
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from gresbench.core.case import short_hash
 from gresbench.core.errors import InputError
-from gresbench.data.labels import CLASSES, imagenet_labels, validation_synsets
-from gresbench.data.walk import SYNSET, TRAIN_TAR, ImageFile, split_named, walk
+from gresbench.data import labels as known
+from gresbench.data.numbering import assign_labels
+from gresbench.data.walk import SYNSET, TRAIN_TAR, ImageFile, ZipMember, split_named, walk
 
 _SHUFFLE_SEED = 12345
 _NUMBERED = re.compile(r"ILSVRC2012_(val|test)_(\d{8})")
-_LOCATION = struct.Struct("<IQQ")  # container, offset, size
+_APPENDED_SYNSET = re.compile(r"_(n\d{8})\.\w+$")  # as Hugging Face names the files
+_LOCATION = struct.Struct("<IQBQIQ")  # container, offset, a ZipMember, size
+_NOT_ZIPPED = ZipMember(255, 0, 0)
 
 
 class Entry(NamedTuple):
@@ -24,12 +28,13 @@ class Entry(NamedTuple):
     synset: str  # or the class folder's name
     label: int  # from 0
     container: Path
-    offset: int  # 0 if it is not in a tar
+    offset: int  # 0 if it is not in an archive
     size: int
+    zipped: ZipMember | None = None
 
     @property
     def file(self) -> Path:
-        return self.container if self.offset else self.container / self.name
+        return self.container if self.offset or self.zipped else self.container / self.name
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,7 @@ class Index:
 
     def entry(self, packed: bytes) -> Entry:
         name, synset, location = packed.split(b"\0", 2)
-        container, offset, size = _LOCATION.unpack(location)
+        container, offset, method, packed_size, crc, size = _LOCATION.unpack(location)
         class_name = os.fsdecode(synset)
         return Entry(
             os.fsdecode(name),
@@ -55,28 +60,51 @@ class Index:
             self.containers[container],
             offset,
             size,
+            None if method == _NOT_ZIPPED.method else ZipMember(method, packed_size, crc),
         )
 
 
-def build_index(source: Path) -> Index:
+def build_index(
+    source: Path, found_images: Iterable[ImageFile] | None = None, first_label: int | None = None
+) -> Index:
+    """`found_images` are those of the source's archives, if it is not read as folders."""
     splits: dict[str, list[bytes]] = {}
     containers: dict[Path, int] = {}
     classes: set[str] = set()
-    unlabelled = 0
-    for found in walk(source):
+    examples: set[tuple[int, str]] = set()
+    meanings: dict[tuple[str, str], str] = {}  # each split's stated labels, as WordNet ids
+    in_test = unlabelled = 0
+    for found in _with_solution(source) if found_images is None else found_images:
         if (split := _split_of(found)) == "test":
+            in_test += 1
+            continue
+        if (synset := _class_of(found)) == known.UNLABELLED:
             unlabelled += 1
             continue
-        classes.add(synset := _class_of(found))
+        classes.add(synset)
+        given = found.stated or (found.folders[-1] if found.folders else "")
+        if given != synset and synset in known.imagenet_labels():
+            if given.isdecimal():
+                examples.add((int(given), synset))
+            if found.stated not in (None, known.UNLABELLED):
+                meant = given if SYNSET.fullmatch(given) else synset
+                if (meant := meanings.setdefault((split, given), meant)) != synset:
+                    raise InputError(
+                        f"in {source}, {found.name} is of class {synset}, but has the label of "
+                        f"{meant}; the labels or the names are wrong, so name another copy"
+                    )
         container = containers.setdefault(found.container, len(containers))
-        location = _LOCATION.pack(container, found.offset, found.size)
+        zipped = found.zipped or _NOT_ZIPPED
+        location = _LOCATION.pack(container, found.offset, *zipped, found.size)
         splits.setdefault(split, []).append(os.fsencode(f"{found.name}\0{synset}\0") + location)
+    if in_test:
+        print(f"leaving out {in_test:,} images as a test split; a class cannot be named test")
     if unlabelled:
-        print(f"leaving out {unlabelled:,} images as a test split; a class cannot be named test")
+        print(f"leaving out {unlabelled:,} images that have no label, or the label -1")
     if "train" not in splits:
         raise InputError(
-            f"no training images in {source}; expected {TRAIN_TAR}, or a folder of images "
-            "for each class, such as train/n01440764/"
+            f"no training images in {source}; expected {TRAIN_TAR}, a folder of images for each "
+            "class, such as train/n01440764/, or ImageNet as Hugging Face or Kaggle give it"
         )
 
     digest = hashlib.sha256()
@@ -91,8 +119,23 @@ def build_index(source: Path) -> Index:
             digest.update(split.encode() + identity + size)
             previous = identity
         random.Random(_SHUFFLE_SEED).shuffle(entries)
-    labels, fingerprint = _assign_labels(classes, source), short_hash(digest.hexdigest())
+    labels = assign_labels(classes, examples, source, first_label)
+    in_order = {name: label for label, name in enumerate(sorted(classes))}
+    if labels != in_order and any(map(str.isdecimal, classes)):
+        # Release 0.1.0 gave the same images the labels `in_order`, and they must not be pooled.
+        digest.update(repr(sorted(labels.items())).encode())
+    fingerprint = short_hash(digest.hexdigest())
     return Index(dict(sorted(splits.items())), list(containers), labels, fingerprint)
+
+
+def _with_solution(source: Path) -> Iterator[ImageFile]:
+    """The images in folders. Kaggle's tree has the validation labels at its top."""
+    path = source / known.KAGGLE_SOLUTION
+    if not (path.is_file() and (solution := known.kaggle_solution(path.read_bytes(), source))):
+        return walk(source)
+    return (
+        found._replace(stated=solution.get(found.name.partition(".")[0])) for found in walk(source)
+    )
 
 
 def _split_of(found: ImageFile) -> str:
@@ -109,34 +152,26 @@ def _split_or_test(name: str) -> str | None:
 
 
 def _class_of(found: ImageFile) -> str:
+    if found.synset:
+        return found.synset
     folder = found.folders[-1] if found.folders else ""
     if SYNSET.fullmatch(folder):
         return folder
+    if found.stated and SYNSET.fullmatch(found.stated):
+        return found.stated
+    if appended := _APPENDED_SYNSET.search(found.name):
+        return appended[1]
     numbered = _NUMBERED.match(found.name)
-    if numbered and int(numbered[2]) in validation_synsets():
+    if numbered and numbered[1] == "val" and int(numbered[2]) in known.validation_synsets():
         # By number, not by position, which would mislabel any subset.
-        return validation_synsets()[int(numbered[2])]
+        return known.validation_synsets()[int(numbered[2])]
     if prefix := SYNSET.match(found.name):
         return prefix[0]
+    if found.stated:
+        return found.stated
     if folder and not _split_or_test(folder):
         return folder
     raise InputError(
         f"cannot tell the class of {found.name} in {found.container}; "
         "put it in a class folder, or remove it"
     )
-
-
-def _assign_labels(classes: set[str], source: Path) -> dict[str, int]:
-    """ImageNet's labels for any subset of it; for other images, the folders in order."""
-    known = imagenet_labels()
-    unknown = sorted(classes - known.keys())
-    if not unknown:
-        return {synset: known[synset] for synset in classes}
-    if len(unknown) < len(classes):
-        raise InputError(
-            f"{source} mixes ImageNet's classes with others, such as '{unknown[0]}'; "
-            "move those away"
-        )
-    if len(unknown) > CLASSES:
-        raise InputError(f"{source} has {len(unknown)} classes, and the models take {CLASSES}")
-    return {name: label for label, name in enumerate(unknown)}

@@ -1,19 +1,24 @@
 """A folder of TFRecord shards: its file names, and the manifest that says it is complete."""
 
 import os
-from dataclasses import asdict, dataclass
+import re
+from dataclasses import asdict, dataclass, field
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from gresbench.core import files
 from gresbench.core.errors import InputError
-from gresbench.data import external_shards, layouts
+from gresbench.data import external_shards, layouts, tfrecord_reader
+from gresbench.data.labels import CLASSES
 from gresbench.data.tfrecord_reader import FRAME_BYTES
 from gresbench.data.walk import unreadable
 
 FORMAT_VERSION = 1
 MANIFEST = "conversion.json"
 WORK_FOLDER = ".converting"  # present only while a conversion is unfinished
+_MOST_SHARDS = 99_999
+_LABELS_CHECKED = 200
 
 
 def shard_name(split: str, index: int, count: int) -> str:
@@ -36,22 +41,65 @@ class Manifest:
     splits: dict[str, SplitCounts]
     odd_images: dict[str, list[str]]  # names by kind: repaired, or left out
     greyscale_images: int
+    shard_sizes: dict[str, list[int]] = field(default_factory=dict)  # not in release 0.1.0
 
     def write(self, folder: Path) -> None:
-        files.write_json(folder / MANIFEST, {"format_version": FORMAT_VERSION, **asdict(self)})
+        files.write_stored(folder / MANIFEST, FORMAT_VERSION, asdict(self))
 
 
 def read_manifest(folder: Path) -> Manifest | None:
     """The manifest of a finished conversion, or None if the folder holds none."""
     path = folder / MANIFEST
-    if not path.is_file():
+    if not os.path.lexists(path):
         return None
     try:
         stored = files.read_stored(path, FORMAT_VERSION)
         splits = {name: SplitCounts(**counts) for name, counts in stored.pop("splits").items()}
-        return Manifest(splits=splits, **stored)
-    except (TypeError, KeyError, AttributeError) as error:
+        manifest = Manifest(splits=splits, **stored)
+        _require_plausible(manifest)
+    except (TypeError, KeyError, AttributeError, ValueError) as error:
         raise files.damaged(path, error) from None
+    return manifest
+
+
+def _require_plausible(manifest: Manifest) -> None:
+    """Early manifests have no checksum. Their counts are held against the shards' sizes later."""
+    for split, counts in manifest.splits.items():
+        if not all(type(count) is int and count > 0 for count in asdict(counts).values()):
+            raise ValueError(f"the {split} counts are not whole numbers above 0")
+        if counts.shards > _MOST_SHARDS or counts.classes > min(counts.images, CLASSES):
+            raise ValueError(f"it has too many {split} shards or classes")
+    if not (
+        "train" in manifest.splits
+        and re.fullmatch(r"\w+", manifest.fingerprint)
+        and isinstance(manifest.source, str)
+        and isinstance(manifest.generated, bool)
+    ):
+        raise ValueError("its splits, fingerprint or source are not valid")
+
+
+def misnumbered(folder: Path) -> str | None:
+    """A warning, if release 0.1.0 converted numbered class folders and sorted them as text."""
+    manifest = read_manifest(folder)
+    if manifest is None or manifest.shard_sizes:
+        return None
+    records = chain.from_iterable(
+        map(tfrecord_reader.examples, sorted(folder.glob("train-*-of-*")))
+    )
+    shifts = set()
+    for example in islice(records, _LABELS_CHECKED):
+        name, label = example.get("image/class/synset"), example.get("label")
+        if not (isinstance(name, bytes) and name.isdigit() and isinstance(label, int)):
+            return None
+        if int(name) <= CLASSES:
+            shifts.add(int(name) - label)
+    if shifts in (set(), {0}, {1}):
+        return None
+    return (
+        f"the labels in {folder} are not the numbers of their class folders, which an earlier "
+        "release sorted as text. Speeds are not affected. For right labels, remove that folder "
+        "and convert again"
+    )
 
 
 @dataclass(frozen=True)
@@ -85,7 +133,7 @@ def open_split(folder: Path, split: str) -> Split:
             f"{folder} does not exist or cannot be read on this machine; name a folder that "
             "every node mounts, such as one that `gresbench convert SOURCE OUT` has filled"
         )
-    if not (folder / MANIFEST).is_file() and not (folder / WORK_FOLDER).exists():
+    if not os.path.lexists(folder / MANIFEST) and not (folder / WORK_FOLDER).exists():
         layout = layouts.survey(folder)
         layout.require_usable()
         folder = layout.in_place or folder
@@ -134,10 +182,24 @@ def _open_converted(folder: Path, split: str, manifest: Manifest) -> Split:
         )
     shards = [folder / shard_name(split, index, stated.shards) for index in range(stated.shards)]
     advice = "restore them, or convert again into an empty folder"
-    found = sum(external_shards.sizes_of(shards, split, advice).values())
-    if found != (written := stated.bytes + FRAME_BYTES * stated.images):
+    if (
+        not shards[0].exists()
+        and (other := next(folder.glob(f"{split}-00000-of-*"), shards[0])) != shards[0]
+    ):
+        raise InputError(
+            f"{folder / MANIFEST} states {stated.shards} {split} shards, but the first is "
+            f"{other.name}; {advice}"
+        )
+    sizes = external_shards.sizes_of(shards, split, advice)
+    for shard, written in zip(shards, manifest.shard_sizes.get(split, ()), strict=False):
+        if sizes[shard] != written:
+            raise InputError(
+                f"{shard} has {sizes[shard]:,} bytes, not the {written:,} that were written; "
+                f"{advice}"
+            )
+    if (found := sum(sizes.values())) != (written := stated.bytes + FRAME_BYTES * stated.images):
         raise InputError(
             f"the {split} shards in {folder} have {found:,} bytes, not the {written:,} that "
-            f"were written; {advice}"
+            f"were written according to {MANIFEST}; {advice}"
         )
     return Split(folder, split, shards, stated.images, manifest, manifest.fingerprint)

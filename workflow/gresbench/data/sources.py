@@ -74,7 +74,7 @@ class Dataset:
         last = Path(unquote(urlsplit(self.source).path)).name
         if self.kind == "arrays":
             names = list(arrays.SETS[self.name].files)
-        elif last.endswith((".tar", ".tgz", ".tar.gz")):
+        elif last.endswith((".tar", ".tgz", ".tar.gz", ".zip", ".parquet")):
             names = [last]
         else:
             names = [TRAIN_TAR, VALIDATION_TAR]

@@ -3,7 +3,9 @@
 import math
 from pathlib import Path
 
-from gresbench.data import arrays, walk
+from gresbench.core.errors import InputError
+from gresbench.data import archives, arrays, contents, layouts, walk
+from gresbench.data.shards import WORK_FOLDER
 from gresbench.data.sources import GENERATED, PUBLISHED, Dataset, is_url
 from gresbench.data.walk import size_of
 
@@ -19,13 +21,12 @@ def bytes_needed(dataset: Dataset) -> int | None:
         return _SAMPLE_BYTES * (1 if (dataset.originals / walk.TRAIN_TAR).exists() else 2)
     try:
         download, converted = _to_download(dataset), _once_converted(dataset)
-    except OSError:
+    except (OSError, InputError):
         return None
     if download is None or converted is None:
         return None
-    written = sum(
-        map(size_of, dataset.conversion.glob("[!.]*-of-*"))
-    )  # by an unfinished conversion
+    unfinished = ("[!.]*-of-*", f"{WORK_FOLDER}/*.plain")
+    written = sum(size_of(path) for glob in unfinished for path in dataset.conversion.glob(glob))
     return download + max(converted - written, 0)
 
 
@@ -37,28 +38,38 @@ def _to_download(dataset: Dataset) -> int | None:
         path = dataset.downloads / name
         if (whole := _download_size(path)) is None:
             return None
-        needed += max(whole - size_of(path) - size_of(path.with_name(f"{name}.part")), 0)
+        needed += max(whole - _kept_size(path) - size_of(path.with_name(f"{name}.part")), 0)
     return needed
 
 
 def _once_converted(dataset: Dataset) -> int | None:
-    """Shards are as large as the tars that they come from."""
+    """Shards are as large as the archives that they come from."""
     if dataset.kind == "arrays":
         spec = arrays.SETS[dataset.name]
         return spec.examples * math.prod(spec.shape) * _BYTES_PER_VALUE
     if is_url(dataset.source):
         sizes = [_download_size(dataset.downloads / name) for name in dataset.urls]
+    elif sets := layouts.survey(dataset.originals).archives_to_read():
+        return sum(_copies(path) * size_of(path) for found in sets for path in found.files)
     else:
         sizes = [_part_size(*part) for part in walk.parts(dataset.originals)]
     if None in sizes:
         return None
-    # A compressed tar is first decompressed, and JPEGs hardly compress.
-    copies = 2 if dataset.originals.name.endswith(walk.COMPRESSED) else 1
-    return copies * sum(filter(None, sizes))
+    return _copies(dataset.originals) * sum(filter(None, sizes))
+
+
+def _copies(archive: Path) -> int:
+    """A compressed tar or Parquet file is first decompressed, and JPEGs hardly compress."""
+    return 2 if archive.name.endswith(archives.NOT_SEEKABLE) else 1
+
+
+def _kept_size(path: Path) -> int:
+    """0 for a page that was kept in place of a download."""
+    return size_of(path) if path.is_file() and not contents.not_data(contents.head(path)) else 0
 
 
 def _download_size(path: Path) -> int | None:
-    return size_of(path) if path.exists() else PUBLISHED.get(path.name, (None, ""))[0]
+    return _kept_size(path) or PUBLISHED.get(path.name, (None, ""))[0]
 
 
 def _part_size(path: Path, split: str | None) -> int | None:

@@ -16,8 +16,8 @@ TRAIN_TAR, VALIDATION_TAR = "ILSVRC2012_img_train.tar", "ILSVRC2012_img_val.tar"
 COMPRESSED = (".tgz", ".tar.gz")
 SYNSET = re.compile(r"n\d{8}")
 IMAGENET_TAR = re.compile(r"(n\d{8}|ILSVRC2012_img_(train|val))\.tar")
+IMAGE = re.compile(r"\.(jpe?g|png|bmp|gif|tiff?|webp)$", re.IGNORECASE)
 
-_IMAGE = re.compile(r"\.(jpe?g|png|bmp|gif|tiff?|webp)$", re.IGNORECASE)
 _KAGGLE = ("ILSVRC", "Data", "CLS-LOC")
 _IMAGES_LISTED = 100
 _FOLDERS_TRIED, _DEEPEST_TRIED = 2, 5
@@ -47,12 +47,21 @@ _SPLIT_FOLDERS = {
 }
 
 
+class ZipMember(NamedTuple):
+    method: int
+    packed_size: int
+    crc: int
+
+
 class ImageFile(NamedTuple):
     folders: tuple[str, ...]  # below the source; a tar counts as a folder named for its stem
     name: str
-    container: Path  # the tar or the folder on disk that holds it
-    offset: int  # 0 if it is not in a tar
+    container: Path  # the archive or the folder on disk that holds it
+    offset: int  # 0 if it is not in an archive
     size: int
+    stated: str | None = None  # its class, if a label file or a column gives it
+    zipped: ZipMember | None = None
+    synset: str | None = None  # if its name in an archive gives it
 
 
 class Listing(NamedTuple):
@@ -65,9 +74,9 @@ def listing(folder: Path) -> Listing:
     found, images = Listing([], []), 0
     with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as entries:
         for entry in entries:
-            if _is_ignored(entry.name):
+            if is_ignored(entry.name):
                 continue
-            is_image = bool(_IMAGE.search(entry.name))
+            is_image = bool(IMAGE.search(entry.name))
             is_folder = not is_image and entry.is_dir()
             (found.folders if is_folder else found.files).append(Path(entry.path))
             if (images := images + is_image) == _IMAGES_LISTED:
@@ -84,7 +93,7 @@ def size_of(path: Path) -> int:
 
 def has_images(found: Listing, *, is_class_folder: bool) -> bool:
     return any(SYNSET.fullmatch(path.name) for path in found.folders) or any(
-        IMAGENET_TAR.fullmatch(path.name) or (is_class_folder and _IMAGE.search(path.name))
+        IMAGENET_TAR.fullmatch(path.name) or (is_class_folder and IMAGE.search(path.name))
         for path in found.files
     )
 
@@ -147,7 +156,7 @@ def _try_reading(path: Path, depth: int) -> None:
         return
     found = listing(path)
     tars = [file for file in found.files if IMAGENET_TAR.fullmatch(file.name)]
-    for file in tars + [file for file in found.files if _IMAGE.search(file.name)][:1]:
+    for file in tars + [file for file in found.files if IMAGE.search(file.name)][:1]:
         file.open("rb").close()
     forbidden = [folder for folder in found.folders if not os.access(folder, os.R_OK | os.X_OK)]
     if forbidden:
@@ -157,7 +166,7 @@ def _try_reading(path: Path, depth: int) -> None:
             _try_reading(part, depth - 1)
 
 
-def _is_ignored(name: str) -> bool:
+def is_ignored(name: str) -> bool:
     return name.startswith(".") or name in ("__MACOSX", "lost+found")
 
 
@@ -171,14 +180,20 @@ def walk(source: Path, parents: tuple[str, ...] = ()) -> Iterator[ImageFile]:
 
 def _walk_folder(folder: Path, parents: tuple[str, ...]) -> Iterator[ImageFile]:
     with os.scandir(folder) as scan:
-        entries = [entry for entry in scan if not _is_ignored(entry.name)]
+        entries = [entry for entry in scan if not is_ignored(entry.name)]
     for entry in entries:
         if entry.is_dir():
             inside = (*parents, entry.name)
             is_labelled = SYNSET.fullmatch(entry.name) or any(map(split_named, inside))
             yield from (_walk_folder if is_labelled else walk)(Path(entry.path), inside)
-        elif _IMAGE.search(entry.name):
-            yield ImageFile(parents, entry.name, folder, 0, entry.stat().st_size)
+        elif IMAGE.search(entry.name):
+            try:
+                size = entry.stat().st_size
+            except FileNotFoundError:
+                raise InputError(
+                    f"{entry.path} is a link to a file that is gone; restore it, or remove it"
+                ) from None
+            yield ImageFile(parents, entry.name, folder, 0, size)
         elif IMAGENET_TAR.fullmatch(entry.name):
             yield from _walk_tar(Path(entry.path), (*parents, entry.name.removesuffix(".tar")))
 
@@ -193,11 +208,17 @@ def _walk_members(
     file: IO[bytes], path: Path, title: str, end: int, parents: tuple[str, ...]
 ) -> Iterator[ImageFile]:
     """The images of the tar that runs from the file's position to `end`."""
-    for member in tars.members(file, title, end):
+    return images_among(tars.members(file, title, end), file, path, title, parents)
+
+
+def images_among(
+    members: list[tars.Member], file: IO[bytes], path: Path, title: str, parents: tuple[str, ...]
+) -> Iterator[ImageFile]:
+    for member in members:
         *folders, name = (part for part in member.name.split("/") if part not in ("", "."))
-        if any(map(_is_ignored, (*folders, name))):
+        if any(map(is_ignored, (*folders, name))):
             continue
-        if _IMAGE.search(name):
+        if IMAGE.search(name):
             if member.is_link:
                 raise InputError(
                     f"{member.name} in {title} is a link; pack with `tar -h --hard-dereference`"

@@ -12,7 +12,12 @@ from gresbench.core.case import SYNTHETIC, Case
 from gresbench.core.errors import InputError, suggestion
 from gresbench.core.record import Record
 from gresbench.data import arrays, sources, text, walk
-from gresbench.data.shards import check_training_shards, read_manifest, training_fingerprint
+from gresbench.data.shards import (
+    check_training_shards,
+    misnumbered,
+    read_manifest,
+    training_fingerprint,
+)
 from gresbench.data.sources import Dataset
 from gresbench.suites.planning import planning_of
 
@@ -85,6 +90,7 @@ def _check_source(dataset: Dataset) -> None:
         return
     layout.require_usable()
     walk.require_readable(layout.source)
+    layout.archives_to_read()
     is_empty = not any(walk.listing(layout.source))
     if not is_empty and dataset.conversion.resolve().is_relative_to(layout.source):
         raise InputError(
@@ -94,12 +100,15 @@ def _check_source(dataset: Dataset) -> None:
 
 
 def source_notes(datasets: Iterable[Dataset]) -> list[str]:
-    """Which TFRecords are used in place, or why none are."""
-    return [
-        f"datasets.{dataset.name}: {choice}"
-        for dataset in datasets
-        if (layout := dataset.layout) and (choice := layout.choice())
-    ]
+    """Which TFRecords or archives are used, and whether converted shards have wrong labels."""
+    notes = []
+    for dataset in datasets:
+        layout = dataset.layout
+        found = [layout.choice() if layout else None]
+        if dataset.kind == "images":
+            found.append(misnumbered((layout and layout.in_place) or dataset.conversion))
+        notes += [f"datasets.{dataset.name}: {note}" for note in found if note]
+    return notes
 
 
 def _arrays(name: str, given: DatasetConfig, folder: Path) -> Dataset:
