@@ -288,11 +288,9 @@ def test_the_step_follows_the_loss_and_optimizer_flags(two_devices, capsys):
 
 @pytest.mark.slow
 def test_the_decoding_threads_are_those_asked_for(two_devices, sample_shards):
-    from gresbench.compat.tfcnn.tensorflow import RequestedClassifier
-
     request = parse("--num_gpus=2 --model=lenet --data_dir=d --datasets_num_private_threads=7")
     split = open_split(sample_shards, "train")
-    batches = RequestedClassifier(request, two_devices, split).real_batches(split)
+    batches = command.build(request, two_devices, split).real_batches(split)
     assert batches.options().threading.private_threadpool_size == 7
 
 

@@ -10,6 +10,13 @@ from gresbench.compat.tfcnn.others import Condition, Group, Verdict
 from gresbench.suites.cnn import catalog
 
 _CUSTOM = "a config's `suite: custom` measures a model of your own"
+_ABOVE_ZERO = (
+    "num_epochs",
+    "num_eval_epochs",
+    "fp16_loss_scale",
+    "init_learning_rate",
+    "learning_rate",
+)
 _RATE = Condition(
     "--init_learning_rate or --piecewise_learning_rate_schedule",
     lambda values: first_rate(values) or values.piecewise_learning_rate_schedule,
@@ -117,11 +124,9 @@ def _bad_values(values: Any) -> Iterator[str]:
                 f"--piecewise_learning_rate_schedule={text}: give rates with rising whole epochs "
                 "between them, in quotes, such as '0.1;30;0.01'"
             )
-    positive = ("num_epochs", "num_eval_epochs", "fp16_loss_scale")
-    positive += ("init_learning_rate", "learning_rate")
     for name in values:
         value = values[name].value
-        if name in positive and value is not None and not 0 < value < math.inf:
+        if name in _ABOVE_ZERO and value is not None and not 0 < value < math.inf:
             yield f"--{name} must be above 0"
         elif isinstance(value, float) and not math.isfinite(value):
             yield f"--{name} must be finite"

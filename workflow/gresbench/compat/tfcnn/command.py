@@ -1,6 +1,7 @@
 """Runs one tf_cnn_benchmarks command line in this process."""
 
 import os
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,7 @@ from gresbench.suites.cnn.options import CnnOptions
 
 if TYPE_CHECKING:
     from gresbench.frameworks.tensorflow.devices import Devices
+    from gresbench.suites.cnn.tensorflow import Classifier
 
 
 def main(arguments: list[str]) -> None:
@@ -56,8 +58,19 @@ def _open_devices(request: flags.Request) -> "Devices":
         raise CaseError(error.status, f"{error}. To measure CPUs, pass --device=cpu") from None
 
 
+def build(request: flags.Request, devices: "Devices", split: Split | None) -> "Classifier":
+    from gresbench.suites.cnn.tensorflow.variant import Choices, Variant
+
+    choices = Choices(
+        learning_rate=partial(request.schedule.rate, request.case, catalog.epoch_size(split)),
+        reports_l2=request.loss == "total_loss",
+        optimizer_constants=request.optimizer_constants,
+        input_threads=request.input_threads,
+    )
+    return Variant(request.case, devices, split, choices)
+
+
 def benchmark(request: flags.Request, devices: "Devices", split: Split | None) -> None:
-    from gresbench.compat.tfcnn.tensorflow import RequestedClassifier
     from gresbench.frameworks.tensorflow import checkpoints, precision
 
     case, options = request.case, CnnOptions.of(request.case)
@@ -82,7 +95,7 @@ def benchmark(request: flags.Request, devices: "Devices", split: Split | None) -
     print(header, "Generating model", sep="\n", flush=True)
 
     with devices.outcomes():
-        classifier = RequestedClassifier(request, devices, split)
+        classifier = build(request, devices, split)
         if checkpoint:
             checkpoints.restore(classifier.replicas, case, checkpoint)
             tell(f"restored {checkpoint}")
