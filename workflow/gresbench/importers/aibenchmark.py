@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from gresbench.importers import crashes
+from gresbench.importers.findings import LeftOut
 from gresbench.importers.reading import Measurement, Reading, Spelling, safe_name
 from gresbench.suites.aibenchmark import catalog
 
@@ -20,6 +21,16 @@ _TEST = re.compile(
 _TIME = re.compile(r"\s*(\d{1,9}(?:\.\d+)?) (?:ms, std:|[^\d\s]{1,6}) (\d{1,9}(?:\.\d+)?) ms")
 _FAILURE = re.compile(r"\s*(oom|diverged|unsupported|wrong_device|timeout|failed): (.*)")
 _SCORE = re.compile(r"Device (Inference|Training|AI) Score: (\d{1,9})\b")
+_LIKE_A_TEST = re.compile(r"\| batch=.{1,80}\d ms")
+_DAMAGED = "an AI-Benchmark time that cannot be read; copy the log again, or remove the line"
+_NO_HEADING = (
+    "an AI-Benchmark time with no heading above it, such as '1/19. MobileNet-V2'; "
+    "import the whole log"
+)
+_NO_TESTS = (
+    "an AI-Benchmark score without its tests' times, from which scores are computed; "
+    "import the whole log, or type the score into a table (see docs/importing.md)"
+)
 _END = "For more information and results"
 _SCORE_TOLERANCE = 0.005  # the times are printed rounded
 _ONE_SAMPLE_MS = 10_000  # with no spread at this length, there was no second iteration
@@ -48,17 +59,18 @@ class _Run:
     scores: dict[str, int] = field(default_factory=dict)
     errors: list[crashes.Error] = field(default_factory=list)
     ended: bool = False
+    seen: set[tuple[object, ...]] = field(default_factory=set)  # its tests, without their times
 
     @property
     def fork(self) -> str | None:
         return None if self.version == _ORIGINAL else self.version
 
 
-def parse(lines: list[str]) -> list[Reading]:
-    return [_reading(run) for run in _split(lines)]
+def parse(lines: list[str], left_out: list[LeftOut]) -> list[Reading]:
+    return [_reading(run) for run in _split(lines, left_out)]
 
 
-def _split(lines: list[str]) -> list[_Run]:
+def _split(lines: list[str], left_out: list[LeftOut]) -> list[_Run]:
     runs: list[_Run] = []
     section = ("", "")
     for number, line in enumerate(lines, start=1):
@@ -72,18 +84,26 @@ def _split(lines: list[str]) -> list[_Run]:
                 run.facts[fact[1]] = fact[2].strip()
         elif found := _TEST.search(line):
             test = _test(found, section[1] if section[0] == found[1] else None)
-            is_again = run and test.title and any(seen[:4] == test[:4] for seen in run.tests)
+            is_again = run and test.title and test[:4] in run.seen
             if run and is_again and run.tests[-1] == test:  # printed twice, by a logger
                 continue
             if run is None or run.ended or is_again:
                 runs.append(run := _Run(number, None))
             run.tests.append(test)
+            run.seen.add(test[:4])
+            if _is_unread(test) and (_TIME.match(found[5]) or " ms" in found[5]):
+                left_out.append(LeftOut(number, _NO_HEADING if test.title is None else _DAMAGED))
             run.errors.clear()  # the run went on after those errors
+        elif _LIKE_A_TEST.search(line):
+            left_out.append(LeftOut(number, _DAMAGED))
         elif heading := _SECTION.search(line):
             section = (heading[1], heading[2].strip())
-        elif run and (score := _SCORE.search(line)):
-            run.scores[f"{score[1].lower()}_score"] = int(score[2])
-            run.ended = True
+        elif score := _SCORE.search(line):
+            key, value = f"{score[1].lower()}_score", int(score[2])
+            if run is None or run.scores.setdefault(key, value) != value or not run.tests:
+                left_out.append(LeftOut(number, _NO_TESTS))
+            if run:
+                run.ended = True
         elif run and _END in line:
             run.ended = True
         elif run and crashes.is_error(line):

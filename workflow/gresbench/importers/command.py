@@ -3,18 +3,16 @@
 import os
 import re
 import sys
-from collections import Counter
 from pathlib import Path
 
 from gresbench.core import files
 from gresbench.core.errors import InputError, suggestion, tell
-from gresbench.importers import detect, naming, spellings, table, text
+from gresbench.importers import detect, limits, naming, spellings, storing, tfcnn, tfcnn_flags
 from gresbench.importers.naming import Labels
-from gresbench.importers.reading import PRECISIONS, NotUnderstood
+from gresbench.importers.reading import PRECISIONS, NotUnderstood, Reading
+from gresbench.importers.storing import Source
 from gresbench.results import imports
-from gresbench.results.imports import Entry
 
-_GROUPS = ("precision", "target", "host")
 _TARGET = re.compile(r"[A-Za-z0-9][\w.-]{0,99}")
 
 
@@ -30,29 +28,61 @@ def main(
         raise InputError(f"--{problem}")
     pattern = _compiled(path_pattern)
     sources = _sources(paths, into)
-    known_names = spellings.of_stored(_stored_entries(into))
+    known_names = spellings.of_stored(storing.stored_entries(into))
     found = []
     for path in sources:
         try:
-            readings = detect.readings(text.read(path))
+            findings = detect.in_file(path)
+            readings = findings.readings
             labels = _labels(path, pattern, target, precision)
             known_names = spellings.extended(known_names, str(path), readings)
+            _settle_precision(readings, labels)
             entries = naming.entries(readings, str(path), labels)
             for entry, reading in zip(entries, readings, strict=True):
                 entry["spellings"] = reading.spellings
-            found.append((str(path), entries))
+            found.append(Source(str(path), entries, findings))
         except NotUnderstood as error:
             tell(_printable(f"{path}: not imported: {error}"))
     if not found:
         raise InputError("no file was understood, so nothing was imported")
     files.make_writable_folder(imports.folder(into), "--into")
     with files.sole_writer(imports.folder(into)):
-        _store(found, into)
-    return 0 if len(found) == len(sources) else 1
+        store = storing.Store(into)
+        # A run may be both in a log and in its benchmark_log_dir. The log says more.
+        found.sort(key=lambda source: "log_dir" in source.entries[0]["printed"])
+        whole = [_add(source, store) for source in found]
+    return 0 if sum(whole) == len(sources) else 1
 
 
-def _stored_entries(run: Path) -> list[Entry]:
-    return [entry for path in imports.paths(run) for entry in imports.read(path)]
+def _add(source: Source, store: storing.Store) -> bool:
+    """Whether the run now holds all of the file's figures."""
+    try:
+        print(_printable(f"{source.path}: {'; '.join(store.add(source))}"), flush=True)
+    except NotUnderstood as error:
+        tell(_printable(f"{source.path}: not imported: {error}"))
+        return False
+    remarks = (remark for reading in source.findings.readings for remark in reading.remarks)
+    for remark in dict.fromkeys(remarks):
+        print(_printable(f"{source.path}: {remark}"), flush=True)
+    for loss in source.findings.losses():
+        tell(_printable(f"{source.path}: not imported: {loss}"))
+    return not source.findings.left_out
+
+
+def _settle_precision(readings: list[Reading], labels: Labels) -> None:
+    """The file's word wins, with a remark."""
+    for reading in readings if labels.precision else ():
+        for measurement in reading.measurements:
+            stated = measurement.columns.get("precision")
+            # Where the GPU has TF32, TensorFlow uses it for fp32 with no flag.
+            allows_tf32 = reading.tool == tfcnn.TOOL and stated == "fp32"
+            allows_tf32 &= measurement.options.get(tfcnn_flags.NO_TF32) != "0"
+            if allows_tf32 and labels.precision == "tf32":
+                measurement.columns["precision"] = "tf32"
+            elif stated and stated != labels.precision:
+                reading.remarks.append(
+                    f"where the file says {stated}, that is used and not {labels.precision}"
+                )
 
 
 def _label_problem(target: str | None, precision: str | None) -> str | None:
@@ -73,8 +103,10 @@ def _compiled(path_pattern: str | None) -> re.Pattern[str] | None:
     if not pattern.groupindex:
         raise InputError("--path-pattern has no named group; add one such as (?P<precision>fp16)")
     for name in pattern.groupindex:
-        if name not in _GROUPS:
-            raise InputError(f"--path-pattern: no group '{name}'; {suggestion(name, _GROUPS)}")
+        if name not in storing.LABELS:
+            raise InputError(
+                f"--path-pattern: no group '{name}'; {suggestion(name, storing.LABELS)}"
+            )
     return pattern
 
 
@@ -84,9 +116,18 @@ def _sources(paths: list[Path], into: Path) -> list[Path]:
         if not path.exists():
             raise InputError(f"{path} does not exist; name a log, a table or a folder of them")
         sources += _files_below(path, into) if path.is_dir() else [path]
+        _check_count(len(sources), path)
     if not sources:
         raise InputError(f"{paths[0]} holds no files")
     return list(dict.fromkeys(sources))
+
+
+def _check_count(count: int, path: Path) -> None:
+    if count > limits.FILES:
+        raise InputError(
+            f"{path} brings this import past the limit of {limits.FILES:,} files; "
+            "import a few folders at a time"
+        )
 
 
 def _files_below(top: Path, into: Path) -> list[Path]:
@@ -94,17 +135,27 @@ def _files_below(top: Path, into: Path) -> list[Path]:
     outputs = {into.resolve() / name for name in ("records", "tables", "figures", "report.html")}
 
     def wanted(path: Path) -> bool:
-        return not path.name.startswith(".") and path.resolve() not in outputs
+        return path.resolve() not in outputs
 
     def keep_unreadable(error: OSError) -> None:
-        found.append(Path(error.filename))  # reading it will fail, and the user is told
+        unreadable.append(Path(error.filename))  # reading it will fail, and the user is told
 
-    found: list[Path] = []
+    unreadable: list[Path] = []
+    found: list[tuple[str, str]] = []
     for folder, folders, names in os.walk(top, onerror=keep_unreadable):
-        folders[:] = [name for name in folders if wanted(Path(folder, name))]
-        paths = (Path(folder, name) for name in names)
-        found.extend(path for path in paths if path.is_file() and wanted(path))
-    return sorted(found)
+        found += [(folder, name) for name in names if not name.startswith(".")]
+        _check_count(len(found), top)
+        if len(Path(folder).parts) - len(top.parts) > limits.FOLDER_DEPTH:
+            raise InputError(
+                f"{top} has folders past the limit of {limits.FOLDER_DEPTH} levels; "
+                "name the folder that holds the logs"
+            )
+        visible = (name for name in folders if not name.startswith("."))
+        folders[:] = [name for name in visible if wanted(Path(folder, name))]
+    paths = (Path(*parts) for parts in found)
+    # A link that leads nowhere is kept too, so that the user is told.
+    kept = [path for path in paths if not path.exists() or (path.is_file() and wanted(path))]
+    return sorted(unreadable + kept)
 
 
 def _labels(
@@ -118,64 +169,6 @@ def _labels(
     if problem := _label_problem(target, precision):
         raise NotUnderstood(f"by --path-pattern, its {problem}")
     return Labels(target, precision and precision.lower(), groups.get("host") or None)
-
-
-def _store(found: list[tuple[str, list[Entry]]], into: Path) -> None:
-    known: dict[str, Entry] = {}
-    tables: dict[str, list[Entry]] = {}
-    for entry in _stored_entries(into):
-        known |= dict.fromkeys([*entry["earlier_ids"], entry["id"]], entry)
-        if entry["tool"] == table.TOOL:
-            tables.setdefault(entry["source"], []).append(entry)
-    number = imports.next_number(into)
-    for source, entries in found:
-        new = {entry["id"]: entry for entry in entries if entry["id"] not in known}
-        old = [(entry, known[entry["id"]]) for entry in entries if entry["id"] in known]
-        messages = [_describe_new(list(new.values()))] if new else []
-        if any(key in known for entry in new.values() for key in entry["earlier_ids"]):
-            messages.append("it replaces a shorter copy that was imported before")
-        messages += _describe_known(old)
-        ids = {entry["id"] for entry in entries}
-        if gone := [entry for entry in tables.get(source, ()) if entry["id"] not in ids]:
-            messages.append(
-                f"{_count(len(gone), 'row')} that it no longer holds will still count; "
-                f"if that is wrong, remove {gone[0]['file']} and import it again"
-            )
-        if new:
-            path = imports.write(into, number, source, list(new.values()))
-            number += 1
-            for entry in new.values():
-                known |= dict.fromkeys([*entry["earlier_ids"], entry["id"]], entry | {"file": path})
-        print(_printable(f"{source}: {'; '.join(messages)}"), flush=True)
-
-
-def _describe_new(entries: list[Entry]) -> str:
-    rows = [row for entry in entries for row in entry["rows"]]
-    statuses = Counter(row["status"] for row in rows)
-    tools = ", ".join(dict.fromkeys(entry["tool"] for entry in entries))
-    targets = ", ".join(dict.fromkeys(row["target"] for row in rows))
-    counts = ", ".join(f"{count} {status}" for status, count in statuses.items())
-    lacks_precision = any(row["status"] == "ok" and "precision" not in row for row in rows)
-    caveat = ", precision not known" if lacks_precision else ""
-    return f"imported {_count(len(rows), 'row')} ({counts}) from {tools} as {targets}{caveat}"
-
-
-def _describe_known(old: list[tuple[Entry, Entry]]) -> list[str]:
-    """What to say of runs that were imported before, each given as read now and as stored."""
-    if not old:
-        return []
-    messages = [f"{_count(len(old), 'run')} already imported from {old[0][1]['imported_from']}"]
-    for now, then in old:
-        asked, kept = now["rows"][0], then["rows"][0]
-        if keys := [key for key in _GROUPS if now["labels"][key] and asked[key] != kept.get(key)]:
-            values = ", ".join(f"{key} {kept.get(key, naming.UNKNOWN)}" for key in keys)
-            fix = f"to change that, remove {then['file']} and retry"
-            return [*messages, f"kept with {values}; {fix}"]
-    return messages
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def _printable(message: str) -> str:

@@ -20,6 +20,7 @@ _END_OF_A_MESSAGE = re.compile(
     r"derived errors ignored|Original stack trace|During handling of|Traceback \(|TensorFlow: "
 )
 _MOST_LINES = 1000  # of one message, which may hold a Python stack for each device
+_MOST_MESSAGES = 100  # that are searched for a cause
 _LONGEST = 300
 
 
@@ -38,7 +39,7 @@ def ending(errors: Sequence[Error]) -> tuple[str, str]:
     status, telling = _most_specific(errors)
     if not telling:
         return status, "the log stops before the end of the run, with no error"
-    messages = (_message(*each) for each in telling)
+    messages = (_message(*each) for each in telling[:_MOST_MESSAGES])
     last = next(messages)
     own = itertools.filterfalse(causes.is_consequence, itertools.chain([last], messages))
     return status, next(own, last)

@@ -5,7 +5,8 @@ import statistics
 from dataclasses import dataclass, field
 
 from gresbench.core.case import SYNTHETIC
-from gresbench.importers.reading import Measurement, NotUnderstood, Reading
+from gresbench.importers.findings import LeftOut
+from gresbench.importers.reading import Measurement, Reading
 from gresbench.suites.rnn.catalog import Shape
 
 TOOL = "mxnet"
@@ -14,6 +15,11 @@ _SIZE = r"([1-9]\d{0,8})"
 _RESULT = re.compile(
     rf"For BS = {_SIZE}, Layers = {_SIZE}, Shape=\[{_SIZE}, {_SIZE}, {_SIZE}, {_SIZE}\], "
     r"(SPS|latency)=(\d{1,12}\.\d{1,12}) (?:sps|ms)"
+)
+_LIKE_A_RESULT = re.compile(r"For BS = .{0,120}(?:SPS|latency)=\d")
+_DAMAGED = "a damaged MXNet result; copy the log again, or remove the line"
+_NO_HEADING = (
+    "an MXNet result with no cell type; restore its heading, such as 'lstm inference benchmark.'"
 )
 
 
@@ -25,7 +31,7 @@ class _Block:
     results: list[tuple[tuple[Shape, int, str], float]] = field(default_factory=list)
 
 
-def parse(lines: list[str]) -> list[Reading]:
+def parse(lines: list[str], left_out: list[LeftOut]) -> list[Reading]:
     blocks: list[_Block] = []
     for number, line in enumerate(lines, start=1):
         if "benchmark." in line and (heading := _HEADING.search(line)):
@@ -34,13 +40,13 @@ def parse(lines: list[str]) -> list[Reading]:
         elif found := _RESULT.search(line):
             batch, layers, *sizes = map(int, found.groups()[:6])
             if not blocks:
-                raise NotUnderstood(
-                    f"line {number}: an MXNet result with no cell type; "
-                    "restore its heading, such as 'lstm inference benchmark.'"
-                )
-            if batch != sizes[0] or float(found[8]) == 0:
-                raise NotUnderstood(f"line {number}: a damaged MXNet result; remove the line")
-            blocks[-1].results.append(((Shape(*sizes), layers, found[7]), float(found[8])))
+                left_out.append(LeftOut(number, _NO_HEADING))
+            elif batch != sizes[0] or float(found[8]) == 0:
+                left_out.append(LeftOut(number, _DAMAGED))
+            else:
+                blocks[-1].results.append(((Shape(*sizes), layers, found[7]), float(found[8])))
+        elif _LIKE_A_RESULT.search(line):
+            left_out.append(LeftOut(number, _DAMAGED))
     return [_reading(block) for block in blocks if block.results]
 
 

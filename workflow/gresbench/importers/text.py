@@ -7,10 +7,11 @@ from pathlib import Path
 
 from xopen import xopen
 
+from gresbench.importers import limits
 from gresbench.importers.reading import NotUnderstood
 
 LIMIT_MIB = 64
-_LONGEST_LINE = 4000  # we read nothing past this column, and long lines make patterns slow
+LONGEST_LINE = 4000  # we read nothing past this column, and long lines make patterns slow
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]")
 _INVISIBLE = re.compile("[\ufeff\u200b\x1a]")
 
@@ -38,7 +39,19 @@ def read(path: Path) -> bytes:
     return data
 
 
-def lines(text: str) -> list[str]:
+def check_length(text: str) -> None:
+    ends = text.count("\n") + text.count("\r") - text.count("\r\n")
+    limits.check(ends, limits.LINES, "lines")
+
+
+def whole_lines(text: str) -> list[str]:
     plain = _INVISIBLE.sub("", _COLOUR.sub("", text)).replace("\xa0", " ")
-    plain = unicodedata.normalize("NFC", plain)
-    return [line[:_LONGEST_LINE] for line in re.split(r"\r\n|\r|\n", plain)]
+    return plain.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+
+
+def shortened(line: str) -> str:
+    return unicodedata.normalize("NFC", line[:LONGEST_LINE])
+
+
+def lines(text: str) -> list[str]:
+    return [shortened(line) for line in whole_lines(text)]

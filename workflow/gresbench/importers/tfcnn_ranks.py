@@ -1,0 +1,100 @@
+"""Tells the ranks of one run from repeats. Every rank prints a header and the global total."""
+
+import re
+import statistics
+from dataclasses import dataclass
+
+from gresbench.core.case import short_hash
+from gresbench.importers.tfcnn_runs import Run
+
+# How far the totals of one run's ranks may differ. They time the same steps, and each step ends
+# for all at once, so they agree far better than repeats do.
+IN_ONE_LAUNCH = 0.02  # where a command or the labels show that they were started together
+AT_ONE_TIME = 0.003  # where TensorFlow's clock shows that they ran at once
+WITH_NO_SIGN = 0.0005
+_START_UP_SECONDS = 10  # at least this lies between the timed steps of two repeats
+_OPEN_RUNS = 8  # how many earlier runs with the same header a rank is tried against
+
+
+@dataclass
+class Part:
+    """Some ranks of a run. It is stored with the run, since others may be in other files."""
+
+    header: str  # a hash
+    ranks: int  # of the whole run
+    seen: int
+    total: float | None
+    seconds: float  # of the timed steps; 0 if not known
+    created: float | None  # when TensorFlow created its device
+    has_launcher: bool  # then this is a launcher's output, and no other launcher's is part of it
+
+
+def part(run: Run) -> Part:
+    total = statistics.median_low(run.totals) if run.totals else None
+    images = (run.count("batches") or 0) * (run.count("global_batch") or 0)
+    return Part(
+        short_hash({key: re.sub(r"task:\d+", "", run.header[key][-1]) for key in run.header}),
+        run.processes,
+        max(1, len(run.header.get("model", ())), 0 if run.label else len(run.totals)),
+        total,
+        images / total if total else 0,
+        run.device_log.created,
+        _has_launcher(run),
+    )
+
+
+def _has_launcher(run: Run) -> bool:
+    return bool(run.commands) and (run.commands[0].has_launcher or run.commands[-1].has_launcher)
+
+
+def are_one_run(one: Part, other: Part, tolerance: float = WITH_NO_SIGN) -> bool:
+    if one.header != other.header or one.seen + other.seen > one.ranks:
+        return False
+    if one.total is None or other.total is None:
+        return tolerance == IN_ONE_LAUNCH
+    if one.created and other.created and one.seconds:
+        apart = abs(one.created - other.created)
+        if apart < one.seconds:
+            tolerance = max(tolerance, AT_ONE_TIME)
+        elif apart > one.seconds + _START_UP_SECONDS and tolerance < IN_ONE_LAUNCH:
+            return False
+    return abs(one.total - other.total) <= max(0.011, tolerance * one.total)
+
+
+def merged(runs: list[Run]) -> list[Run]:
+    """The runs of one file, with the ranks of each in one."""
+    groups: list[list[Run]] = []
+    unfilled: dict[str, list[tuple[Part, list[Run], set[str]]]] = {}
+    for run in runs:
+        new = part(run)
+        candidates = unfilled.setdefault(new.header, [])
+        for old, ranks, labels in reversed(candidates[-_OPEN_RUNS:]):
+            tolerance = None if run.label in labels else _tolerance(ranks, run)
+            if tolerance and are_one_run(old, new, tolerance):
+                old.seen, old.total = old.seen + new.seen, old.total or new.total
+                ranks.append(run)
+                labels |= {run.label} - {""}
+                break
+        else:
+            groups.append([run])
+            if run.label:  # it has gone on to another run, so the earlier ones are closed
+                candidates[:] = [c for c in candidates[-_OPEN_RUNS:] if run.label not in c[2]]
+            if new.seen < new.ranks:
+                candidates.append((new, groups[-1], {run.label} - {""}))
+    for first, *others in groups:
+        if others:
+            first.absorb(others)
+            first.remarks.append("the ranks of one run are one repeat, and their total is global")
+    return [group[0] for group in groups]
+
+
+def _tolerance(ranks: list[Run], run: Run) -> float | None:
+    """None if they were started apart."""
+    first = ranks[0]
+    if _has_launcher(run) and run.commands is not first.commands:
+        return None
+    is_launched = _has_launcher(run) and not run.commands[-1].in_loop
+    is_mixed = run.label and first.label and run.line < first.last_line
+    if is_mixed or (is_launched and (run.label or run.totals) and (run.label or first.totals)):
+        return IN_ONE_LAUNCH
+    return AT_ONE_TIME if run.label and first.label else WITH_NO_SIGN
