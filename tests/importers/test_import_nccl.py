@@ -161,7 +161,7 @@ def test_no_row_of_a_test_with_wrong_values_is_ok(text, count):
     assert "ok" not in {row["status"] for row in found}
     assert count in found[0]["message"]
     assert "39.32 GB/s" in found[0]["message"]
-    assert "19.66 GB/s" in found[2]["notes"]
+    assert "19.66 GB/s" in found[1]["notes"]
 
 
 @pytest.mark.parametrize(
@@ -176,6 +176,15 @@ def test_a_test_that_stops_keeps_its_whole_rows_and_says_why(ending, status):
     cut = log().partition("  80.00  26.21")[0] + ending
     assert outcomes(cut) == [*GOOD[:2], (2 * MIB, status, None)]
     assert read(cut)[0].id in read(log())[0].earlier_ids
+
+
+def test_a_test_with_no_foot_is_unfinished_in_a_case_that_a_baseline_has():
+    assert outcomes(log().removesuffix(FOOT)) == [*GOOD, (2 * MIB, "incomplete", None)]
+
+
+def test_cycles_are_one_run():
+    last_row = log().splitlines(True)[-4]
+    assert outcomes(log().replace(FOOT, last_row + FOOT)) == [*GOOD, GOOD[-1]]
 
 
 def test_a_damaged_row_is_not_passed_over():

@@ -189,7 +189,10 @@ def _measurements(
     broken = [result for result in results if not result.timings]
     if fault := _wrong_values(test, whole):
         remarks.append(fault)
-        found = [_not_ok(setup, result, "failed", fault) for result in whole]
+        sized: list[_Result | None] = [result for result in whole if result.row.size]
+        found = [_not_ok(setup, result, "failed", fault) for result in sized or [None]]
+        for measurement in found:
+            measurement.columns["has_wrong_results"] = True
     else:
         found = [row for result in whole if (row := _ok(test, setup, result))]
         if left_out := len(whole) - len(found):
@@ -199,14 +202,14 @@ def _measurements(
         remarks.append(f"the test did not finish: {cause}")
         for measurement in found:
             measurement.notes.append("the test did not finish")
-        last = broken.pop() if broken and broken[-1] is results[-1] else None
-        found.append(_not_ok(setup, last, status, cause))
+        # At the size that it reached, which a gate's baseline has too.
+        broken = [result for result in broken if result is not results[-1]]
+        found.append(_not_ok(setup, results[-1] if results else None, status, cause))
     for result in broken:
         message = f"the row at line {result.row.line} is damaged"
         remarks.append(message)
         found.append(_not_ok(setup, result, "incomplete", message))
-    nothing = ("failed", fault) if fault else ("incomplete", "the test has no bandwidth above 0")
-    return found or [_not_ok(setup, None, *nothing)]
+    return found or [_not_ok(setup, None, "incomplete", "the test has no bandwidth above 0")]
 
 
 def _wrong_values(test: Test, whole: list[_Result]) -> str | None:
