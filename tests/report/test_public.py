@@ -24,7 +24,7 @@ from gresbench.results.plan import Plan
 from helpers import ROOT, a_case, a_record, table
 
 STORED = ROOT / "tests" / "stored"
-MARK = "zq9mark"
+MARK = "zqxmark"
 PRICE = 7.654321
 NCCL_LOG = """\
 # nThread 1 nGpus 1 minBytes 1048576 maxBytes 1048576 step: 2(factor) warmup iters: 5 iters: 20
@@ -231,7 +231,7 @@ def test_no_byte_of_the_output_holds_a_marker_or_a_price(tmp_path, capsys):
         published = everything_in(out)
         secrets = (MARK, str(PRICE), str(tmp_path), "gpu7", "gpu-1234", "lowest cost", '"bench"')
         assert [secret for secret in secrets if secret in published] == []
-        assert "1 file in it could not be believed" in published
+        assert "left out as damaged: 1 file (" in published
         assert report(out, "--tables-only") == 0
     assert figures(out) == figures(run)
     assert not any(row["cost_per_million"] for row in table(out, "summary"))

@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from gresbench.core.errors import DamagedFile
 from gresbench.report import runs as joining
 from gresbench.report import tables, terminal
 from gresbench.report.public import folder
 from gresbench.report.public.copies import copy
 from gresbench.report.public.names import Names
+from gresbench.views.rows import frame
 from gresbench.views.tables import Tables
 
 
@@ -64,8 +64,8 @@ def _write_report(
 ) -> Tables:
     built = tables.build(*copies, reference=reference, margin=margin)
     if count := len(built.damaged):  # their paths would name this machine's folders
-        cause = f"{count} file{'s' * (count > 1)} in it could not be believed"
-        built = replace(built, damaged=[DamagedFile(Path("records"), cause)])
+        said = {"file": f"{count} file{'s' * (count > 1)}", "cause": "names are withheld"}
+        built = replace(built, damaged=frame([said], list(said)))
     tables.write(built, output)
     if with_figures:
         from gresbench.report import figures, page  # matplotlib takes a second to load

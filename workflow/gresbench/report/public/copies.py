@@ -17,6 +17,7 @@ from gresbench.report.public import imported, measured, planned
 from gresbench.report.public.names import Names, forms_of_hosts
 from gresbench.report.public.rules import WITHHELD
 from gresbench.results import endings, imports, plan, records
+from gresbench.results.imports import Entry
 from gresbench.results.plan import Plan
 
 _PERSON = re.compile(
@@ -33,7 +34,7 @@ class _Stored:
     folder: Path
     plan: Plan | None
     records: list[Record]
-    imports: list[list[imports.Entry]]
+    imports: list[list[Entry]]
     damaged: int
 
     @property
@@ -42,7 +43,7 @@ class _Stored:
         return [*of_plan, *(record.target for record in self.records)]
 
     @property
-    def entries(self) -> list[imports.Entry]:
+    def entries(self) -> list[Entry]:
         return [entry for of_file in self.imports for entry in of_file]
 
 

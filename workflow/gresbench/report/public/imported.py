@@ -7,7 +7,7 @@ from typing import Any
 from gresbench.report.public import cases, words
 from gresbench.report.public.names import Names, vocabulary
 from gresbench.report.public.rules import (
-    Rule,
+    IS_HASH,
     Rules,
     allowing,
     by,
@@ -23,9 +23,9 @@ from gresbench.results import imports
 from gresbench.results.imports import Entry, Row
 from gresbench.suites.vocabulary import FLAG, is_number, matching
 
-_HASH = matching("[a-z2-7]{12}")
 _TOOL = choice("table", "tf_cnn_benchmarks", "ai-benchmark", "mxnet", "nccl-tests")
 _SOFTWARE = known("software", words.SOFTWARE)
+_DRIVER_BRANCH = matching(r"\d{3}")
 _FIGURE = r"\d{1,7}(\.\d{1,4})?"
 # The importers' own sentences, whole.
 _NOTE = re.compile(
@@ -67,8 +67,8 @@ def _setting(value: Any, names: Names) -> Any:
     return value if FLAG(value) else names.known("setting", str(value), words.SETTINGS)
 
 
-def _or_number(rule: Rule) -> Rule:
-    return lambda value, names: value if re.fullmatch(r"\d{3}", str(value)) else rule(value, names)
+def _driver(text: str, names: Names) -> Any:
+    return text if _DRIVER_BRANCH(text) else _SOFTWARE(text, names)
 
 
 _NCCL_NAME = "(ring|tree|collnet(direct|chain)?|nvls(tree)?|pat|ll|ll128|simple)"
@@ -83,6 +83,33 @@ _OPTIONS: Rules = {
     **dict.fromkeys(("train_and_eval", "eval"), allowing(FLAG)),
 }
 _OPTIONS_OF_TOOL: Mapping[str, Rules] = {
+    "tf_cnn_benchmarks": {
+        "gpu_thread_mode": choice("global", "gpu_private", "gpu_shared"),
+        "variable_consistency": choice("strong", "relaxed"),
+        "loss_type_to_report": choice("base_loss", "total_loss"),
+        "resize_method": choice("crop", "nearest", "bilinear", "bicubic", "area", "round_robin"),
+        "trt_mode": choice("fp32", "fp16", "int8"),
+        **dict.fromkeys(
+            (
+                *("xla_compile", "auto_mixed_precision", "fp16_vars", "use_nccl", "mkl", "ml_perf"),
+                *("fp16_enable_auto_loss_scale", "hierarchical_copy", "compact_gradient_transfer"),
+                *("staged_vars", "use_tf_layers", "use_resource_vars", "use_unified_memory"),
+                *("single_l2_loss_op", "compute_lr_on_cpu", "print_training_accuracy"),
+                *("force_gpu_compatible", "winograd_nonfused", "batchnorm_persistent"),
+                *("use_datasets", "datasets_use_prefetch", "datasets_use_caching"),
+            ),
+            allowing(FLAG),
+        ),
+        **dict.fromkeys(
+            (
+                *("num_intra_threads", "num_inter_threads", "per_gpu_thread_count"),
+                *("datasets_num_private_threads", "batch_group_size", "autotune_threshold"),
+                *("summary_verbosity", "kmp_blocktime", "omp_num_threads", "nvidia_tf32_override"),
+                *("nccl_p2p_disable", "nccl_ib_disable", "nccl_shm_disable"),
+            ),
+            allowing(is_number),
+        ),
+    },
     "nccl-tests": {
         "size": shaped(r"\d{1,12}[KMG]?"),
         "type": shaped(r"u?int(8|32|64)?|char|half|bfloat16|double|fp?8_?e[45]m[23]"),
@@ -95,7 +122,7 @@ _OPTIONS_OF_TOOL: Mapping[str, Rules] = {
             ),
             allowing(is_number),
         ),
-    }
+    },
 }
 _TIMING: Rules = {
     "altered": shaped(r"(batch \d{1,6})?(, )?(one iteration)?"),
@@ -110,7 +137,7 @@ _ROW: Rules = {
     "device_kind": cases.DEVICE_KIND,
     "device_name": cases.DEVICE,
     "framework": _SOFTWARE,
-    "driver": _or_number(_SOFTWARE),
+    "driver": _driver,
     "host": by(Names.hosts),
     "host_list": by(Names.hosts),
     "test": shaped(r"\d{1,2}\.\d"),
@@ -119,6 +146,8 @@ _ROW: Rules = {
     **numbers("throughput", "latency_ms", "top_1_accuracy", "top_5_accuracy", "size_bytes"),
 }
 _ROW_REMARKS: Rules = {"message": withheld, "notes": _notes}
+# An import's id is not made of these, nor of its remarks.
+_OUTSIDE_THE_ID = ("environment_id", "cost_per_device_hour", "cost_unit", "slurm_job_id")
 _ENTRY: Rules = {
     "tool": _TOOL,
     "version": _SOFTWARE,
@@ -139,12 +168,11 @@ def _entry(private: Entry, origin: str, ids: dict[str, str], names: Names) -> En
     # The id is a hash of what was read. It stays only if that is public too, so that the gates
     # can tell a copy from a second measurement, and nobody can check a guess against it.
     is_open = public.get("version") == private.get("version") and all(
-        _without_remarks(row) == _without_remarks(given)
-        for row, given in zip(rows, private["rows"], strict=True)
+        _hashed(row) == _hashed(given) for row, given in zip(rows, private["rows"], strict=True)
     )
     stored = private["id"]
     earlier = [ids[key] for key in private["earlier_ids"] if key in ids]
-    ids.setdefault(stored, stored if is_open and _HASH(stored) else names.id("import", stored))
+    ids.setdefault(stored, stored if is_open and IS_HASH(stored) else names.id("import", stored))
     return public | {
         "id": ids[stored],
         "earlier_ids": earlier,
@@ -154,8 +182,8 @@ def _entry(private: Entry, origin: str, ids: dict[str, str], names: Names) -> En
     }
 
 
-def _without_remarks(row: Row) -> Row:
-    return {key: row[key] for key in row.keys() - {*_ROW_REMARKS, "environment_id"}}
+def _hashed(row: Row) -> Row:
+    return {key: row[key] for key in row.keys() - {*_ROW_REMARKS, *_OUTSIDE_THE_ID}}
 
 
 def _row(private: Row, tool: str, names: Names) -> Row:

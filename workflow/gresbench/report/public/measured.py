@@ -13,6 +13,7 @@ from gresbench.environments.builds import BUILDS
 from gresbench.report.public import cases, words
 from gresbench.report.public.names import Names, vocabulary
 from gresbench.report.public.rules import (
+    IS_HASH,
     WITHHELD,
     Rules,
     allowing,
@@ -31,7 +32,6 @@ from gresbench.report.public.rules import (
 )
 from gresbench.suites.vocabulary import matching
 
-_HASH = matching("[a-z2-7]{12}")
 _SETTING = matching(r"(?i)\d{0,9}(,\d{1,3})*|true|false|on|off")
 _TIME = shaped(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\+00:00)?")
 _ATTEMPT = re.compile(r"(\d{8}T\d{12})?(-[0-9a-f]{4}$)?", re.ASCII)
@@ -115,7 +115,7 @@ ENVIRONMENT: Rules = {
 SOFTWARE: Rules = {"packages": packages, "libraries": _libraries}
 DATA_FACTS: Rules = {
     "kind": cases.DATA_KIND,
-    "fingerprint": allowing(_HASH),
+    "fingerprint": allowing(IS_HASH),
     "source": source,
     **numbers("images", "bytes", "staged"),
 }
@@ -224,7 +224,7 @@ def record(private: Record, names: Names) -> Record:
     public: dict[str, Any] = listed(rules, vars(private), names)
     metrics = cases.metrics(map(vars, private.metrics), private.case.suite, names, headline=True)
     if stored := private.environment_id:  # a hash, against which a guess could be checked
-        is_open = public["environment"] == private.environment and _HASH(stored)
+        is_open = public["environment"] == private.environment and IS_HASH(stored)
         new = stored if is_open else names.id("environment", stored)
         public["environment_id"] = names.environment_ids.setdefault(stored, new)
     return Record(**public, metrics=[Metric(**metric) for metric in metrics])

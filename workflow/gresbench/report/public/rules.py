@@ -10,6 +10,7 @@ from gresbench.suites.vocabulary import Allows, matching, one_of
 Rule = Callable[[Any, Names], Any]
 Rules = Mapping[str, Rule]
 WITHHELD = "withheld"
+IS_HASH = matching("[a-z2-7]{12}")  # as `short_hash` gives it
 
 
 def applied(rule: Rule, value: Any, names: Names) -> Any:
