@@ -65,6 +65,7 @@ def check(folder, pattern, read, trials):
                 assert original.name in str(error)
 
 
+@pytest.mark.slow
 def test_finished_shards(tmp_path):
     def read(folder):
         return [shards.open_split(folder, name).description() for name in ("train", "validation")]

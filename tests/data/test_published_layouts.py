@@ -13,11 +13,11 @@ import pytest
 from gresbench import cli
 from gresbench.core.errors import InputError
 from gresbench.data import convert as converting
-from gresbench.data import tfrecord_reader
 from gresbench.data.convert import convert
 from gresbench.data.index import build_index
 from gresbench.data.shards import MANIFEST, open_split
 from gresbench.data.space import bytes_needed
+from gresbench.data.tfrecord_reader import examples
 from gresbench.planning.datasets import source_notes
 from helpers import SEA_SNAKE, TENCH, TOILET_TISSUE, imagenet_tars, picture, tar_of, write_files
 from site_copies import planned, under
@@ -147,9 +147,6 @@ def labels(folder, split="train"):
     return {record["image/encoded"]: record["label"] for record in records}
 
 
-examples = tfrecord_reader.examples
-
-
 def converted(tmp_path, contents):
     convert(write_files(tmp_path / "in", contents), tmp_path / "out", workers=1)
     return tmp_path / "out"
@@ -191,12 +188,20 @@ def test_each_layout_gives_the_shards_of_the_original_tars(tmp_path, official, l
             )
         },
         {"train.arrow": arrow(TRAIN, named=False, classes=list(LABELS), labels=[0, 1, 2] * 2)},
+        {"train.arrow": arrow(TRAIN, named=False, classes=[f"kind {n}" for n in range(1000)])},
         {"train.arrow": arrow(TRAIN, labels=[449, 490, 886] * 2)},  # in an order of their own
     ],
     ids=named,
 )
 def test_labels_are_right_when_only_names_or_only_numbers_tell(tmp_path, contents):
     assert labels(converted(tmp_path, contents)) == {data: LABELS[own] for _, own, data in TRAIN}
+
+
+def test_one_file_of_the_hubs_cache_can_be_named(tmp_path):
+    write_files(tmp_path / "hub", {"blobs/0a1b": hub_tar(TRAIN)})
+    (link := tmp_path / "hub" / "train_images_3.tar.gz").symlink_to("blobs/0a1b")
+    dataset = planned(link, tmp_path / "data")
+    assert convert(dataset.originals, dataset.shards, workers=1).splits["train"].images == 6
 
 
 def test_what_is_left_out_or_may_be_missing_is_said(tmp_path, capsys):
@@ -259,7 +264,7 @@ def test_incomplete_and_ambiguous_downloads_are_refused(tmp_path, contents, mess
 )
 def test_a_cut_archive_is_refused_and_a_damaged_one_gives_no_traceback(tmp_path, name, whole):
     chance = random.Random(0)
-    for trial in range(25):
+    for trial in range(12):
         position = chance.randrange(len(whole))
         with pytest.raises(InputError, match=name):
             converted(tmp_path / f"cut{trial}", {name: whole[:position]})

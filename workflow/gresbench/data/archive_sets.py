@@ -71,7 +71,7 @@ def single(path: Path) -> ArchiveSet:
     """One file that the user has named. A tar's own name need not say what it holds."""
     is_table = path.suffix in (".parquet", ".arrow")
     is_of_a_set = is_table or (path.name.endswith(SUFFIXES) and _parse(path)["number"])
-    return ArchiveSet(_split_of(path) if is_of_a_set else None, [path])
+    return ArchiveSet(_split_in(path.name) if is_of_a_set else None, [path])
 
 
 def _split_in(name: str) -> str | None:

@@ -86,8 +86,12 @@ def misnumbered(folder: Path) -> str | None:
     records = chain.from_iterable(
         map(tfrecord_reader.examples, sorted(folder.glob("train-*-of-*")))
     )
+    try:
+        examples = list(islice(records, _LABELS_CHECKED))
+    except (InputError, OSError):
+        return None  # the cases that need these shards will say what is wrong with them
     shifts = set()
-    for example in islice(records, _LABELS_CHECKED):
+    for example in examples:
         name, label = example.get("image/class/synset"), example.get("label")
         if not (isinstance(name, bytes) and name.isdigit() and isinstance(label, int)):
             return None
@@ -182,13 +186,10 @@ def _open_converted(folder: Path, split: str, manifest: Manifest) -> Split:
         )
     shards = [folder / shard_name(split, index, stated.shards) for index in range(stated.shards)]
     advice = "restore them, or convert again into an empty folder"
-    if (
-        not shards[0].exists()
-        and (other := next(folder.glob(f"{split}-00000-of-*"), shards[0])) != shards[0]
-    ):
+    if not shards[0].exists() and (others := set(folder.glob(f"{split}-00000-of-*")) - {shards[0]}):
         raise InputError(
             f"{folder / MANIFEST} states {stated.shards} {split} shards, but the first is "
-            f"{other.name}; {advice}"
+            f"{min(others).name}; {advice}"
         )
     sizes = external_shards.sizes_of(shards, split, advice)
     for shard, written in zip(shards, manifest.shard_sizes.get(split, ()), strict=False):

@@ -11,7 +11,7 @@ from gresbench.config.models import Config, DatasetConfig
 from gresbench.core.case import SYNTHETIC, Case
 from gresbench.core.errors import InputError, suggestion
 from gresbench.core.record import Record
-from gresbench.data import arrays, sources, text, walk
+from gresbench.data import archive_sets, arrays, sources, text, walk
 from gresbench.data.shards import (
     check_training_shards,
     misnumbered,
@@ -55,8 +55,13 @@ def resolve_datasets(cases: Iterable[Case], config: Config) -> dict[str, Dataset
 
 
 def _absolute(source: str) -> str:
-    is_path = source != sources.GENERATED and not sources.is_url(source)
-    return str(Path(source).resolve()) if is_path else source
+    if source == sources.GENERATED or sources.is_url(source):
+        return source
+    path = Path(source).resolve()
+    if source.endswith(archive_sets.SUFFIXES) and path.parent.name == "blobs":
+        # In Hugging Face's cache, only the link's name says what the file is.
+        path = Path(source).parent.resolve() / Path(source).name
+    return str(path)
 
 
 def _images(name: str, given: DatasetConfig, folder: Path, configured: list[str]) -> Dataset:
