@@ -35,6 +35,8 @@ _NOTE = re.compile(
             "the device is not named, so this is pooled with no other file",
             "this mode prints no total, so this is the last running mean",
             "the log (does not confirm that a GPU was used|also holds an error)",
+            "from a benchmark_log_dir, which shows no loss",
+            "the log has no whole header, so its command stands in",
             "a Horovod log does not say how many nodes it spans",
             "one of several processes in one job, which exchanged nothing",
             "the total is over 10% below the steps' rate",

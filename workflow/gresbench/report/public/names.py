@@ -88,7 +88,7 @@ class Names(Pseudonyms):
     def definition(self, text: str) -> str:
         """Of a model in the user's own code: path/to/file.py:function."""
         path, _, function = text.rpartition(":")
-        name = f"{Path(path).stem}.{function}"
+        name = re.sub(r"[^\w.-]", "_", f"{Path(path).stem}.{function}", flags=re.ASCII)
         public = self.model(name)
         return f"{Path(path).name}:{function}" if public == name else f"{public}.py:build"
 

@@ -21,7 +21,7 @@ class Words:
     def cover(self, text: str) -> bool:
         """Whether the text has nothing else, but for spaces and plain punctuation."""
         rest = self._phrase.sub("", text)
-        return rest != text and bool(re.fullmatch(r"(?:[ _.,+()-]|@ |(?<= )/ )*", rest))
+        return rest != text and bool(re.fullmatch(r"(?:[ _.,+()\[\]-]|@ |(?<= )/ )*", rest))
 
 
 _VERSION = r"v?\d{1,4}\.\d{1,3}(?:\.\d{1,3})?(?:-?(?:a|b|rc)\d{1,2})?"
@@ -43,6 +43,7 @@ HARDWARE = Words(
     r"kepler|maxwell|pascal|volta|turing|ampere|ada|hopper|blackwell|generation|edition|pro",
     r"sxm[2-6]?|pci-?e|nvl|nvlink|oam|hbm[23]e?|dgxs|fhhl|ls|[1-9]\d{0,2} ?gi?b?|[1-8]x|x[248]",
     r"mig|[1-7]g\.\d{1,3}gb|server|workstation|graphics|accelerator|data center",
+    r"with[ _-]max-q[ _-]design|vega(?:[ _-](?:10|20|56|64))?|vii|fiji|r9|fury|nano|series",
     # A CPU's name
     r"intel|xeon|core|epyc|ryzen|threadripper|arm|aarch64|x86_64|ppc64le|r|tm|processor|cpu|gpu",
     r"\d{1,3}-cores?|\d\.\d{1,2} ?ghz|\d\dth gen|\d{1,4} cpus? per device|unknown|device|local",

@@ -9,7 +9,7 @@ VOCABULARY = Vocabulary(
         "test": one_of(*TESTS),
         # Of imported logs
         "size": matching(r"\d{1,5}x\d{1,5}"),
-        "fork": matching(r"\d{1,2}(\.\d{1,2}){1,2}"),
+        "fork": matching(r"\d{1,2}(\.\d{1,2}){1,2}(\.cm)?"),
         "one_iteration": FLAG,
     },
     numbers=["timed_compilation"],
