@@ -82,7 +82,7 @@ def convert(
         try:
             found = archives.images(sets, _decompress(sets, work, workers)) if sets else None
             index = build_index(source, found, first_label)
-            if sets:
+            if any(each.split for each in sets):
                 _say_if_incomplete(index)
             if finished is None:
                 tallies = _write_shards(index, out, workers)
