@@ -403,3 +403,9 @@ def test_the_copy_works_with_the_gates_and_can_be_run_again(tmp_path, monkeypatc
     origin = json.loads((tmp_path / "again/origin.json").read_text())
     assert origin["cases"].keys() == plan.latest(ROOT / "results/example").cases.keys()
     assert "tensorflow==2.22.0" in (tmp_path / "again/requirements.txt").read_text()
+
+
+def test_every_pinned_package_keeps_its_version_so_that_pip_can_restore_it():
+    for path in (ROOT / "envs").glob("*.txt"):
+        pins = dict(re.findall(r"^([\w.-]+)==([^\s;]+)", path.read_text(), re.MULTILINE))
+        assert measured.packages(pins, names_for()) == pins

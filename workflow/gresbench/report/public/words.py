@@ -88,7 +88,7 @@ UNITS = Words(
 )
 
 # A release's number, and what may follow it. Anything else is its builder's, and may name them.
-RELEASE = re.compile(r"\d{1,5}(?:\.\d{1,5}){0,3}(?!\d)", re.ASCII)
+RELEASE = re.compile(r"\d{1,5}(?:\.\d{1,8}){0,3}(?!\d)", re.ASCII)
 RELEASE_ENDING = re.compile(
     r"(?:\.?(?:a|b|rc|post|dev)\d{0,8})*(?:\+(?:cpu|cu\d{2,3}|rocm\d(?:\.\d{1,2}){1,2}))?"
     # Of a distribution's kernel
