@@ -122,9 +122,9 @@ def test_stored_imports_give_the_rows_that_they_gave_then():
     assert list(tables.build(STORED).of_suites["ai_benchmark"]["mean_ms"]) == [125, 250]
 
 
-def test_a_run_without_imports_has_no_rows_and_a_damaged_one_is_named(run):
+def test_a_run_without_imports_has_no_rows_and_a_damaged_one_stops_an_import(run):
     assert imports.measurement_rows(run) == []
     load(run, tf())
     imports.paths(run)[0].write_text('{"format_version": 1}')
     with pytest.raises(InputError, match="is damaged"):
-        imports.measurement_rows(run)
+        load(run, tf())  # which might be in that file, and so count twice

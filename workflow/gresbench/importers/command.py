@@ -35,7 +35,9 @@ def main(
             findings = detect.in_file(path)
             readings = findings.readings
             labels = _labels(path, pattern, target, precision)
-            known_names = spellings.extended(known_names, str(path), readings)
+            used = (spelling[:2] for reading in readings for spelling in reading.spellings)
+            earlier = {key: known_names[key] for key in used if key in known_names}
+            known_names |= spellings.extended(earlier, str(path), readings)
             _settle_precision(readings, labels)
             entries = naming.entries(readings, str(path), labels)
             for entry, reading in zip(entries, readings, strict=True):

@@ -26,7 +26,7 @@ _SIGNS = {
     tfcnn.TOOL: ("mages/sec", "Model:", "tf_cnn_benchmarks.py", "benchmark_cnn.py"),
     aibenchmark.TOOL: ("AI-Benchmark", "batch=", "TF Version:", " Score: "),
     mxnet.TOOL: ("For BS = ",),
-    nccl.TOOL: ("busbw", "nThread", "bus bandwidth"),
+    nccl.TOOL: ("busbw", "minBytes"),
 }
 _ONE_FOR_EACH_RUN = ("total images/sec", "TensorFlow: ", ">>   AI-Benchmark", "# nThread")
 _ONE_FOR_EACH_RESULT = ("| batch=", "For BS = ")
@@ -99,11 +99,11 @@ def _check_is_text(data: bytes, content: str) -> None:
 
 def _in_log(content: str) -> Findings:
     found = Findings()
-    lines = text.whole_lines(content)
-    plain = "\n".join(lines)
+    plain = text.plain(content)
     tools = [tool for tool, signs in _SIGNS.items() if any(sign in plain for sign in signs)]
     if not tools:
         return found
+    lines = plain.split("\n")
     for at, line in enumerate(lines):
         if len(line) > text.LONGEST_LINE and _RESULT.search(line, text.LONGEST_LINE - 200):
             found.left_out.append(LeftOut(at + 1, _TOO_FAR))
@@ -114,6 +114,8 @@ def _in_log(content: str) -> Findings:
         tfcnn.parse(parts, found)
     for stream in parts:
         _in_stream(stream, tools, found)
+    if nccl.TOOL in tools:
+        found.readings += nccl.parse(streams.as_by_srun(parts, len(lines)))
     limits.check(len(found.readings), limits.RUNS, "runs")
     if found.readings and (number := _table_among(lines)):
         found.left_out.append(LeftOut(number, _A_TABLE))
@@ -125,10 +127,8 @@ def _in_stream(stream: Stream, tools: list[str], found: Findings) -> None:
     left_out: list[LeftOut] = []
     runs = aibenchmark.parse(stream.lines, left_out) if aibenchmark.TOOL in tools else []
     runs += mxnet.parse(stream.lines, left_out) if mxnet.TOOL in tools else []
-    runs += nccl.parse(stream.lines) if nccl.TOOL in tools else []
     for run in runs:
-        old, run.line = f"line {run.line}:", stream.numbers[run.line - 1]
-        run.remarks = [remark.replace(old, f"line {run.line}:", 1) for remark in run.remarks]
+        run.line = stream.numbers[run.line - 1]
     found.readings += runs
     found.left_out += [LeftOut(stream.numbers[line - 1], why) for line, why in left_out]
 

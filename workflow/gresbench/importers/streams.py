@@ -52,6 +52,16 @@ def split(lines: list[str]) -> list[Stream]:
     return streams
 
 
+def as_by_srun(streams: list[Stream], length: int) -> list[str]:
+    """The file's lines again, with each label replaced by a number as `srun --label` prints it."""
+    lines = [""] * length
+    for task, stream in enumerate(streams):
+        for number, line in zip(stream.numbers, stream.lines, strict=True):
+            if not lines[number - 1]:
+                lines[number - 1] = f"{task}: {line}" if stream.label else line
+    return lines
+
+
 def _label(line: str) -> tuple[str, str]:
     found = _LABEL.match(line)
     if not found or _LEVEL.fullmatch(label := found[found.lastindex or 0]):

@@ -44,9 +44,9 @@ def check_length(text: str) -> None:
     limits.check(ends, limits.LINES, "lines")
 
 
-def whole_lines(text: str) -> list[str]:
-    plain = _INVISIBLE.sub("", _COLOUR.sub("", text)).replace("\xa0", " ")
-    return plain.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+def plain(text: str) -> str:
+    visible = _INVISIBLE.sub("", _COLOUR.sub("", text)).replace("\xa0", " ")
+    return visible.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def shortened(line: str) -> str:
@@ -54,4 +54,4 @@ def shortened(line: str) -> str:
 
 
 def lines(text: str) -> list[str]:
-    return [shortened(line) for line in whole_lines(text)]
+    return [shortened(line) for line in plain(text).split("\n")]

@@ -10,7 +10,7 @@ from gresbench.importers.tfcnn_flags import Settings
 from gresbench.importers.tfcnn_runs import Run
 
 _NEEDED = {"model", "mode", "devices", "batch", "global_batch"}
-_MOST_COMMANDS = 200  # in a row, with no output between them
+_MOST_COMMANDS = 50  # different ones in a row, with no output between them
 _WAY_OUT = "keep each command just above its own output, or delete the commands"
 
 
@@ -36,6 +36,8 @@ def attach(
                 latest[label] = []
             answered.discard(label)
             event.variables = current | event.variables
+            if len(latest[label]) > 1 and _are_alike(latest[label][-1], event):
+                latest[label].pop()  # each of many ranks may echo it
             latest[label].append(event)
         else:
             echoed = [latest[key] for key in ("", label) if key in latest]
@@ -43,6 +45,10 @@ def attach(
             event.variables = current
             answered |= {"", label}
     _check_order(runs, commands.get("", []))
+
+
+def _are_alike(one: Command, other: Command) -> bool:
+    return (one.flags, one.variables) == (other.flags, other.variables)
 
 
 def _check_order(runs: list[Run], commands: list[Command]) -> None:
@@ -82,7 +88,7 @@ def settle(runs: list[Run]) -> None:
                 used.add(command.line)
                 _apply(command, run)
     for run in runs:
-        if run.was_converted:
+        if run.device_log.converted:
             options = {**run.settings.options, tfcnn_flags.AUTO_MIXED: True}
             run.settings = replace(run.settings, precision="fp16", options=options)
 
@@ -93,9 +99,9 @@ def _starts_several(command: Command, run: Run) -> bool:
 
 def _command_of(run: Run, is_alone: bool) -> Command | None:
     commands = run.commands[-1:] if is_alone else run.commands
-    if len(commands) > _MOST_COMMANDS and not run.is_horovod:
+    if len(commands) > _MOST_COMMANDS:
         raise NotUnderstood(f"line {commands[0].line}: too many commands in a row; {_WAY_OUT}")
-    fitting = [command for command in commands[-_MOST_COMMANDS:] if _fits(command, run)]
+    fitting = [command for command in commands if _fits(command, run)]
     if is_alone and not fitting:
         fitting = [command for command in run.commands if _fits(command, run)]
     if not fitting:

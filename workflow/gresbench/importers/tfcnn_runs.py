@@ -66,6 +66,7 @@ class DeviceLog:
     gpus: dict[int, set[str]] = field(default_factory=dict)
     no_gpu: bool = False
     clock: str | None = None
+    converted: bool = False  # the graph, to fp16, by automatic mixed precision
     created: float | None = None  # when it created the last one, in seconds
 
 
@@ -84,7 +85,6 @@ class Run:
     errors: list[crashes.Error] = field(default_factory=list)
     begun: bool = False
     in_traceback: bool = False  # a traceback names the benchmark's script
-    was_converted: bool = False  # to fp16, by automatic mixed precision
     commands: list[Command] = field(default_factory=list)  # those echoed last before it
     variables: dict[str, str] = field(default_factory=dict)  # those exported before it
     settings: Settings = field(default_factory=Settings)
@@ -151,7 +151,7 @@ class Run:
             self.step_lines += other.step_lines
             self.printed_totals += other.printed_totals
             self.errors += other.errors
-            self.was_converted |= other.was_converted
+            self.device_log.converted |= other.device_log.converted
             self.device_log.no_gpu |= other.device_log.no_gpu
             if other.accuracy and other.accuracy_after == len(other.steps):
                 self.accuracy, self.accuracy_after = other.accuracy, len(self.steps)
@@ -185,13 +185,15 @@ def split(stream: Stream, command_lines: list[list[int]]) -> list[Run]:
                 later = DeviceLog()
             run = runs[-1]
             _read_devices(later if run.begun or run.in_traceback else run.device_log, line)
+            if "float16" in line and _CONVERTED.search(line):  # which is done in the warm-up
+                (later if run.steps or run.printed_totals else run.device_log).converted = True
             if _read_output(run, line, number, crashes.Error(line, stream.lines, at + 1)):
                 run.line, run.last_line = run.line or number, number
-        if len(runs) > limits.RUNS:
-            limits.check(len(runs), limits.RUNS, "runs")
+        limits.check(len(runs), limits.RUNS, "runs")
     if len(runs) == 1 and not runs[0].device_log.gpus:  # standard error may have been appended
         runs[0].device_log.gpus = later.gpus
         runs[0].device_log.no_gpu |= later.no_gpu
+        runs[0].device_log.converted |= later.converted
     return [run for run in runs if run.is_benchmark]
 
 
@@ -261,8 +263,6 @@ def _read_output(run: Run, line: str, number: int, as_error: crashes.Error) -> b
     elif _SCRIPT.search(line):
         run.in_traceback |= bool(run.errors)
         return run.in_traceback
-    elif "float16" in line:
-        run.was_converted |= bool(_CONVERTED.search(line))
     elif not run.steps and not run.printed_totals and (":" in line or "per device" in line):
         fields = [(key, found) for key, field in _FIELDS.items() if (found := field.search(line))]
         for key, found in fields:
