@@ -14,8 +14,9 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
-import fleet
 import turns
+
+import fleet
 
 FACTOR, ROUNDS = 10, 3
 TARGETS, REPEATS = 12, 3
@@ -97,8 +98,7 @@ for title, things, write, usual in TASKS:
         rounds = [[timed(*each) for each in inputs] for _ in range(ROUNDS)]
     for size, measured in zip(sizes, zip(*rounds, strict=True), strict=True):
         seconds, megabytes = zip(*measured, strict=True)
-        print(
-            f"{title}, {size:,} {things}: {statistics.median(seconds):.1f} s, {max(megabytes):.0f} MB"
-        )
+        cost = f"{statistics.median(seconds):.1f} s, {max(megabytes):.0f} MB"
+        print(f"{title}, {size:,} {things}: {cost}")
     growth = turns.describe_ratios([large[0] / small[0] for small, large in rounds])
     print(f"{title}: {FACTOR}x the input takes {growth} the time", flush=True)
