@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 from gresbench.importers import table_headings, table_markup
 from gresbench.importers.reading import MOST_ROWS, NotUnderstood
 from gresbench.importers.table_headings import Heading
+from gresbench.importers.text import LONGEST_LINE
 
 MOST_COLUMNS = 200
 MOST_TABLES = 1000
 _TITLE_ROWS = 50  # at most, above a table that is not drawn with bars
-_LONGEST_LINE = 4000  # `text.lines` cuts a line there
 _SEPARATORS = ",;\t|"
 NUMBER = re.compile(r"\d[\d.,' ]*")
 
@@ -94,9 +94,9 @@ def too_many_rows() -> NotUnderstood:
 
 
 def _check_length(line: str, number: int) -> None:
-    if len(line) >= _LONGEST_LINE:
+    if len(line) >= LONGEST_LINE:
         raise NotUnderstood(
-            f"line {number} reaches the limit of {_LONGEST_LINE:,} characters; shorten its cells"
+            f"line {number} reaches the limit of {LONGEST_LINE:,} characters; shorten its cells"
         )
 
 
@@ -160,7 +160,7 @@ def _visible(lines: list[str]) -> Iterator[tuple[int, str]]:
 
 
 def _drawn(lines: list[str], remarks: list[str]) -> list[Grid]:
-    if not any("|" in line or not line.isascii() for line in filter(None, lines)):
+    if not any(map(table_markup.BAR.search, filter(None, lines))):
         return []
     found: list[Grid] = []
     above: list[str] = []
@@ -187,7 +187,11 @@ def _drawn(lines: list[str], remarks: list[str]) -> list[Grid]:
         may_be_header = (is_ruled or line.startswith("|")) and not (follows_a_row and has_number)
         if may_be_header and (header := _header(cells)):
             if not found:
-                _check_size(text for text in lines if "|" in text or "\u2502" in text)
+                _check_size(
+                    text
+                    for text in filter(table_markup.BAR.search, lines)
+                    if not table_markup.is_rule(text)
+                )
                 for at, text in enumerate(lines[: min(number - 1, _TITLE_ROWS)], start=1):
                     _refuse_delimited(text, at)
             _check_length(lines[number - 1], number)

@@ -52,7 +52,7 @@ def rows(lines: list[str], remarks: list[str]) -> list[Row] | None:
     section, titles = Section(0, ""), list[str]()
     for grid in grids:
         if grid.above:
-            titles = _titles(grid.above, outline)
+            titles = _titles(grid.above, outline) if grid.is_drawn else grid.above
             section = Section(grid.line, titles[-1] if titles else "")
         if grid.body:
             _check_header(grid)
@@ -63,7 +63,7 @@ def rows(lines: list[str], remarks: list[str]) -> list[Row] | None:
             section = taken[-1].section if taken else section
     for why, numbers in left_out.items():
         named = ", ".join(map(str, numbers[:_MOST_NAMED])) + ", ..." * (len(numbers) > _MOST_NAMED)
-        remarks.append(f"left out line{'s' * (len(numbers) > 1)} {named}: {why}")
+        remarks.append(f"line{'s' * (len(numbers) > 1)} {named}: {why}")
     return found
 
 
@@ -189,10 +189,12 @@ def _rows_of(
             continue
         if cells[0].startswith("#") and not grid.is_drawn:
             if len(filled) > 2:
-                left_out.setdefault("a row that starts with # is a comment", []).append(line)
+                left_out.setdefault("left out as a comment, since it starts with #", []).append(
+                    line
+                )
             continue
         if _is_text(filled, grid, line):
-            left_out.setdefault("a title or a footnote", []).append(line)
+            left_out.setdefault("left out as a title or a footnote", []).append(line)
             if not _FOOTNOTE.match(filled[0]):
                 section = Section(line, filled[0])
                 stated = table_headings.under_title(given, filled[0])
@@ -200,17 +202,19 @@ def _rows_of(
             continue
         padded = cells + [""] * (len(grid.headings) - len(cells))
         if _is_summary(grid, padded):
-            left_out.setdefault("a total or average of other rows is no repeat", []).append(line)
+            left_out.setdefault("left out as a total or average of other rows", []).append(line)
             continue
         _check_cells(grid, cells, line)
         known, others = _by_column(shared, padded)
         for at in figures:
-            if not (is_wide and padded[at].lower() in BLANKS):
-                heading = grid.headings[at]
-                if is_wide:
-                    _check_agreement(heading, known, line)
-                said = given | dict(heading.says) | known | {"throughput": padded[at]}
-                yield Row(line, said, others, section, header)
+            heading = grid.headings[at]
+            if is_wide and padded[at].lower() in BLANKS:
+                left_out.setdefault(f"no figure under '{heading.text}'", []).append(line)
+                continue
+            if is_wide:
+                _check_agreement(heading, known, line)
+            said = given | dict(heading.says) | known | {"throughput": padded[at]}
+            yield Row(line, said, others, section, header)
 
 
 def _by_column(

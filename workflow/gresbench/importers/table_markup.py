@@ -5,6 +5,7 @@ import re
 
 from markdown_it import MarkdownIt
 
+BAR = re.compile("[|\u2502\u2503\u2551]")
 _BARS = str.maketrans("\u2502\u2503\u2551", "|||")
 _RULE = re.compile(r"[-=+:|\s\u2500-\u257f]+")
 _STROKE = re.compile(r"[-=\u2500\u2501\u2550]")
