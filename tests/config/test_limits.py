@@ -58,6 +58,11 @@ TOO_LARGE = [
         "6,000 combination(s) on 21 target(s) make 126,000 cases",
     ),
     (f"repeats: 9000\nbenchmarks: [{{batch_size: {numbers(500)}}}]", "13,500,000 measurements"),
+    (
+        f"targets: {{t: {{partition: p, devices_per_node: {numbers(200)}}}}}\n"
+        f"benchmarks: [{{batch_size: {numbers(200)}}}]",
+        "at 200 device count(s) bring the run to 120,000 cases",
+    ),
     ("targets: {t: {devices_per_node: 5000}}", "is 5000, and the limit is 1,024"),
     ("targets: {t: {partition: p, nodes: 9999999}}", "the limit is 100,000"),
     ("targets: {t: {time_limit: %sd}}" % ("9" * 400), "is over 10^18 minutes"),
@@ -151,6 +156,13 @@ def test_a_config_that_a_profile_names_is_checked(config):
     Path("profile.yaml").write_text("configfile: other.yaml")
     Path("other.yaml").write_text(MERGES)
     with pytest.raises(LimitError, match=r"^other\.yaml"):
+        precheck.check(["--profile", "profile.yaml"])
+
+
+def test_a_sites_targets_are_checked(config):
+    config.write_text("{}")
+    Path("profile.yaml").write_text(f"config: {{site: {{source: a, date: b, {HOSTS}}}}}")
+    with pytest.raises(LimitError, match=r"^profile\.yaml: config\.site: targets\.t\.nodelist"):
         precheck.check(["--profile", "profile.yaml"])
 
 

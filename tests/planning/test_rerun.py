@@ -8,6 +8,7 @@ import pytest
 
 from gresbench import cli
 from gresbench.config.load import load
+from gresbench.core import files
 from gresbench.planning import make_plan
 from gresbench.results import plan
 from helpers import ROOT, run, write_config
@@ -42,7 +43,7 @@ def test_the_plan_says_how_a_rerun_would_differ(rerun, sample_shards):
     (rerun / "origin.json").write_text(json.dumps(origin))
     shutil.copytree(sample_shards, rerun / "data/sample/tfrecords")
     manifest = rerun / "data/sample/tfrecords/conversion.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"source": "generated"}))
+    files.write_stored(manifest, 1, files.read_stored(manifest, 1) | {"source": "generated"})
     notes = "\n".join(planned(only="1dev").notes)
     assert "2 case(s) of 'example' are not planned" in notes
     assert "sample is not the data of 'example'" in notes

@@ -16,7 +16,7 @@ from gresbench.core.errors import InputError, suggestion
 from gresbench.keys.limits import LimitError, shortened
 
 _MOST_PROBLEMS = 20
-_OVER_A_LIMIT = ("less_than_equal", "string_too_long")  # pydantic's names
+_OVER_A_LIMIT = ("less_than_equal", "string_too_long", "finite_number")  # as in pydantic
 
 
 @dataclass(frozen=True)

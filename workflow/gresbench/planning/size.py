@@ -3,14 +3,27 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from gresbench.config.load import Loaded
 from gresbench.config.models import Config
 from gresbench.core.errors import InputError
 from gresbench.core.jobs import Target
 from gresbench.keys import limits
 from gresbench.planning import cases
 from gresbench.planning.jobs import DevicesByNode
+from gresbench.planning.targets import resolve_targets
 
 _FEWER = "lower `repeats`, use fewer cases or a shorter `nodelist`, or make several runs"
+
+
+def check_before_planning(loaded: Loaded) -> None:
+    """What can be counted without asking SLURM, or looking at this machine's devices."""
+    named = loaded.config.targets or (loaded.site and loaded.site.targets) or {}
+    on_slurm = bool(named) and all(target.partition for target in named.values())
+    targets = resolve_targets(loaded, {}, on_slurm=True) if on_slurm else {}
+    try:
+        check_cases(loaded.config, targets.values(), {name: {} for name in targets})
+    except limits.LimitError as error:
+        raise limits.LimitError(f"{loaded.origin}: {error}") from None
 
 
 def check_cases(
@@ -46,9 +59,9 @@ def check_jobs(jobs_by_target: dict[str, int], repeats: int) -> None:
 
 
 def _check_total(by_target: Counter[str], limit: int, unit: str, repeats: int) -> None:
-    ((name, most),) = by_target.most_common(1)
-    what = f"with `repeats: {repeats}` the run has {{}} {unit} ({most:,} on {name})"
-    limits.check(by_target.total(), limit, what, _FEWER)
+    for name, most in by_target.most_common(1):
+        what = f"with `repeats: {repeats}` the run has {{}} {unit} ({most:,} on {name})"
+        limits.check(by_target.total(), limit, what, _FEWER)
 
 
 def _settings_by_entry(config: Config) -> dict[int, int]:

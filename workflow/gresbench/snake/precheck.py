@@ -33,7 +33,7 @@ def check(options: list[str]) -> None:
         read_file(path)
     repeats_a_key = len(overrides) < len(given.config)
     if not (given.directory or repeats_a_key or any(map(_changes_the_config, profiles.values()))):
-        _check_limits(paths or [Path("config.yaml")], overrides)
+        _check_limits(paths or [Path("config.yaml")], overrides, list(profiles))
 
 
 def require_readable_by_snakemake(path: Path) -> None:
@@ -88,7 +88,7 @@ def _changes_the_config(profile: dict[str, Any]) -> bool:
     return not only_a_site or bool(_CHOOSE_THE_CONFIG & profile.keys())
 
 
-def _check_limits(paths: list[Path], overrides: dict[str, Any]) -> None:
+def _check_limits(paths: list[Path], overrides: dict[str, Any], profiles: list[Path]) -> None:
     """Other faults are reported later, from the settings as Snakemake has read them."""
     if not all(path.is_file() for path in paths):
         return
@@ -97,7 +97,10 @@ def _check_limits(paths: list[Path], overrides: dict[str, Any]) -> None:
     from gresbench.config.load import load
 
     try:
-        load(paths, overrides)
+        loaded = load(paths, overrides, profiles)
+        from gresbench.planning import size
+
+        size.check_before_planning(loaded)
     except LimitError:
         raise
     except InputError:
