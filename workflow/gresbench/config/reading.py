@@ -41,8 +41,8 @@ def read_profile(path: Path) -> dict[str, Any]:
     """Snakemake reads it too, and guesses at numbers in all but `site`, which we read ourselves."""
     text = _text_of(path)
     profile = _parse(text, path)
-    if profile:
-        for scalar in _passed_on(yaml.compose(text, yaml.SafeLoader), ("config", "jobs", "cores")):
+    if root := yaml.compose(text, yaml.SafeLoader):
+        for scalar in _passed_on(root, ("config", "jobs", "cores")):
             is_number = scalar.tag in (f"{_TAG}int", f"{_TAG}float")
             if is_number and re.search(r"^[-+]?0\w|[_:]", scalar.value):
                 raise InputError(

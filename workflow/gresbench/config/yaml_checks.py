@@ -62,6 +62,7 @@ class _Checker:
     number_end: int | None = None  # where the previous event ended, if it was a number
 
     def run(self, parser: Any) -> None:
+        event: Any
         for event in yaml.parse(self.text, parser):
             try:
                 self._follow(event)
@@ -79,7 +80,7 @@ class _Checker:
         elif isinstance(event, yaml.NodeEvent):
             self._count_entry(event)
             if isinstance(event, yaml.AliasEvent):
-                self._add(self._target_of(event.anchor))
+                self._add(self._target_of(str(event.anchor)))
             elif isinstance(event, yaml.ScalarEvent):
                 self._scalar(event)
             else:

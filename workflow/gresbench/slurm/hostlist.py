@@ -67,7 +67,7 @@ def _spans(ranges: str) -> Iterator[tuple[range, int]]:
     """Each with the width of its numbers."""
     for first, _, last in (part.partition("-") for part in ranges.split(",")):
         if not (span := range(int(first), int(last or first) + 1)):
-            raise ValueError(f"[{_start_of(ranges)}] must count upwards")
+            raise ValueError(f"[{_start_of(ranges)}] must count nodes upwards, as in [01-04]")
         yield span, len(first)
 
 
