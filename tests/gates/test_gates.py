@@ -127,7 +127,7 @@ def test_imported_rows_are_compared_and_marked(gate, tmp_path):
     for name, rate in (("old", 100), ("new", 80)):
         rows = "".join(f"lenet,training,1,{rate + n / 10}\n" for n in range(3))
         (tmp_path / f"{name}.csv").write_text(f"model,mode,devices,throughput\n{rows}")
-        assert cli.main(["import", f"{name}.csv", "--into", name, "--target", "here"]) == 0
+        assert gate(f"import {name}.csv --into {name} --target here --precision fp32")[0] == 0
     code, text, _ = gate("compare old new")
     assert code == 1
     assert "[imported]" in text
@@ -245,4 +245,20 @@ def test_imports_are_no_evidence_against_their_own_public_copy(gate, tmp_path, m
     code, text, _ = gate("compare new/public new")
     assert code == 3
     assert "both runs hold the same measurements" in text
-    assert "state no precision" in text
+
+
+@pytest.mark.parametrize("rate", [100.05, 50])
+def test_rows_of_unknown_precision_decide_nothing(gate, tmp_path, rate):
+    for name, last in (("old", 100), ("new", rate)):
+        rates = [100 + last / 1000] * 3 + [last]
+        rows = "".join(
+            f"lenet,training,1,node{at},{value + n / 10}\n"
+            for at, value in enumerate(rates)
+            for n in range(3)
+        )
+        (tmp_path / f"{name}.csv").write_text(f"model,mode,devices,host,throughput\n{rows}")
+        assert gate(f"import {name}.csv --into {name} --target here")[0] == 0
+    for command in ("compare old new", "accept new"):
+        code, text, _ = gate(command)
+        assert code == 3
+        assert "the precision is not known; import it into a new run with --precision" in text

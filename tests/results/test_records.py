@@ -53,7 +53,7 @@ def test_a_record_that_cannot_be_read_is_named(tmp_path, damage, message):
     (path,) = records.paths(tmp_path)
     path.write_text(damage(path.read_text()))
     with pytest.raises(InputError, match=f"{path.name} .*{message}"):
-        records.read_run(tmp_path)
+        records.read_file(path)
 
 
 def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(tmp_path):

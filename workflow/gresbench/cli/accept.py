@@ -2,6 +2,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from gresbench.cli import options
+from gresbench.gates import output
 
 HELP = "is a node or GPU slow? exits 1 if so, 3 if unsure"
 
@@ -13,11 +14,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    from gresbench.gates import accept
+    def decide() -> output.Decision:
+        from gresbench.gates import accept
 
-    return accept.main(
-        arguments.run,
-        baseline=arguments.baseline,
-        margin=arguments.margin,
-        json_file=arguments.json,
-    )
+        margin = options.margin_of(arguments)
+        return accept.decide(arguments.run, baseline=arguments.baseline, margin=margin)
+
+    return output.run_gate(decide, arguments.json or arguments.run / "accept.json")

@@ -2,6 +2,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from gresbench.cli import options
+from gresbench.gates import output
 
 HELP = "did a change hurt? exits 1 if so, 3 if unsure"
 
@@ -16,12 +17,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    from gresbench.gates import compare
+    def decide() -> output.Decision:
+        from gresbench.gates import compare
 
-    return compare.main(
-        arguments.baseline,
-        arguments.run,
-        renames=arguments.map,
-        margin=arguments.margin,
-        json_file=arguments.json,
-    )
+        margin = options.margin_of(arguments)
+        return compare.decide(
+            arguments.baseline, arguments.run, renames=arguments.map, margin=margin
+        )
+
+    return output.run_gate(decide, arguments.json or arguments.run / "compare.json")

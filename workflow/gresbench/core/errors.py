@@ -5,6 +5,7 @@ import io
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from pathlib import Path
 
 from gresbench.core.causes import cause_in
 
@@ -19,6 +20,17 @@ class InputError(GresbenchError):
     """Bad usage, config or data. The message names the cause and the fix."""
 
     exit_code = 2
+
+
+class DamagedFile(InputError):
+    """A stored file that cannot be believed."""
+
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(path, cause)
+        self.path, self.cause = path, cause
+
+    def __str__(self) -> str:
+        return f"{self.path} is damaged ({self.cause}); restore it or move it away"
 
 
 class CaseError(GresbenchError):
@@ -42,6 +54,10 @@ def gist(error: BaseException) -> str:
     return cause_in(str(error)) or (gist(error.__cause__) if error.__cause__ else "")
 
 
+def os_message(error: OSError) -> str:
+    return f"{error.filename}: {error.strerror}" if error.filename else str(error)
+
+
 def tell(message: str) -> None:
     with suppress(OSError):  # it may be a log on a full disk
         print(f"gresbench: {message}", file=sys.stderr, flush=True)
@@ -53,9 +69,12 @@ def exit_code_of(command: Callable[[], int | None]) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return command() or 0
-    except (GresbenchError, OSError) as error:
+    except GresbenchError as error:
         tell(str(error))
-        return error.exit_code if isinstance(error, GresbenchError) else 1
+        return error.exit_code
+    except OSError as error:
+        tell(os_message(error))
+        return 1
     except KeyboardInterrupt:
         tell("interrupted")
         return 130

@@ -1,20 +1,23 @@
 """Writes that a kill cannot leave half done."""
 
 import errno
+import hashlib
 import json
 import os
 import secrets
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
 from gresbench.core import locks
-from gresbench.core.errors import InputError
+from gresbench.core.errors import DamagedFile, InputError
 
 _BUFFER_BYTES = 2**20
 _PROBE_BYTES = 2**16
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_OF_CONTENT = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 
 
 @contextmanager
@@ -32,8 +35,13 @@ def atomic(path: Path, *, overwrite: bool = True) -> Iterator[IO[bytes]]:
             partial.replace(path)
         else:
             _publish(partial, path)
+    except OSError as error:
+        if error.filename == str(partial) or (not error.filename and error.errno in _NO_ROOM):
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):  # on a read-only disk, even if it does not exist
+            partial.unlink()
 
 
 def _publish(partial: Path, path: Path) -> None:
@@ -88,28 +96,73 @@ def decode(data: bytes, errors: str = "strict") -> str:
     return data.decode(json.detect_encoding(data[:3]), errors)
 
 
+def write_stored(
+    path: Path, version: int, content: Mapping[str, Any], *, overwrite: bool = True
+) -> None:
+    """One of our JSON files, with its `format_version` and a `checksum`."""
+    stored = {"format_version": version, **content}
+    write_json(path, stored | {"checksum": _checksum(stored)}, overwrite=overwrite)
+
+
+def _checksum(stored: Mapping[str, Any]) -> str:
+    """Of the values and their order, so that indentation and line ends do not matter."""
+    return hashlib.sha256(json.dumps(stored).encode()).hexdigest()
+
+
 def read_stored(path: Path, newest_version: int) -> dict[str, Any]:
-    """Read one of our JSON files, and return it without its `format_version`."""
+    """Read one of our JSON files, and return it without its `format_version` and `checksum`."""
     return read_versioned(path, newest_version)[0]
 
 
-def read_versioned(path: Path, newest_version: int) -> tuple[dict[str, Any], int]:
-    try:
-        stored: dict[str, Any] = json.loads(path.read_bytes())
-        version = stored.pop("format_version")
-        too_new = version > newest_version
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise damaged(path, error) from None
-    if too_new:
-        raise InputError(f"{path} was written by a newer gresbench; upgrade to read it")
+def read_versioned(
+    path: Path, newest_version: int, first_with_checksum: int | None = None
+) -> tuple[dict[str, Any], int]:
+    with reading(path):
+        if path.exists() and not path.is_file():  # to read a pipe is to wait for ever
+            raise ValueError("it is not a file")
+        stored = json.loads(path.read_bytes())
+        version = stored.get("format_version") if isinstance(stored, dict) else None
+        if type(version) is not int or version < 1:
+            raise ValueError("it has no format_version")
+        if version > newest_version:
+            raise InputError(f"{path} was written by a newer gresbench; upgrade to read it")
+        if "checksum" in stored:
+            if stored.pop("checksum") != _checksum(stored):
+                raise ValueError("its content does not match its checksum")
+        elif first_with_checksum and version >= first_with_checksum:
+            raise KeyError("checksum")
+    del stored["format_version"]
     return stored, version
 
 
-def damaged(path: Path, error: Exception) -> InputError:
-    return InputError(
-        f"{path} is damaged or is not a gresbench file ({type(error).__name__}: {error}); "
-        "restore it or move it away"
-    )
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Blames the file for what goes wrong while it is turned into values."""
+    try:
+        yield
+    except OSError as error:
+        if isinstance(error, FileNotFoundError) and not path.is_symlink():
+            raise
+        raise damaged(path, error) from None
+    except _OF_CONTENT as error:
+        raise damaged(path, error) from None
+
+
+def damaged(path: Path, error: Exception) -> DamagedFile:
+    match error:
+        case FileNotFoundError() if path.is_symlink():
+            cause = "it is a link to nothing"
+        case OSError():
+            cause = f"it cannot be read: {error.strerror}"
+        case json.JSONDecodeError() | UnicodeError() | RecursionError():
+            cause = "it is cut short, or is not JSON"
+        case KeyError():
+            cause = f"it lacks {error}"
+        case ValueError():
+            cause = str(error)
+        case _:
+            cause = f"{type(error).__name__}: {error}"
+    return DamagedFile(path, cause)
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from gresbench.core.jobs import Key, Target
 from gresbench.core.metric import Metric
 
 FINAL = frozenset({"ok", "oom", "diverged", "unsupported"})  # the rest are tried again
+STATUSES = FINAL | {"wrong_device", "timeout", "failed", "incomplete", "missing"}
 
 
 class Environment(TypedDict):

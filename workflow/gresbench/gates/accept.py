@@ -9,8 +9,8 @@ from gresbench.analysis import acceptance, methods
 from gresbench.analysis.acceptance import Standing, Unit, unit_of
 from gresbench.analysis.wording import three_figures
 from gresbench.core.errors import InputError
-from gresbench.gates import output, runs, units
-from gresbench.gates.output import section
+from gresbench.gates import runs, units
+from gresbench.gates.output import Decision, section
 from gresbench.gates.runs import ok
 from gresbench.gates.units import Verdict
 from gresbench.results.measurement import Measurement
@@ -29,11 +29,13 @@ _SHOWN = {
 }
 
 
-def main(run: Path, *, baseline: Path | None, margin: float | None, json_file: Path | None) -> int:
+def decide(run: Path, *, baseline: Path | None, margin: float | None) -> Decision:
     old, new = runs.read_both(baseline, run) if baseline else (None, runs.read(run))
     before, now, margin = old.measurements if old else [], new.measurements, margin or new.margin
+    damaged = (old.damaged if old else []) + new.damaged
     among_peers = acceptance.standings(acceptance.against_peers(acceptance.table_of(now), margin))
-    to_baseline = _against_baseline(now, before, margin) if old else {}
+    with runs.naming(damaged):
+        to_baseline = _against_baseline(now, before, margin) if old else {}
     known, by_unit = units.Known(now + before), grouped(now, unit_of)
     names = readable_names(now)
     in_order = sorted(by_unit, key=lambda u: (u.target, u.host, u.device is not None, u.device))
@@ -64,11 +66,12 @@ def main(run: Path, *, baseline: Path | None, margin: float | None, json_file: P
         *_listed("Failed", verdicts, "failed"),
         *_listed("Slow", verdicts, "slow"),
         *section("Notes", notes),
-        f"{outcome.upper()} at a margin of {100 * margin:g}%. Nodes and GPUs: "
-        f"{', '.join(f'{count} {word}' for word, count in tally) or 'none is known by name'}.",
     ]
-    result = {
-        "verdict": outcome,
+    summary = (
+        f"at a margin of {100 * margin:g}%. Nodes and GPUs: "
+        f"{', '.join(f'{count} {word}' for word, count in tally) or 'none is known by name'}."
+    )
+    details = {
         "run": str(run),
         "baseline": baseline and str(baseline),
         "margin": margin,
@@ -76,7 +79,7 @@ def main(run: Path, *, baseline: Path | None, margin: float | None, json_file: P
         "unplaced": unplaced,
         "notes": notes,
     }
-    return output.finish(result, lines, json_file or run / "accept.json")
+    return Decision(outcome, lines, summary, details, damaged)
 
 
 def _against_baseline(

@@ -160,7 +160,7 @@ def _method_changed(was: int, now: int) -> str:
 
 def _with_any_obstacle(verdict: Verdict, old: Summary, new: Summary) -> Verdict:
     assert verdict.baseline and verdict.run
-    if reason := _unlike(old, new):
+    if reason := _unlike(old, new) or runs.unstated(new.case):
         return replace(verdict, reason=reason)
     if min(verdict.baseline.repeats, verdict.run.repeats) < FEWEST_REPEATS:
         reason = f"fewer than {FEWEST_REPEATS} repeats in one environment"

@@ -8,10 +8,10 @@ from gresbench.analysis.regression import ASSUMED_NODE_SPREAD, FEWEST_REPEATS
 from gresbench.analysis.wording import framework_title, three_figures
 from gresbench.core.errors import InputError, suggestion
 from gresbench.core.metric import THROUGHPUT
-from gresbench.gates import cases, changes, output, runs
+from gresbench.gates import cases, changes, runs
 from gresbench.gates.cases import Verdict
 from gresbench.gates.changes import Change
-from gresbench.gates.output import section
+from gresbench.gates.output import Decision, section
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import grouped
 from gresbench.views.labels import frameworks_of, readable_names
@@ -19,15 +19,14 @@ from gresbench.views.labels import frameworks_of, readable_names
 _PASSES_SHOWN, _VALUES_SHOWN = 12, 4
 
 
-def main(
-    baseline: Path, run: Path, *, renames: list[str], margin: float | None, json_file: Path | None
-) -> int:
+def decide(baseline: Path, run: Path, *, renames: list[str], margin: float | None) -> Decision:
     old, new = runs.read_both(baseline, run)
     margin = margin or new.margin
-    names = _renames(renames, _targets(old.measurements), _targets(new.measurements))
-    before = [replace(m, target=names.get(m.target, m.target)) for m in old.measurements]
-    after = new.measurements
-    _require_a_match(before, after, baseline, run)
+    damaged, after = old.damaged + new.damaged, new.measurements
+    with runs.naming(damaged):
+        names = _renames(renames, _targets(old.measurements), _targets(after))
+        before = [replace(m, target=names.get(m.target, m.target)) for m in old.measurements]
+        _require_a_match(before, after, baseline, run)
     verdicts = cases.judged(before, after, margin)
     changed, unknown = changes.between(before, after)
     counts = Counter(verdict.verdict for verdict in verdicts)
@@ -36,11 +35,12 @@ def main(
     lines = [
         *_lines(verdicts, changed, unknown, readable_names(before + after)),
         *section("Notes", notes),
-        f"{outcome.upper()} at a margin of {100 * margin:g}%: {counts['regression']} regressed, "
-        f"{counts['undecided']} undecided, {counts['pass']} passed.",
     ]
-    result = {
-        "verdict": outcome,
+    summary = (
+        f"at a margin of {100 * margin:g}%: {counts['regression']} regressed, "
+        f"{counts['undecided']} undecided, {counts['pass']} passed."
+    )
+    details = {
         "baseline": str(baseline),
         "run": str(run),
         "margin": margin,
@@ -50,7 +50,7 @@ def main(
         "unknown": list(map(asdict, unknown)),
         "notes": notes,
     }
-    return output.finish(result, lines, json_file or run / "compare.json")
+    return Decision(outcome, lines, summary, details, damaged)
 
 
 def _targets(measurements: list[Measurement]) -> list[str]:

@@ -1,25 +1,74 @@
 """How a gate ends: its text, its JSON and its exit code."""
 
+import traceback
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from gresbench.core import files
-from gresbench.core.errors import tell
+from gresbench.core.errors import DamagedFile, GresbenchError, InputError, os_message, tell
 
 FORMAT_VERSION = 1
 _EXIT_CODES = {"pass": 0, "fail": 1, "undecided": 3}
+
+
+@dataclass(frozen=True)
+class Decision:
+    verdict: str  # by the records that are sound
+    lines: list[str]
+    summary: str  # follows the verdict in the last line
+    details: dict[str, Any]  # for the JSON
+    damaged: Sequence[DamagedFile]
 
 
 def section(title: str, lines: list[str]) -> list[str]:
     return [f"{title}:", *(f"  {line}" for line in lines), ""] if lines else []
 
 
-def finish(result: dict[str, Any], lines: list[str], json_file: Path) -> int:
-    code = _EXIT_CODES[result["verdict"]]
+def run_gate(decide: Callable[[], Decision], json_file: Path) -> int:
+    """A gate that cannot run leaves no earlier verdict behind, and never exits as a failed one."""
+    try:
+        _remove_earlier(json_file)
+        return _finish(decide(), json_file)
+    except GresbenchError:
+        raise
+    except OSError as error:
+        raise InputError(os_message(error)) from None
+    except Exception:
+        traceback.print_exc()
+        raise InputError("the gate broke down, and has no verdict; please report this") from None
+
+
+def _remove_earlier(json_file: Path) -> None:
+    try:
+        if json_file.is_file() and b'"verdict"' in json_file.read_bytes():
+            json_file.unlink()
+    except OSError as error:
+        tell(f"{json_file} cannot be removed ({error.strerror}), and may hold an earlier verdict")
+
+
+def _finish(decision: Decision, json_file: Path) -> int:
+    verdict, summary, damaged = decision.verdict, decision.summary, decision.damaged
+    if damaged and verdict == "pass":
+        verdict, summary = "undecided", f"{summary} It cannot pass while a file is damaged."
+    causes = [f"{error.path}: {error.cause}" for error in damaged]
+    lines = [
+        *decision.lines,
+        *section("Left out as damaged; restore each, or move it away and measure again", causes),
+        f"{verdict.upper()} {summary}",
+    ]
     for line in lines:  # names and messages come from logs, and may hold terminal codes
         print("".join(letter if letter.isprintable() else " " for letter in line))
+    result = {
+        "format_version": FORMAT_VERSION,
+        "exit_code": _EXIT_CODES[verdict],
+        "verdict": verdict,
+        **decision.details,
+        "damaged": [{"file": str(error.path), "cause": error.cause} for error in damaged],
+    }
     try:
-        files.write_json(json_file, {"format_version": FORMAT_VERSION, "exit_code": code, **result})
+        files.write_json(json_file, result)
     except OSError as error:
         tell(f"{json_file} was not written ({error.strerror}); name another file with --json")
-    return code
+    return _EXIT_CODES[verdict]

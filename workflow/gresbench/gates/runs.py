@@ -2,14 +2,15 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from gresbench.analysis import methods
-from gresbench.core.case import UNKNOWN
-from gresbench.core.errors import InputError
+from gresbench.core.case import UNKNOWN, UNKNOWN_COUNT, Case
+from gresbench.core.errors import DamagedFile, InputError
 from gresbench.core.metric import THROUGHPUT
-from gresbench.results import run
+from gresbench.results import damage, run
 from gresbench.results.measurement import Measurement
 from gresbench.results.run import Run
 
@@ -34,6 +35,26 @@ def read_both(baseline: Path, folder: Path) -> tuple[Run, Run]:
     if baseline.samefile(folder):
         raise InputError(f"{folder} cannot be its own baseline; measure again under a new `name`")
     return both
+
+
+@contextmanager
+def naming(damaged: Sequence[DamagedFile]) -> Iterator[None]:
+    """What a run seems to lack may be in these files."""
+    try:
+        yield
+    except InputError:
+        for error in damaged:
+            damage.warn(error)
+        raise
+
+
+def unstated(case: Case) -> str | None:
+    """Why two imported rows of this case may be of different work, or None."""
+    if case.precision == UNKNOWN:
+        return "the precision is not known; import it into a new run with --precision"
+    if case.model == UNKNOWN or case.devices == UNKNOWN_COUNT:
+        return "the model or the number of devices is not known; import the whole log"
+    return None
 
 
 def ok(measurements: Iterable[Measurement]) -> list[Measurement]:
@@ -83,9 +104,6 @@ def on_methods(before: Sequence[Measurement], after: Sequence[Measurement]) -> l
 
 def caveats(measurements: Sequence[Measurement]) -> list[str]:
     said = {
-        "Some logs state no precision, so unlike runs may be compared; see --precision.": any(
-            m.case.precision == UNKNOWN for m in ok(measurements)
-        ),
         "Smoke test (preset quick): too small and short to judge hardware.": any(
             m.preset == "quick" for m in measurements
         ),

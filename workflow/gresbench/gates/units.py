@@ -66,10 +66,15 @@ def judged(
 ) -> Verdict:
     against = {f"its {peers and peers.peers} peers": peers, "the baseline": baseline}
     standings = {name: standing for name, standing in against.items() if standing}
+    doubts = {m.case.name: doubt for m in ok(measurements) if (doubt := runs.unstated(m.case))}
     findings = [
-        (standing.verdict, _speed(name, standing, case_names[standing.worst_case]))
+        (
+            "undecided" if standing.worst_case in doubts else standing.verdict,
+            _speed(name, standing, case_names[standing.worst_case]),
+        )
         for name, standing in standings.items()
     ]
+    findings += [("undecided", doubt) for doubt in dict.fromkeys(doubts.values())]
     if bad := known.gaps(measurements):
         broken = [m for m in bad if m.status not in UNFINISHED and known.has_run(m)]
         first = (broken or bad)[0]

@@ -17,6 +17,7 @@ def rebuild(
 
     runs = [run] if isinstance(run, Path) else run
     built = tables.build(*runs, reference=reference, margin=margin)
+    written = None
     try:
         tables.write(built, output)
         if with_figures:
@@ -24,5 +25,6 @@ def rebuild(
 
             page.write(built, output)
             figures.write(built, output)
+        written = output
     finally:  # a full disk must not hide what was measured, and what was not
-        terminal.show(built, runs[0] if len(runs) == 1 else None, output)
+        terminal.show(built, runs[0] if len(runs) == 1 else None, written)

@@ -25,7 +25,8 @@ def joined(folders: Sequence[Path]) -> Run:
         for measurement in run.measurements
     ]
     reference = runs[0].reference and unique(names[0], runs[0].reference)
-    return Run(", ".join(names), measurements, reference, runs[0].margin)
+    damaged = [error for run in runs for error in run.damaged]
+    return Run(", ".join(names), measurements, reference, runs[0].margin, damaged)
 
 
 def _names(folders: Sequence[Path], stored: list[str]) -> list[str]:

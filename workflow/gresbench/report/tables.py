@@ -89,6 +89,10 @@ def build(*folders: Path, reference: str | None = None, margin: float | None = N
         findings=frame(map(common_rows.of_finding, found), columns.FINDINGS),
         hardware=frame(provenance.hardware(measured), columns.HARDWARE, ["memory_bytes"]),
         gpus=frame(provenance.gpus(measured), columns.GPUS, ["memory_bytes", "peak_memory_bytes"]),
+        damaged=frame(
+            ({"file": str(error.path), "cause": error.cause} for error in run.damaged),
+            ["file", "cause"],
+        ),
         of_suites=_of_suites(measured, summaries),
         cases=cases,
         labels=_labels(measurements),

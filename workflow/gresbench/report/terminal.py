@@ -20,10 +20,14 @@ from gresbench.views.rows import Row, rows_of
 from gresbench.views.tables import SETTING, Tables
 
 _ROWS_SHOWN, _CAUSES_SHOWN, _CASES_SHOWN, _FINDINGS_SHOWN = 48, 12, 6, 6
+_NOT_WRITTEN = (
+    "The report was not written in full, so its files may be old or missing. "
+    "Fix the cause, and run `gresbench report` again."
+)
 
 
-def show(tables: Tables, run: Path | None, output: Path) -> None:
-    """`run` is None if several are joined."""
+def show(tables: Tables, run: Path | None, output: Path | None) -> None:
+    """`run` is None if several are joined, and `output` if the report could not be written."""
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = 200  # a log has no right margin
@@ -47,7 +51,8 @@ def show(tables: Tables, run: Path | None, output: Path) -> None:
             f"and {len(findings) - _FINDINGS_SHOWN} more in tables/findings.csv"
         ]
     lines = [*ranking, *findings, *tables.caveats(), *_problems(tables, run)]
-    console.print("", *lines, f"Results are in {output}/", sep="\n", soft_wrap=True)
+    lines.append(f"Results are in {output}/" if output else _NOT_WRITTEN)
+    console.print("", *lines, sep="\n", soft_wrap=True)
 
 
 def _print(console: Console, listing: Listing, rows: list[Row], tables: Tables) -> None:

@@ -2,6 +2,7 @@
 
 Up to format 4, each format only added keys. Format 5 stores fewer options, and adds a record's
 metrics and the version of its method. Format 6 only adds keys, of targets and allocations.
+Format 7 adds a checksum.
 """
 
 from dataclasses import replace
@@ -11,7 +12,9 @@ from gresbench.core.case import Case
 from gresbench.core.jobs import Target
 from gresbench.core.metric import THROUGHPUT, Metric
 from gresbench.core.record import Record
+from gresbench.results import plausibility
 
+FIRST_WITH_CHECKSUM = 7
 Stored = dict[str, Any]  # as JSON gives it
 
 # Up to format 4, a case listed the options of all suites. These were their defaults, besides None.
@@ -51,6 +54,9 @@ def record_from(stored: Stored, version: int) -> Record:
         "metrics": [Metric(**metric) for metric in stored.get("metrics", ())],
     }
     record = Record(**stored | parts)
+    plausibility.check_record(record)
+    if version < FIRST_WITH_CHECKSUM:
+        plausibility.check_old_record(record, stored, version)
     if version >= 5:
         return record
     # The steps were tuned after format 3, which changed their figures.

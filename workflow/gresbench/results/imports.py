@@ -2,18 +2,55 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
-from gresbench.core import files
+from gresbench.core import files, shapes
 from gresbench.core.case import UNKNOWN, UNKNOWN_COUNT, Case
+from gresbench.results import damage, plausibility
+from gresbench.results.damage import OnDamage
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+_FIRST_WITH_CHECKSUM = 3
 Entry = dict[str, Any]  # one run of another tool, as it is stored
 Row = dict[str, Any]  # one of its measurements, by the columns of measurements.csv
 
-_ENTRY_KEYS = {"id", "earlier_ids", "tool", "imported_from", "labels", "rows"}
-_ROW_KEYS = {"target", "case", "case_id", "series", "suite", "status", "environment_id"}
 _SCORED_TOOL = "ai-benchmark"  # its score is made of one log's tests, so they share a repeat
+
+
+class _Row(TypedDict):
+    """Besides the parts of its case."""
+
+    target: str
+    environment_id: str
+    status: str
+    throughput: float
+    latency_ms: float
+    top_1_accuracy: float
+    top_5_accuracy: float
+    steps: int
+    loss: float
+    global_batch_size: int
+    host: str
+    host_list: str
+    device_kind: str
+    device_name: str
+    data_kind: str
+    framework: str
+    message: str
+    notes: str
+    timing: dict[str, Any]
+
+
+class _Entry(TypedDict):
+    id: str
+    earlier_ids: list[str]
+    run: str
+    source: str
+    tool: str
+    imported_from: str
+    labels: dict[str, str | None]
+    spellings: list[list[str]]
+    rows: list[_Row]
 
 
 def folder(run: Path) -> Path:
@@ -31,32 +68,53 @@ def next_number(run: Path) -> int:
 
 
 def write(run: Path, number: int, source: str, entries: list[Entry], name: str = "") -> Path:
-    path = folder(run) / f"{number:07}-{entries[0]['id']}.json"
+    path = folder(run) / _file_name(number, entries)
     content = {"run": name or run.resolve().name, "source": source, "entries": entries}
-    files.write_json(path, {"format_version": FORMAT_VERSION, **content}, overwrite=False)
+    files.write_stored(path, FORMAT_VERSION, content, overwrite=False)
     return path
 
 
+def _file_name(number: int, entries: list[Entry]) -> str:
+    return f"{number:07}-{entries[0]['id']}.json"
+
+
 def read(path: Path) -> list[Entry]:
-    content, version = files.read_versioned(path, FORMAT_VERSION)
-    try:
+    content, version = files.read_versioned(path, FORMAT_VERSION, _FIRST_WITH_CHECKSUM)
+    with files.reading(path):
         shared = {"run": content["run"], "source": content["source"], "file": path}
-        for entry in content["entries"]:
-            lacking = _ENTRY_KEYS - entry.keys()
-            if lacking := lacking.union(*(_ROW_KEYS - row.keys() for row in entry["rows"])):
-                raise KeyError(min(lacking))
+        entries = [entry | shared for entry in content["entries"]]
+        for entry in entries if version < _FIRST_WITH_CHECKSUM else ():
             for row in entry["rows"] if version == 1 else ():
                 _add_options(row)
-        return [entry | shared for entry in content["entries"]]
-    except (KeyError, TypeError, AttributeError) as error:
-        raise files.damaged(path, error) from None
+            _check_old(entry)
+        number = path.name.partition("-")[0]
+        if not number.isdecimal() or path.name != _file_name(int(number), entries):
+            raise damage.misnamed(path)
+    return entries
 
 
-def _counted(run: Path) -> list[Entry]:
+def _check_old(entry: Entry) -> None:
+    plausibility.values_of(entry, "id", "earlier_ids", "tool", "imported_from", "labels", "run")
+    shapes.require(entry, _Entry)
+    for row in entry["rows"]:
+        plausibility.values_of(row, "target", "case", "case_id", "suite", "environment_id")
+        shapes.require(case := case_of(row), Case)
+        plausibility.check_case(case)
+        plausibility.check_status(row["status"], row.get("throughput"), "throughput")
+        if row.get("throughput", 1) <= 0:
+            raise ValueError(f"it has a throughput of {row['throughput']}")
+
+
+def read_run(run: Path, on_damage: OnDamage = damage.warn) -> list[list[Entry]]:
+    """The entries of each file, in the order of importing."""
+    return list(damage.read_each(damage.stored_files(folder(run), on_damage), read, on_damage))
+
+
+def _counted(imported: list[list[Entry]]) -> list[Entry]:
     """A log that grew takes the place of its shorter copy."""
     entries: list[Entry] = []
     places: dict[str, int] = {}
-    for entry in (entry for path in paths(run) for entry in read(path)):
+    for entry in (entry for of_file in imported for entry in of_file):
         if entry["id"] in places:
             continue
         shorter = (key for key in entry["earlier_ids"] if key in places)
@@ -69,11 +127,11 @@ def _counted(run: Path) -> list[Entry]:
     return entries
 
 
-def measurement_rows(run: Path) -> list[Row]:
+def measurement_rows(run: Path, on_damage: OnDamage = damage.warn) -> list[Row]:
     """Every imported measurement, numbered as a repeat. What is not known is absent."""
     rows: list[Row] = []
     repeats: Counter[tuple[str, str]] = Counter()
-    for entry in _counted(run):
+    for entry in _counted(read_run(run, on_damage)):
         shared = {key: entry[key] for key in ("run", "tool", "imported_from")}
         shared |= {"import_id": entry["id"], "notes": None, "message": None}
         is_scored = entry["tool"] == _SCORED_TOOL

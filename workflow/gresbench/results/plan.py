@@ -1,17 +1,21 @@
 """A plan: the targets, cases and jobs of one invocation. Jobs read it instead of the config."""
 
+import re
 import secrets
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
-from gresbench.core import files
+from gresbench.core import files, shapes
 from gresbench.core.case import Case
+from gresbench.core.errors import DamagedFile
 from gresbench.core.jobs import SETUP_MINUTES, EnvironmentChoice, Job, Target
 from gresbench.data.sources import Dataset
-from gresbench.results import formats
+from gresbench.results import damage, formats, plausibility
+from gresbench.results.damage import OnDamage
 
-FORMAT_VERSION = 6  # formats.py reads the earlier ones
+FORMAT_VERSION = 7  # formats.py reads the earlier ones
+_ID = re.compile(r"[0-9]+-\w{4}")
 
 
 @dataclass(frozen=True)
@@ -80,14 +84,13 @@ def _path(run: Path, plan_id: str) -> Path:
 
 def store(plan: Plan, run: Path) -> None:
     if not _path(run, plan.id).exists():
-        stored = {"format_version": FORMAT_VERSION, **asdict(plan)}
-        files.write_json(_path(run, plan.id), stored, overwrite=False)
+        files.write_stored(_path(run, plan.id), FORMAT_VERSION, asdict(plan), overwrite=False)
 
 
 def load(run: Path, plan_id: str) -> Plan:
     path = _path(run, plan_id)
-    stored, version = files.read_versioned(path, FORMAT_VERSION)
-    try:
+    stored, version = files.read_versioned(path, FORMAT_VERSION, formats.FIRST_WITH_CHECKSUM)
+    with files.reading(path):
         parts: dict[str, Any] = {
             "targets": {key: Target(**value) for key, value in stored["targets"].items()},
             "datasets": {key: Dataset(**value) for key, value in stored["datasets"].items()},
@@ -97,11 +100,47 @@ def load(run: Path, plan_id: str) -> Plan:
             "jobs": {key: Job(**value) for key, value in stored["jobs"].items()},
             "environments": [EnvironmentChoice(**each) for each in stored.get("environments", ())],
         }
-        return Plan(**stored | parts)
-    except (KeyError, TypeError, AttributeError) as error:
-        raise files.damaged(path, error) from None
+        plan = Plan(**stored | parts)
+        if version < formats.FIRST_WITH_CHECKSUM:
+            _check_old(plan)
+    if plan.id != plan_id:
+        raise damage.misnamed(path)
+    return plan
 
 
-def latest(run: Path) -> Plan | None:
-    ids = [path.stem for path in (run / "records" / "plans").glob("[0-9]*-????.json")]
-    return load(run, max(ids, key=_number)) if ids else None
+class _Settings(TypedDict):
+    """Those of the config that the report and the gates take from a plan."""
+
+    margin: float | None
+    reference_target: str | None
+    cost_unit: str | None
+
+
+def _check_old(plan: Plan) -> None:
+    shapes.require(plan, Plan)
+    shapes.require(plan.config, _Settings)
+    if not 0 <= (margin := plan.config.get("margin") or 0) < 1:
+        raise ValueError(f"its margin is {margin}")
+    for case in plan.cases.values():
+        plausibility.check_case(case)
+    for name, job in plan.jobs.items():
+        if name != job.id or job.target not in plan.targets or {*job.case_ids} - plan.cases.keys():
+            raise ValueError(f"its job {name} does not fit its targets and cases")
+
+
+def latest(run: Path, on_damage: OnDamage | None = None) -> Plan | None:
+    """Given `on_damage`, the latest that is sound. Otherwise it is an error if that one is not."""
+    on_stray, ids = on_damage or damage.warn, []
+    for path in damage.stored_files(run / "records" / "plans", on_stray):
+        if _ID.fullmatch(path.stem) and path == _path(run, path.stem):
+            ids.append(path.stem)
+        else:
+            on_stray(DamagedFile(path, "no plan has such a name; it may be a stray copy"))
+    for plan_id in sorted(ids, key=_number, reverse=True):
+        try:
+            return load(run, plan_id)
+        except DamagedFile as error:
+            if on_damage is None:
+                raise
+            on_damage(error)
+    return None

@@ -13,9 +13,10 @@ from pathlib import Path
 from gresbench.core import files
 from gresbench.core.jobs import Job, Key
 from gresbench.core.record import FINAL, Record
-from gresbench.results import formats
+from gresbench.results import damage, formats
+from gresbench.results.damage import OnDamage
 
-FORMAT_VERSION = 6  # formats.py reads the earlier ones
+FORMAT_VERSION = 7  # formats.py reads the earlier ones
 
 
 def _folder(run: Path, target: str, case_id: str) -> Path:
@@ -27,14 +28,27 @@ def _stem(key: Key) -> str:
     return "@".join([f"r{key.repeat}", *map(str, place)])
 
 
-def write(record: Record, run: Path) -> None:
+def _path(record: Record, run: Path) -> Path:
     ending = "json" if record.ended else "started.json"
     name = f"{_stem(record.key)}-{record.attempt}.{ending}"
-    write_file(record, _folder(run, record.target.name, record.case.id) / name)
+    return _folder(run, record.target.name, record.case.id) / name
+
+
+def slot_of(key: Key) -> tuple[str, ...]:
+    """What the paths of a repeat's attempts have in common."""
+    return key.target, key.case_id, _stem(key)
+
+
+def slot_of_file(path: Path) -> tuple[str, ...]:
+    return *path.parts[-3:-1], path.name.rsplit("-", 2)[0]
+
+
+def write(record: Record, run: Path) -> None:
+    write_file(record, _path(record, run))
 
 
 def write_file(record: Record, path: Path) -> None:
-    files.write_json(path, {"format_version": FORMAT_VERSION, **asdict(record)}, overwrite=False)
+    files.write_stored(path, FORMAT_VERSION, asdict(record), overwrite=False)
 
 
 @functools.lru_cache(maxsize=16)
@@ -44,38 +58,43 @@ def _shared(packages: tuple[tuple[str, str], ...]) -> dict[str, str]:
 
 
 def read_file(path: Path) -> Record:
-    stored, version = files.read_versioned(path, FORMAT_VERSION)
-    try:
+    stored, version = files.read_versioned(path, FORMAT_VERSION, formats.FIRST_WITH_CHECKSUM)
+    with files.reading(path):
         if software := stored.get("software"):
             software["packages"] = _shared(tuple(software["packages"].items()))
         return formats.record_from(stored, version)
-    except (KeyError, TypeError, AttributeError) as error:
-        raise files.damaged(path, error) from None
 
 
 def paths(run: Path) -> list[Path]:
-    return sorted(run.glob("records/targets/*/*/r*.json"))
+    """Those that exist."""
+    return sorted(filter(Path.exists, run.glob("records/targets/*/*/r*.json")))
 
 
-def _attempts(found: Iterable[Path]) -> list[Record]:
+def _attempts(run: Path, found: Iterable[Path], on_damage: OnDamage) -> list[Record]:
+    def read(path: Path) -> Record:
+        record = read_file(path)
+        if path != _path(record, run):
+            raise damage.misnamed(path)
+        return record
+
     every = set(found)
     superseded = {path.with_suffix(".started.json") for path in every}
-    return sorted(map(read_file, every - superseded), key=lambda record: record.attempt)
+    sound = damage.read_each(sorted(every - superseded), read, on_damage)
+    return sorted(sound, key=lambda record: record.attempt)
 
 
 def attempts_at(run: Path, key: Key) -> list[Record]:
     """One repeat's attempts, oldest first."""
     key = Key(*key)
-    folder = _folder(run, key.target, key.case_id)
-    return [
-        record for record in _attempts(folder.glob(f"{_stem(key)}-*.json")) if record.key == key
-    ]
+    found = _folder(run, key.target, key.case_id).glob(f"{_stem(key)}-*.json")
+    return [record for record in _attempts(run, found, damage.warn) if record.key == key]
 
 
-def read_run(run: Path) -> dict[Key, list[Record]]:
-    """Every repeat's attempts, oldest first."""
+def read_run(run: Path, on_damage: OnDamage = damage.warn) -> dict[Key, list[Record]]:
+    """Every repeat's attempts, oldest first. A damaged record counts as not measured."""
     by_key = defaultdict(list)
-    for record in _attempts(paths(run)):
+    found = damage.stored_files(run / "records" / "targets", on_damage)
+    for record in _attempts(run, found, on_damage):
         by_key[record.key].append(record)
     return dict(by_key)
 

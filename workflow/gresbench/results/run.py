@@ -1,12 +1,12 @@
 """Reads a run's records/ once, into the measurements that the report and the gates work on."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
 from gresbench.core.case import SYNTHETIC
-from gresbench.core.errors import InputError
+from gresbench.core.errors import DamagedFile, InputError
 from gresbench.core.jobs import Key, log_of
 from gresbench.core.metric import THROUGHPUT, Metric
 from gresbench.core.record import Record
@@ -16,7 +16,7 @@ from gresbench.results.measurement import Measurement, of_record
 from gresbench.results.plan import Plan
 
 DEFAULT_MARGIN = 0.05
-_FIELDS = {field.name for field in fields(Measurement)} - {"case", "notes", "metrics"}
+_FIELDS = {each.name for each in fields(Measurement)} - {"case", "notes", "metrics"}
 _NO_DETAILS = _FIELDS | {"notes", "metrics"}
 
 
@@ -26,21 +26,30 @@ class Run:
     measurements: list[Measurement]  # in the order of the latest plan, and then of importing
     reference: str | None  # the config's `reference_target`
     margin: float
+    damaged: list[DamagedFile] = field(default_factory=list)  # they are left out
 
 
 def read(folder: Path) -> Run:
     """Every record and import, and a `missing` measurement for whatever else the plan wants."""
-    latest, ended = plan.latest(folder), endings.read_run(folder)
+    damaged: list[DamagedFile] = []
+    latest, ended = plan.latest(folder, damaged.append), endings.read_run(folder, damaged.append)
+    recorded = records.read_run(folder, damaged.append)
     by_key = dict(_planned(folder, latest, ended)) if latest else {}
-    for key, attempts in records.read_run(folder).items():
+    lost = {records.slot_of_file(error.path) for error in damaged}
+    for key in by_key:
+        if lost and records.slot_of(key) in lost:
+            by_key[key] = replace(by_key[key], message="its record is damaged")
+    for key, attempts in recorded.items():
         record = records.counted(attempts)
         more = _price(record, latest) | {"attempts": len(attempts)}
         if record.ended is None:
             more["message"] = _cause(record, ended)
         by_key[key] = of_record(record, **more)
     measured = pooling.with_environments_apart(list(by_key.values()))
-    imported = list(map(_imported, imports.measurement_rows(folder)))
+    imported = list(map(_imported, imports.measurement_rows(folder, damaged.append)))
     if not measured and not imported:
+        if damaged:
+            raise InputError("\n".join([f"{folder} has no sound record:", *map(str, damaged)]))
         raise InputError(f"{folder} has no records/; name a run's folder, such as results/NAME")
     name, config = (measured or imported)[0].run, latest.config if latest else {}
     return Run(
@@ -48,6 +57,7 @@ def read(folder: Path) -> Run:
         measured + [replace(measurement, run=name) for measurement in imported],
         config.get("reference_target"),
         config.get("margin") or DEFAULT_MARGIN,
+        damaged,
     )
 
 

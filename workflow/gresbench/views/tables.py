@@ -16,6 +16,7 @@ from gresbench.views.labels import Label
 from gresbench.views.rows import rows_of
 
 SETTING = ["target", "environment_id", "data_fingerprint"]  # the columns of pooling.Setting
+_DAMAGED_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Tables:
     frameworks: pd.DataFrame  # empty unless two measured the same workload on one target
     metrics: pd.DataFrame
     metric_summary: pd.DataFrame
+    damaged: pd.DataFrame  # the files of records/ that were left out
     cases: Mapping[str, Case]  # by name, and by series
     labels: Mapping[str, Label]  # likewise
     readable_names: Mapping[str, str]  # by a case's name
@@ -149,7 +151,7 @@ class Tables:
         return [*self.general_caveats(), *self.target_caveats()]
 
     def general_caveats(self) -> list[str]:
-        rows, lines = self.summary, []
+        rows, lines = self.summary, self._on_damage()
         if (rows["preset"] == "quick").any():
             lines.append("Smoke test (preset quick): too small and short to compare hardware.")
         if (rows["data_kind"] == "generated").any():
@@ -163,6 +165,13 @@ class Tables:
             measured["suite"], measured["target"], map(int, measured["method"]), strict=True
         )
         return [*lines, *methods.caveats(figures, self.current_methods)]
+
+    def _on_damage(self) -> list[str]:
+        named = rows_of(self.damaged.head(_DAMAGED_NAMED))
+        lines = [f"Left out as damaged: {row['file']} ({row['cause']})." for row in named]
+        if more := len(self.damaged) - len(named):
+            lines.append(f"Left out as damaged: {more} more, which tables/damaged.csv names.")
+        return lines
 
     def target_caveats(self) -> list[str]:
         lines = []
