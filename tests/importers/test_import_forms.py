@@ -45,6 +45,12 @@ def test_a_log_inside_json_is_the_same_run(log):
     assert ids(in_docker(log)) == ids(in_notebook(("run()", log))) == ids(log)
 
 
+def test_a_docker_log_that_is_cut_keeps_its_whole_figures():
+    whole = "\n".join(json.dumps({"log": line}) for line in tf().splitlines(keepends=True))
+    assert ids(whole[:-3]) == ids(tf())
+    assert rows_of(whole[:-5])[0]["status"] == "incomplete"
+
+
 def test_a_notebook_gives_each_output_its_own_cells_command():
     cells = [(f"!{SCRIPT} --use_fp16", tf(400)), (f"!{SCRIPT} --xla", ""), (f"!{SCRIPT}", tf())]
     rows = rows_of(in_notebook(*cells))

@@ -61,6 +61,9 @@ def settings(row):
     return row.get("precision"), {k: v for k, v in row["options"].items() if k not in usual}
 
 
+EVALUATES = tf(horovod=True, mode="BenchmarkMode.TRAIN_AND_EVAL").replace(
+    "total images/sec: 200.00", "Accuracy @ 1 = 0.1 Accuracy @ 5 = 0.2"
+)
 RANKS = {
     "blocks": (rank(200.02) + rank(200), [200]),
     "blocks of one launch": (MPIRUN + rank(201) + rank(200), [200]),
@@ -71,6 +74,7 @@ RANKS = {
         [200, 200.02],
     ),
     "blocks with no header": (MPIRUN + steps(horovod=True) + steps(200.02, horovod=True), [200]),
+    "blocks that evaluate": (EVALUATES + EVALUATES.replace("7.100", "7.200"), [200]),
     "repeats that differ": (rank(200) + rank(201), [200, 201]),
     "repeats launched apart": (MPIRUN + rank(200) + MPIRUN + rank(200.02), [200, 200.02]),
     "repeats minutes apart": (rank(200, "10:00:00") + rank(200.02, "10:04:00"), [200, 200.02]),
@@ -240,6 +244,7 @@ LOSSES = {
     "a total of no run": (tf() + "total images/sec: 77.00\n", "no header or command"),
     "a total with a comma": (tf() + tf(210).replace("210.00", "210,00"), "two decimals"),
     "steps with no header": (tf() + steps(210), "header is missing"),
+    "two GPUs with no labels": (tf(7) + labelled("", tf(), tf(90, name="G2")), "srun --label"),
     "lost line ends": (tf() + " " * 4000 + "total images/sec: 77.00", "past column"),
     "a table below": (tf() + "\n" * 60 + TABLE, "a table inside a log"),
     "a table above": (TABLE + tf(), "a table inside a log"),

@@ -23,7 +23,7 @@ from gresbench.importers.streams import Stream
 
 # A tool's parser runs only if the file holds one of these.
 _SIGNS = {
-    tfcnn.TOOL: ("mages/sec", "Model:", "tf_cnn_benchmarks.py", "benchmark_cnn.py"),
+    tfcnn.TOOL: ("mages/sec:", "Model:", "tf_cnn_benchmarks.py", "benchmark_cnn.py"),
     aibenchmark.TOOL: ("AI-Benchmark", "batch=", "TF Version:", " Score: "),
     mxnet.TOOL: ("For BS = ",),
     nccl.TOOL: ("busbw", "minBytes"),

@@ -8,7 +8,8 @@ from gresbench.importers import limits
 from gresbench.importers.reading import NotUnderstood
 
 _DOCKER = re.compile(r'^\{ ?"(?:log|stream|time)": ?"', re.MULTILINE)
-_NOTEBOOK = re.compile(r'\s*\{\s*"(?:cells|metadata|nbformat|nbformat_minor)"\s*:')
+_NOTEBOOK = re.compile(r'\s*+\{\s*+"(?:cells|metadata|nbformat|nbformat_minor)"\s*:')
+_WHOLE_PART = re.compile(r'"log": ?"((?:[^"\\\0-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+)')
 _RESULT = re.compile(r"images/sec: |\| batch=|For BS = |busbw")
 _START = 20_000  # characters. A log that was rotated or cut may start in the middle of a line
 
@@ -43,7 +44,8 @@ def _of_docker(content: str) -> str:
             entry = loads(line)
             piece, stream = entry["log"] + "", str(entry.get("stream"))
         except (ValueError, KeyError, TypeError):  # cut short, or another program's line
-            piece, stream = line.removeprefix('{"log":"').replace("\\t", "\t") + "\n", ""
+            whole = _WHOLE_PART.search(line)
+            piece, stream = (json.loads(f'"{whole[1]}"') if whole else line) + "\n", ""
         pieces.setdefault(stream, []).append(piece)
         if piece.endswith("\n"):
             lines.append("".join(pieces.pop(stream)))

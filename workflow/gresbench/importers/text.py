@@ -13,7 +13,7 @@ from gresbench.importers.reading import NotUnderstood
 LIMIT_MIB = 64
 LONGEST_LINE = 4000  # we read nothing past this column, and long lines make patterns slow
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]")
-_INVISIBLE = re.compile("[\ufeff\u200b\x1a]")
+_REPLACED = {"\ufeff": "", "\u200b": "", "\x1a": "", "\xa0": " ", "\r\n": "\n", "\r": "\n"}
 
 
 def read(path: Path) -> bytes:
@@ -45,8 +45,10 @@ def check_length(text: str) -> None:
 
 
 def plain(text: str) -> str:
-    visible = _INVISIBLE.sub("", _COLOUR.sub("", text)).replace("\xa0", " ")
-    return visible.replace("\r\n", "\n").replace("\r", "\n")
+    text = _COLOUR.sub("", text)
+    for old, new in _REPLACED.items():
+        text = text.replace(old, new)
+    return text
 
 
 def shortened(line: str) -> str:

@@ -80,7 +80,7 @@ def _runs(streams: list[Stream]) -> list[list[Run]]:
 
 def add(run: Run, findings: Findings) -> None:
     """A reading for each process of the run that has a figure of its own."""
-    for total in run.own_totals or [None]:
+    for total in run.own_totals or (None,):
         findings.readings.append(reading := _reading(run, total))
         message = reading.measurements[0].columns["message"] or ""
         for start, way_out in _WAYS_OUT.items():
@@ -124,7 +124,7 @@ def _reading(run: Run, total: float | None) -> Reading:
         if isinstance(value, str)
     ]
     printed: dict[str, Any] = {"images_per_second": figure}
-    if run.processes > 1 and total is not None:
+    if run.processes > 1 and figure is not None:
         printed["part"] = asdict(tfcnn_ranks.part(run))
     return Reading(
         TOOL,
@@ -185,6 +185,9 @@ def _running_mean(run: Run) -> float | None:
 def _outcome(run: Run, row: dict[str, Any], figure: float | None) -> tuple[str, str | None]:
     if mixed := [key for key in run.header if len(set(run.header[key])) > 1]:
         return "failed", f"the output of runs with different {mixed[0]} is mixed"
+    is_shared = run.is_horovod or run.is_distributed
+    if not is_shared and any(len(names) > 1 for names in run.device_log.gpus.values()):
+        return "failed", "the output of runs on different GPU models is mixed"
     asked = [int(index) for kind, index in run.listed if kind == "gpu"]
     if asked and row.get("device_kind") == "cpu":
         return "wrong_device", "the header lists GPUs, but TensorFlow registered none"

@@ -156,7 +156,7 @@ def _words(tail: str, head: str) -> list[str]:
             tail = tail.rpartition(quote)[0]
     lexer = shlex.shlex(re.sub(r"\s\d>", " >", tail), posix=True, punctuation_chars=True)
     lexer.whitespace_split = True
-    words = []
+    words: list[str] = []
     try:
         for word in lexer:
             if _SHELL_OPERATOR.fullmatch(word):

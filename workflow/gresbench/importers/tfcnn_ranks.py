@@ -30,7 +30,7 @@ class Part:
 
 
 def part(run: Run) -> Part:
-    total = statistics.median_low(run.totals) if run.totals else None
+    total = _total(run)
     images = (run.count("batches") or 0) * (run.count("global_batch") or 0)
     return Part(
         short_hash({key: re.sub(r"task:\d+", "", run.header[key][-1]) for key in run.header}),
@@ -41,6 +41,13 @@ def part(run: Run) -> Part:
         run.device_log.created,
         _has_launcher(run),
     )
+
+
+def _total(run: Run) -> float | None:
+    if run.printed_totals:
+        return statistics.median_low(run.totals)
+    # Training with evaluation prints none.
+    return run.steps[-1][1] * run.processes if run.accuracy and run.steps else None
 
 
 def _has_launcher(run: Run) -> bool:
@@ -95,6 +102,6 @@ def _tolerance(ranks: list[Run], run: Run) -> float | None:
         return None
     is_launched = _has_launcher(run) and not run.commands[-1].in_loop
     is_mixed = run.label and first.label and run.line < first.last_line
-    if is_mixed or (is_launched and (run.label or run.totals) and (run.label or first.totals)):
+    if is_mixed or (is_launched and (run.label or (_total(run) and _total(first)))):
         return IN_ONE_LAUNCH
     return AT_ONE_TIME if run.label and first.label else WITH_NO_SIGN

@@ -144,6 +144,8 @@ class Run:
 
     def absorb(self, others: "list[Run]") -> None:
         """Take in the output of processes that ran beside this one, in the order of the file."""
+        # Perhaps only one of them evaluates.
+        evaluated = [r for r in (self, *others) if r.accuracy and r.accuracy_after == len(r.steps)]
         for other in others:
             self.line = min(self.line, other.line)
             self.last_line = max(self.last_line, other.last_line)
@@ -153,12 +155,12 @@ class Run:
             self.errors += other.errors
             self.device_log.converted |= other.device_log.converted
             self.device_log.no_gpu |= other.device_log.no_gpu
-            if other.accuracy and other.accuracy_after == len(other.steps):
-                self.accuracy, self.accuracy_after = other.accuracy, len(self.steps)
             for key, values in other.header.items():
                 self.header.setdefault(key, [])[:0] = values
             for index, names in other.device_log.gpus.items():
                 self.device_log.gpus.setdefault(index, set()).update(names)
+        if evaluated:
+            self.accuracy, self.accuracy_after = evaluated[-1].accuracy, len(self.steps)
         order = sorted(range(len(self.steps)), key=self.step_lines.__getitem__)
         self.steps = [self.steps[at] for at in order]
         self.step_lines.sort()
