@@ -2,6 +2,7 @@
 
 import pytest
 
+from gresbench import cli
 from gresbench.importers import naming, nccl
 from gresbench.importers.reading import NotUnderstood
 
@@ -211,3 +212,14 @@ def test_tests_that_ran_at_once_need_labels():
     for text in (mixed(one, other), mixed(one, other).partition("# Out of")[0]):
         with pytest.raises(NotUnderstood, match="several tests are mixed"):
             read(text)
+
+
+def test_wrong_values_fail_both_gates_even_where_the_baseline_lacks_the_case(tmp_path, capsys):
+    logs = {"old": log(), "new": log(pid=90) + log(ranks=2, factor=1, checks=("0", "512"))}
+    for name, text in logs.items():
+        (path := tmp_path / f"{name}.out").write_text(text)
+        cli.main(["import", str(path), "--into", str(tmp_path / name)])
+    for gate in (["compare", str(tmp_path / "old")], ["accept"]):
+        capsys.readouterr()
+        assert cli.main([*gate, str(tmp_path / "new")]) == 1
+        assert "wrong" in capsys.readouterr().out

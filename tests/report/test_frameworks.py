@@ -234,7 +234,8 @@ def test_imported_frameworks_have_their_own_means_and_meet_no_measured_case(stor
 
 def test_a_public_copy_has_the_same_comparison(both, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
-    assert cli.main(["report", str(tmp_path), "--public", "--tables-only"]) == 0
+    flags = ["--public", "--tables-only", "--keep", "Made-up"]
+    assert cli.main(["report", str(tmp_path), *flags]) == 0
     assert tables.build(tmp_path / "public").frameworks.equals(both.frameworks)
 
 

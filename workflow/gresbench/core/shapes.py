@@ -30,6 +30,7 @@ def _misfit(value: Any, annotation: Any) -> str | None:
         return None if None in places else max(map(str, places), key=len)
     if origin is Literal:
         return None if value in arguments else ""
+    parts: list[tuple[Any, Any, Any]]  # each with its key and annotation
     if origin is list and isinstance(value, list):
         parts = [(at, item, arguments[0]) for at, item in enumerate(value)]
     elif origin in (dict, Mapping) and isinstance(value, dict):

@@ -51,7 +51,10 @@ def decide(run: Path, *, baseline: Path | None, margin: float | None) -> Decisio
         for (target, case, status), count in counts.items()
     ]
     found = {verdict.verdict for verdict in verdicts}
-    if found & {"slow", "failed"}:
+    wrong = [
+        f"{gap.host_list or gap.target}: {gap.message}" for gap in gaps if gap.has_wrong_results
+    ]
+    if found & {"slow", "failed"} or wrong:
         outcome = "fail"
     else:
         outcome = "pass" if found == {"pass"} and not unplaced else "undecided"
@@ -63,6 +66,7 @@ def decide(run: Path, *, baseline: Path | None, margin: float | None) -> Decisio
             "Not measured, on no one node; run the workflow again",
             [f"{names[case]} on {on}: {n} {status}" for (on, case, status), n in counts.items()],
         ),
+        *section("Wrong values, on no one node", list(dict.fromkeys(wrong))),
         *_listed("Failed", verdicts, "failed"),
         *_listed("Slow", verdicts, "slow"),
         *section("Notes", notes),

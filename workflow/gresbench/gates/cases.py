@@ -89,7 +89,9 @@ def judged(
     for key in dict.fromkeys([*old, *new]):
         was, now = old.get(key, []), new.get(key, [])
         fresh = runs.not_in(now, was)
-        if not ok(was):
+        if not ok(was) and (wrong := [m.message for m in fresh if m.has_wrong_results]):
+            verdicts.append(replace(_undecided(was, now), verdict="regression", reason=wrong[0]))
+        elif not ok(was):
             state = f"; now {runs.statuses(now)}" if len(ok(now)) < len(now) else ""
             reason = f"the baseline did not measure it{state}"
             verdicts.append(replace(_undecided(was, now), verdict="not_compared", reason=reason))

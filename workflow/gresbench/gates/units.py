@@ -77,6 +77,7 @@ def judged(
     findings += [("undecided", doubt) for doubt in dict.fromkeys(doubts.values())]
     if bad := known.gaps(measurements):
         broken = [m for m in bad if m.status not in UNFINISHED and known.has_run(m)]
+        broken = [m for m in bad if m.has_wrong_results] or broken
         first = (broken or bad)[0]
         cause = f"{case_names[first.case.name]}: {first.message or first.status}"
         said = f"{runs.statuses(measurements)} ({cause})"

@@ -27,6 +27,8 @@ def of_metrics(measurements: Iterable[Measurement]) -> Iterator[Row]:
 
 def of_pooled_metrics(summary: Summary, reference: Summary | None, margin: float) -> Iterator[Row]:
     """Those that no other table shows, and any headline besides throughput."""
+    if summary.first.imported and summary.case.is_ceiling:
+        return  # nccl-tests: its bus bandwidth is its throughput, and metrics.csv has the rest
     for name in summary.metric_names:
         if name == THROUGHPUT or (name in METRIC_COLUMNS and name != summary.metric_names[0]):
             continue

@@ -124,8 +124,12 @@ def _in_table_order(measurements: Sequence[Measurement]) -> list[Measurement]:
     }
     places: dict[object, int] = {}
     for m in measurements:
+        places.setdefault((m.run,), len(places))
+        places.setdefault(m.target, len(places))
+    # Imported tests have different message sizes, which read best in ascending order.
+    for m in sorted(measurements, key=lambda m: m.imported and m.details.get("size_bytes") or 0):
         series = m.case.series
-        for key in (m.run,), m.target, (m.run, series), (m.run, workloads[series], "workload"):
+        for key in (m.run, series), (m.run, workloads[series], "workload"):
             places.setdefault(key, len(places))
     return sorted(
         measurements,
@@ -156,7 +160,9 @@ def _measurements(measurements: Sequence[Measurement]) -> pd.DataFrame:
 
 
 def _reference(chosen: str | None, configured: str | None, summaries: list[Summary]) -> str | None:
-    measured = list(dict.fromkeys(summary.target for summary in summaries))
+    # A target that has only ceilings can rank no other, so it comes last.
+    in_order = sorted(summaries, key=lambda summary: summary.case.is_ceiling)
+    measured = list(dict.fromkeys(summary.target for summary in in_order))
     if chosen and chosen not in measured:
         hint = suggestion(chosen, measured)
         raise InputError(f"--reference: no target '{chosen}' has a figure; {hint}")

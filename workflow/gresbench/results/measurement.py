@@ -100,6 +100,11 @@ class Measurement:
         return self.tool != TOOL
 
     @property
+    def has_wrong_results(self) -> bool:
+        """Whether it computed wrong values. That is a fault even if the case never ran well."""
+        return bool(self.details.get("has_wrong_results"))
+
+    @property
     def headline(self) -> Metric:
         return next(iter(self.metrics.values()))
 

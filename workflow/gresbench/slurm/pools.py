@@ -30,7 +30,8 @@ def of_target(cluster: list[Node], target: Target) -> list[Node]:
     if unknown := set(target.nodelist) - {node.name for node in nodes}:
         raise NoNodes(f"{where} has no node {hostlist.compress(unknown)}; fix `nodelist`")
     if target.nodelist:
-        where, nodes = "the `nodelist`", [node for node in nodes if node.name in target.nodelist]
+        listed = set(target.nodelist)
+        where, nodes = "the `nodelist`", [node for node in nodes if node.name in listed]
     if nodes[0].is_hidden:
         _check_hidden(target, nodes)
     if target.device_kind == "gpu":
@@ -87,7 +88,11 @@ def _with_its_gpus(nodes: list[Node], target: Target, where: str) -> list[Node]:
 
 def for_job(cluster: list[Node], target: Target, job: Job) -> list[Node]:
     """The nodes that are large enough and in service: at least as many as the job needs."""
-    nodes = of_target(cluster, target)
+    return among(of_target(cluster, target), target, job)
+
+
+def among(nodes: list[Node], target: Target, job: Job) -> list[Node]:
+    """`for_job`, given the target's nodes."""
     if nodes[0].partition_state != "up":
         raise NoNodes(f"partition {target.partition} is {nodes[0].partition_state}")
     if job.hosts:

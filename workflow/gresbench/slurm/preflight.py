@@ -17,13 +17,11 @@ from gresbench.slurm.resources import Resources
 def obstacles(plan: Plan, jobs: list[Job], cluster: list[Node]) -> dict[str, str]:
     """Why each such job cannot run, by its id. Conversions that the jobs need are checked too."""
     limits, test, found = Limits(), functools.cache(sbatch.refusal), {}
-    guarantees = Guarantees(cluster)
+    guarantees, measuring = Guarantees(cluster), _MeasuringPools(plan, cluster)
     for job_id, request in resources.of_jobs(plan, jobs).items():
         job = plan.jobs.get(job_id)
         try:
-            pool = (
-                _measuring_pool(plan, job, cluster) if job else _converting_pool(request, cluster)
-            )
+            pool = measuring.of(job) if job else _converting_pool(request, cluster)
         except pools.NoNodes as error:
             found[job_id] = str(error)
             continue
@@ -70,14 +68,30 @@ def summarise(found: dict[str, str]) -> list[str]:
     ]
 
 
-def _measuring_pool(plan: Plan, job: Job, cluster: list[Node]) -> list[Node]:
-    target = plan.targets[job.target].for_framework(plan.framework_of(job))
-    has_its_own = target.python or target.container
-    if not has_its_own and (
-        cause := architectures.target_obstacle(pools.of_target(cluster, target))
-    ):
-        raise pools.NoNodes(cause)
-    return pools.for_job(cluster, target, job)
+class _MeasuringPools:
+    """Goes through the cluster once for each target, since `each_node` has jobs for every node."""
+
+    def __init__(self, plan: Plan, cluster: list[Node]) -> None:
+        self._plan, self._cluster = plan, cluster
+        self._nodes = functools.cache(self._look_up)
+
+    def of(self, job: Job) -> list[Node]:
+        nodes, cause = self._nodes(job.target, self._plan.framework_of(job))
+        if cause:
+            raise pools.NoNodes(cause)
+        pinned = [nodes[name] for name in job.hosts if name in nodes]
+        return pools.among(pinned or list(nodes.values()), self._plan.targets[job.target], job)
+
+    def _look_up(self, name: str, framework: str) -> tuple[dict[str, Node], str]:
+        """The target's nodes by name, and why it can run no job, if so."""
+        target = self._plan.targets[name].for_framework(framework)
+        try:
+            nodes = pools.of_target(self._cluster, target)
+        except pools.NoNodes as error:
+            return {}, str(error)
+        has_its_own = target.python or target.container
+        cause = "" if has_its_own else architectures.target_obstacle(nodes)
+        return {node.name: node for node in nodes}, cause or ""
 
 
 def _converting_pool(request: Resources, cluster: list[Node]) -> list[Node]:

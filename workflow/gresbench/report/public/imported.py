@@ -142,6 +142,7 @@ _ROW: Rules = {
     "driver": _driver,
     "host": by(Names.hosts),
     "host_list": by(Names.hosts),
+    "has_wrong_results": allowing(lambda value: value is True),
     "test": shaped(r"\d{1,2}\.\d"),
     "timing": part(_TIMING),
     **numbers("batch_size", "global_batch_size", "devices", "nodes", "steps", "loss"),
