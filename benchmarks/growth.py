@@ -1,4 +1,4 @@
-"""python benchmarks/growth.py [SCALE]: how import and report grow with ten times their input.
+"""python benchmarks/growth.py [SCALE [import|report]]: how those grow with ten times their input.
 
 SCALE multiplies every size. 0.02 is enough to see that this program works.
 """
@@ -91,6 +91,8 @@ def timed(folder, arguments):
 scale = float(sys.argv[1]) if sys.argv[1:] else 1
 print(turns.machine())
 for title, things, write, usual in TASKS:
+    if sys.argv[2:] and not title.startswith(sys.argv[2]):
+        continue
     sizes = [max(1, round(scale * usual)) * factor for factor in (1, FACTOR)]
     with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as large:
         folders = (Path(small), Path(large))

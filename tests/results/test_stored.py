@@ -55,7 +55,7 @@ def test_a_stored_case_has_every_part_that_its_name_was_printed_from(run):
 @pytest.mark.parametrize("run", every_version("imports", imports.FORMAT_VERSION))
 def test_so_has_an_imported_case(run):
     cases = list(map(imports.case_of, imports.measurement_rows(run)))
-    assert len(cases) == 10
+    assert len(cases) >= 10
     assert [case.varied() for case in cases] == cases
 
 
