@@ -70,7 +70,7 @@ class Case:
     mode: str
     precision: str
     data: str
-    batch_size: int  # per device
+    batch_size: int  # per device, or per replica where several devices make one
     fixed_global_batch: bool = False  # the config gave the batch of all devices together
     # The job searches from `batch_size` for the largest that fits. Its record has the one it found.
     largest_batch: bool = False
@@ -82,11 +82,12 @@ class Case:
     unit: str  # of its throughput
     bundled_data: bool = False  # the suite brings the data, so no data set is prepared
     train_dir: str | None = None  # where checkpoints go
+    batches: int | None = None  # that one step takes, if not one for each device
     definition: str | None = None  # file.py:function, if the user's code defines the model
 
     @property
     def global_batch_size(self) -> int:
-        return self.batch_size * self.devices
+        return self.batch_size * (self.batches or self.devices)
 
     @property
     def devices_per_node(self) -> int:

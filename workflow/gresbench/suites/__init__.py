@@ -17,6 +17,8 @@ FOLDERS = {
     "ai-benchmark": "aibenchmark",
     "custom": "custom",
     "transformer": "transformer",
+    "llm": "llm",
+    "command": "command",
     "hardware": "hardware",
     "selftest": "selftest",
 }

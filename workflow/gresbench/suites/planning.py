@@ -58,13 +58,19 @@ def case_from(
     unit: str,
     version: int = 1,
     batch: int = 1,
+    batches: int | None = None,
 ) -> Case:
-    """The case that these settings spell out. `batch` is the model's default."""
+    """The case that these settings spell out. `batch` is the model's default.
+
+    `batches` is how many of them a step takes, if that is not one for each device.
+    """
     total, largest = settings.get("global_batch_size"), settings.get("batch_size") == LARGEST
     if settings.get("batch_size") and not largest:
         batch = settings["batch_size"]
-    if total and total % devices:
-        raise Skipped(f"{devices} devices, which do not divide a global batch of {total}")
+    parts = batches or devices
+    if total and total % parts:
+        those = f"{devices} devices" if parts == devices else f"{parts} batches in a step"
+        raise Skipped(f"{those}, which do not divide a global batch of {total}")
     return make_case(
         suite=settings["suite"],
         framework=settings["framework"],
@@ -74,10 +80,11 @@ def case_from(
         mode=settings["mode"],
         precision=settings["precision"],
         data=settings.get("data", SYNTHETIC),
-        batch_size=total // devices if total else batch,
+        batch_size=total // parts if total else batch,
         largest_batch=largest,
         fixed_global_batch=bool(total),
         devices=devices,
+        batches=batches,
         nodes=settings.get("nodes", 1),
         options=options.among(settings),
         train_dir=settings.get("train_dir"),

@@ -40,7 +40,7 @@ CASE: Rules = {
     "unit": by(Names.unit),
     "definition": by(Names.definition),
     **numbers("version", "batch_size", "fixed_global_batch", "largest_batch", "devices", "nodes"),
-    "bundled_data": number,
+    **numbers("bundled_data", "batches"),
 }
 CASE_REBUILT = ("id", "name", "series", "options")
 CASE_WITHHELD = ("train_dir",)

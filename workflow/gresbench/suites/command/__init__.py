@@ -1,0 +1,5 @@
+"""Any program, with metrics read from its output."""
+
+from gresbench.suites.suite import Suite
+
+SUITE = Suite(method=1)
