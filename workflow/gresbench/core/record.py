@@ -15,7 +15,8 @@ from gresbench.core.jobs import Key, Target
 from gresbench.core.metric import Metric
 
 FINAL = frozenset({"ok", "oom", "diverged", "unsupported"})  # the rest are tried again
-STATUSES = FINAL | {"wrong_device", "timeout", "failed", "incomplete", "missing"}
+TOO_LARGE = "too_large"  # the plan did not queue the case, so there is no record
+STATUSES = FINAL | {"wrong_device", "timeout", "failed", "incomplete", "missing", TOO_LARGE}
 
 
 class Environment(TypedDict):
