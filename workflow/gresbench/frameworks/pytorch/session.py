@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import torch
 
@@ -57,6 +58,20 @@ class Session:
     def wait(self) -> None:
         if self.kind == "gpu":
             torch.cuda.synchronize(self.device)
+
+    def peak_memory_bytes(self) -> int:
+        """The most that the GPU's allocator has reserved, or that a CPU device had resident."""
+        if self.kind == "gpu":
+            return int(torch.cuda.max_memory_reserved(self.device))
+        # Not `ru_maxrss`, which starts at the size of the process that started this one.
+        status = Path("/proc/self/status").read_text()
+        return 1024 * int(status.partition("VmHWM:")[2].split()[0])
+
+    def release_cached_memory(self) -> None:
+        """After building, so that what only that needed is neither in the way nor in the peak."""
+        if self.kind == "gpu":
+            torch.cuda.empty_cache()
+            torch.cuda.reset_peak_memory_stats(self.device)
 
     def environment(self) -> Environment:
         libraries = {"torch": str(torch.__version__)}

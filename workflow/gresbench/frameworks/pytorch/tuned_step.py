@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -17,14 +16,13 @@ from gresbench.core.interfaces import Benchmark
 from gresbench.core.step_options import StepOptions
 from gresbench.core.timing import Step, Timing
 from gresbench.data.shards import Split
-from gresbench.frameworks.pytorch import distributed, flops, precision
+from gresbench.frameworks.pytorch import compiler, distributed, flops, precision
 from gresbench.frameworks.pytorch.feeds import HostBatches, RealFeed, decoders
 from gresbench.frameworks.pytorch.session import Session
 from gresbench.frameworks.pytorch.updates import Updater
 from gresbench.frameworks.pytorch.workload import Workload, accuracy
 
 _INPUT_BOUND = 0.05  # of the window, spent waiting for input
-_VOLTA = (7, 0)  # the first NVIDIA generation that Triton compiles for
 
 
 class _Pass(nn.Module):
@@ -82,8 +80,7 @@ class TunedStep(Benchmark):
     def _make_pass(self) -> nn.Module:
         module = _Pass(self.workload, self.options.accuracy).train(self.case.training)
         if self.options.compile:
-            if (self.session.compute_capability or _VOLTA) < _VOLTA:
-                raise CaseError("unsupported", f"PyTorch cannot compile for {self.session.model}")
+            compiler.require_supported(self.session)
             module.compile(dynamic=False)
         if self.in_sync == 1:
             return module
@@ -118,8 +115,8 @@ class TunedStep(Benchmark):
             precision.autocast(self.case.precision, self.session),
         ):
             loss, scores, was_compiled = self._pass(inputs, labels)
-        if self.options.compile and not was_compiled:
-            raise CaseError("failed", "PyTorch did not compile; is TORCH_COMPILE_DISABLE set?")
+        if self.options.compile:
+            compiler.require_compiled(was_compiled)
         reported, skipped = loss.detach(), None
         if self._updater:
             reported = self._with_weight_decay(reported)
@@ -138,9 +135,7 @@ class TunedStep(Benchmark):
         return torch.addcmul(loss, norm, norm, value=self.options.weight_decay / 2)
 
     def windows(self) -> Iterator[int | None]:
-        """A compilation inside the window would be timed as a step, so it fails the case."""
-        is_compiled = self.options.compile
-        with torch.compiler.set_stance("fail_on_recompile") if is_compiled else nullcontext():
+        with compiler.no_recompilation(self.options.compile):
             yield self.timed_steps()
 
     def check(self, timing: Timing) -> None:
