@@ -13,7 +13,12 @@ from gresbench.core.case import SYNTHETIC
 from gresbench.core.metric import THROUGHPUT
 from gresbench.results.pooling import groups
 
-WIDER = {"fp16": ("tf32", "fp32"), "bf16": ("tf32", "fp32"), "tf32": ("fp32",)}
+WIDER = {
+    "fp8": ("bf16", "fp16", "tf32", "fp32"),
+    "fp16": ("tf32", "fp32"),
+    "bf16": ("tf32", "fp32"),
+    "tf32": ("fp32",),
+}
 
 
 @dataclass(frozen=True)
@@ -91,7 +96,7 @@ def _by_suite_and_framework(ratios: Iterable[Ratio]) -> Iterator[list[Ratio]]:
 
 
 def precision_gains(summaries: Sequence[Summary]) -> Iterator[Ratio]:
-    """Mixed precision over tf32 or else fp32, and tf32 over fp32."""
+    """Each precision over the first of its `WIDER` ones that was measured."""
     for twins in groups(summaries, lambda s: (s.setting, s.case.varied(precision="").id)):
         by_precision = {summary.case.precision: summary for summary in twins}
         for precision, summary in by_precision.items():

@@ -1,7 +1,7 @@
 """What the figures say is wrong: each a sentence with its evidence, and what to try."""
 
 import statistics
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from gresbench.analysis import acceptance, input_bound, stats
@@ -11,6 +11,7 @@ from gresbench.analysis.input_bound import InputBound
 from gresbench.analysis.scaling import WORTHWHILE_EFFICIENCY, Curve
 from gresbench.analysis.summary import Summary
 from gresbench.analysis.wording import counted, evidence, percent, three_figures, times
+from gresbench.core.case import Case
 from gresbench.core.step_options import COMPILER_OPTIONS
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import groups
@@ -53,14 +54,16 @@ def find(
     real_over_synthetic: Iterable[Ratio],
     ceilings: Ceilings,
     margin: float,
+    scaling_remedy: Callable[[Case], str | None] = lambda _case: None,
 ) -> list[Finding]:
+    """`scaling_remedy` has one for each case whose devices do not just all-reduce gradients."""
     measurements = [repeat for summary in summaries for repeat in summary.repeats]
     found = [
         *_suspect(summaries),
         *_slow_units(measurements, margin),
         *_throttling(measurements),
         *(_held_back(each, ceilings) for each in input_bound.find(summaries, real_over_synthetic)),
-        *_poor_scaling(curves, ceilings),
+        *_poor_scaling(curves, ceilings, scaling_remedy),
         *_no_precision_gain(precision_gains, margin),
         *(finding for summary in summaries for finding in _unsteady(summary, margin)),
         *_one_node(summaries),
@@ -144,30 +147,36 @@ def _held_back(bound: InputBound, ceilings: Ceilings) -> Finding:
     return _about(real, "input_bound", said + cited, _INPUT_REMEDIES[cause])
 
 
-def _poor_scaling(curves: Iterable[Curve], ceilings: Ceilings) -> Iterator[Finding]:
+def _poor_scaling(
+    curves: Iterable[Curve], ceilings: Ceilings, remedy_of: Callable[[Case], str | None]
+) -> Iterator[Finding]:
     for curve in curves:
         for point in curve:
             case, efficiency = point.summary.case, point.efficiency
             if efficiency.value < WORTHWHILE_EFFICIENCY and not efficiency.high >= 1:
                 jobs = min(len(point.summary.jobs), len(point.baseline.jobs))
                 place = f" on {case.nodes} nodes" if case.nodes > 1 else ""
+                remedy = remedy_of(case)
                 yield _about(
                     point.summary,
                     "poor_scaling",
                     f"{case.devices} devices{place} give {times(point.speedup.value)} the rate of "
                     f"{point.baseline.case.devices}, an efficiency of {percent(efficiency.value)} "
                     f"({evidence(efficiency, jobs, as_percent=True)})."
-                    + ceilings.on_exchange(point),
-                    _scaling_remedy(point.summary.first),
+                    + ("" if remedy else ceilings.on_exchange(point)),
+                    _scaling_remedy(point.summary.first, remedy),
                 )
                 break
 
 
-def _scaling_remedy(measurement: Measurement) -> str:
+def _scaling_remedy(measurement: Measurement, of_suite: str | None) -> str:
     if measurement.case.scaling == "independent":
-        return "The devices exchange nothing, so look at what they share: CPUs, PCIe, cooling."
+        shared = "The devices exchange nothing, so look at what they share: CPUs, PCIe, cooling."
+        return of_suite or shared
     if measurement.transport == "TCP" and measurement.device_kind == "gpu":
         return "NCCL used TCP. If the nodes have InfiniBand, make its libraries visible to the job."
+    if of_suite:
+        return of_suite
     if measurement.case.scaling == "strong":
         return "Each device's share of the batch shrinks. Try a larger one, or `batch_size`."
     return "Try a larger batch. `variable_update: independent` shows what the exchange costs."
@@ -182,15 +191,18 @@ def _no_precision_gain(gains: Iterable[Ratio], margin: float) -> Iterator[Findin
                 "no_precision_gain",
                 f"{case.precision} runs at {times(gain.estimate.value)} the rate of "
                 f"{gain.reference.case.precision} ({evidence(gain.estimate, gain.fewest_jobs)}).",
-                "Most CPUs emulate 16-bit floats, so this is expected here."
-                if gain.summary.first.device_kind == "cpu"
-                else _precision_remedy(gain.summary.first),
+                _precision_remedy(gain.summary.first),
             )
 
 
 def _precision_remedy(measurement: Measurement) -> str:
+    is_fp8 = measurement.case.precision == "fp8"
+    if measurement.device_kind == "cpu":
+        return f"Most CPUs emulate {8 if is_fp8 else 16}-bit floats, so this is expected here."
     option = COMPILER_OPTIONS.get(measurement.case.framework)
     compiled = f" or `{option}`" if option and not measurement.case.options.get(option) else ""
+    if is_fp8:
+        return f"fp8 gains only in large matrix products. Try a larger batch{compiled}."
     return f"Try a larger batch{compiled}, and see whether it is input-bound."
 
 

@@ -22,6 +22,7 @@ class Summary:
 
     repeats: Sequence[Measurement]
     ceiling_gflops: float | None = None  # of one device, in the precision that it computed in
+    needed_flops: float | None = None  # for a sample, where fewer than its record counts will do
 
     @property
     def first(self) -> Measurement:
@@ -81,7 +82,7 @@ class Summary:
 
     @property
     def gflops_per_device(self) -> float | None:
-        if not (flops := self.first.flops_per_sample):
+        if not (flops := self.needed_flops or self.first.flops_per_sample):
             return None
         return self.throughput.value * flops / self.case.devices / _GIGA
 

@@ -2,11 +2,13 @@
 
 from collections import Counter
 
+from gresbench import suites
 from gresbench.analysis.findings import TITLES
 from gresbench.analysis.stats import geometric_mean
 from gresbench.analysis.wording import counted, framework_title, percent, three_figures, times
 from gresbench.core.case import Case
 from gresbench.report.common_rows import VERDICTS
+from gresbench.report.tables import sections_of
 from gresbench.results.pooling import grouped, groups
 from gresbench.views.rows import Row, rows_of
 from gresbench.views.tables import Tables
@@ -16,10 +18,10 @@ _MEANS_SHOWN = 4
 
 def headline(tables: Tables) -> list[str]:
     if tables.summary.empty:
-        return ["Nothing was measured."]
+        return ["Nothing was measured.", *of_suites(tables)]
     advice = rows_of(tables.advice)
-    suites = grouped(rows_of(tables.overall), lambda row: subject_of(row, tables))
-    lines = [f"{subject}: {_ranking(means, tables)}" for subject, means in suites.items()]
+    subjects = grouped(rows_of(tables.overall), lambda row: subject_of(row, tables))
+    lines = [f"{subject}: {_ranking(means, tables)}" for subject, means in subjects.items()]
     if tables.advice.empty:
         lines = ["Only ceilings were measured, so no target is ranked."]
     elif not lines:
@@ -34,7 +36,12 @@ def headline(tables: Tables) -> list[str]:
         lines += [_most_often(each, f"Lowest cost{within}", tables) for each in cheapest]
         if frugal := [row for row in rows if row["least_energy"]]:
             lines.append(_most_often(frugal, f"Least energy{within}", tables))
-    return lines
+    return lines + of_suites(tables)
+
+
+def of_suites(tables: Tables) -> list[str]:
+    each = (sections_of(name).answers for name in suites.FOLDERS)
+    return [line for answers in each if answers for line in answers.sentences(tables)]
 
 
 def subject_of(mean: Row, tables: Tables) -> str:
@@ -179,7 +186,9 @@ def _without_a_mean(tables: Tables) -> list[str]:
     first = next(row for row in rows_of(tables.summary) if not tables.cases[row["case"]].is_ceiling)
     rate = f"{three_figures(first['throughput'])} {first['unit']}"
     place, name = tables.label(first, with_framework=False), tables.readable_names[first["case"]]
-    lines = [f"One target was measured, {place}. It runs {name} at {rate}."]
+    lines = [f"One target was measured, {place}."]
+    if not sections_of(first["suite"]).answers:
+        lines[0] += f" It runs {name} at {rate}."
     for within, rows in _by_framework(rows_of(tables.scaling), tables).items():
         most = max(row["devices"] for row in rows)
         last = [row["efficiency"] for row in rows if row["devices"] == most]

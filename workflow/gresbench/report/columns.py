@@ -34,11 +34,16 @@ MEASUREMENTS = [
     *("joules_per_sample", "cost_per_device_hour", "cost_unit", "import_id", "flops_per_sample"),
     *("parameters", "cpus", "largest_batch", "size_bytes", "job_seconds", "measuring_share"),
     *("exchange", "method", "input_wait_share", "input_bound", "partition", "switches"),
+    *("tensor_parallel", "sharding", "activation_checkpointing", "gradient_accumulation"),
+    *("prompt_tokens", "output_tokens", "tokens_per_device", "mfu", "peak_tflops", "ttft_ms"),
+    *("tpot_ms", "bandwidth_share", "peak_gb_per_s", "used_memory_bytes", "estimated_memory_bytes"),
 ]
 WHOLE_NUMBERS = (  # of MEASUREMENTS
     *("batch_size", "global_batch_size", "devices", "nodes", "steps", "data_images", "on_device"),
     *("parameters", "cpus", "size_bytes", "epoch_examples", "sequence_length", "input_size"),
     *("hidden_size", "layers", "queue_wait_seconds", "peak_memory_bytes", "method"),
+    *("tensor_parallel", "gradient_accumulation", "prompt_tokens", "output_tokens"),
+    *("used_memory_bytes", "estimated_memory_bytes"),
 )
 METRICS = [
     *("target", "case", "case_id", "repeat", "host", "metric", "value", "unit", "better"),

@@ -15,13 +15,13 @@ from gresbench.analysis.comparison import Ratio
 from gresbench.analysis.summary import Summary, summarise
 from gresbench.analysis.wording import framework_title
 from gresbench.core import files
-from gresbench.core.case import CEILING, DEFAULT_FRAMEWORK
+from gresbench.core.case import CEILING, DEFAULT_FRAMEWORK, Case
 from gresbench.core.errors import InputError, suggestion
 from gresbench.report import columns, common_rows, methods, notes, provenance, runs
 from gresbench.results.measurement import Measurement
 from gresbench.views import rows
 from gresbench.views.labels import Label, frameworks_of, readable_names
-from gresbench.views.rows import frame
+from gresbench.views.rows import Row, frame
 from gresbench.views.sections import Sections
 from gresbench.views.tables import Tables
 
@@ -41,7 +41,7 @@ def build(*folders: Path, reference: str | None = None, margin: float | None = N
     summaries = summarise(measurements)
     reference = _reference(reference, run.reference, summaries)
     ceilings = _ceilings(summaries)
-    summaries = [replace(summary, ceiling_gflops=ceilings.gflops(summary)) for summary in summaries]
+    summaries = [_against_the_ceiling(summary, ceilings) for summary in summaries]
 
     curves = scaling.curves(summaries)
     pairs = comparison.with_references(summaries, reference)
@@ -49,7 +49,7 @@ def build(*folders: Path, reference: str | None = None, margin: float | None = N
     gains = list(comparison.precision_gains(summaries))
     streaming = [name for name in suites.FOLDERS if suites.get(name).data_kind == "images"]
     slowdowns = comparison.real_over_synthetic(summaries, streaming)
-    found = findings.find(summaries, curves, gains, slowdowns, ceilings, margin)
+    found = findings.find(summaries, curves, gains, slowdowns, ceilings, margin, _scaling_remedy)
 
     against = {"reference": reference}
     cases = {name: m.case for m in measurements for name in (m.case.name, m.case.series)}
@@ -93,7 +93,7 @@ def build(*folders: Path, reference: str | None = None, margin: float | None = N
             ({"file": str(error.path), "cause": error.cause} for error in run.damaged),
             ["file", "cause"],
         ),
-        of_suites=_of_suites(measured, summaries),
+        of_suites=_of_suites(measurements, summaries),
         cases=cases,
         labels=_labels(measurements),
         readable_names=readable_names(measurements),
@@ -177,16 +177,34 @@ def _ceilings(summaries: Sequence[Summary]) -> Ceilings:
     return Ceilings()
 
 
+def _against_the_ceiling(summary: Summary, ceilings: Ceilings) -> Summary:
+    case, is_counted = summary.case, summary.first.flops_per_sample and not summary.first.imported
+    needed = sections_of(case.suite).needed_flops(case) if is_counted else None
+    return replace(summary, ceiling_gflops=ceilings.gflops(summary), needed_flops=needed)
+
+
+def _scaling_remedy(case: Case) -> str | None:
+    return sections_of(case.suite).scaling_remedy(case)
+
+
 def _of_suites(
-    measured: Sequence[Measurement], summaries: Sequence[Summary]
+    measurements: Sequence[Measurement], summaries: Sequence[Summary]
 ) -> dict[str, pd.DataFrame]:
     tables: dict[str, pd.DataFrame] = {}
     for name in suites.FOLDERS:
-        tables |= sections_of(name).tables(
-            [measurement for measurement in measured if measurement.case.suite == name],
-            [summary for summary in summaries if summary.case.suite == name],
-        )
+        sections = sections_of(name)
+        of_suite = [measurement for measurement in measurements if measurement.case.suite == name]
+        pooled = [summary for summary in summaries if summary.case.suite == name]
+        tables |= sections.tables([m for m in of_suite if m.ok], pooled)
+        if sections.answers:
+            tables |= sections.answers.tables(of_suite, pooled)
     return tables
+
+
+def other_metrics(tables: Tables) -> list[Row]:
+    """The rows of metric_summary.csv, without those that their suite's own tables show."""
+    every = rows.rows_of(tables.metric_summary)
+    return [row for row in every if row["metric"] not in sections_of(row["suite"]).shown_metrics]
 
 
 def _as_text(value: Any) -> Any:

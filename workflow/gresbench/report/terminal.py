@@ -10,7 +10,7 @@ from rich.table import Table
 from gresbench import suites
 from gresbench.analysis.wording import percent, three_figures, times
 from gresbench.report import answers
-from gresbench.report.tables import sections_of
+from gresbench.report.tables import other_metrics, sections_of
 from gresbench.results.measurement import PERCENTILES
 from gresbench.results.pooling import grouped
 from gresbench.slurm import hostlist
@@ -38,9 +38,13 @@ def show(tables: Tables, run: Path | None, output: Path | None) -> None:
     for (label, _), alike in grouped(rates, lambda row: (tables.label(row), row["unit"])).items():
         _print(console, Listing(label, "summary", _throughputs), alike, tables)
     of_suites = (each for name in suites.FOLDERS for each in sections_of(name).terminal)
-    for each in (*_COMMON, *of_suites):
+    _print(console, _METRICS, other_metrics(tables), tables)
+    for each in (_BATCHES, *of_suites):
         _print(console, each, rows_of(tables.by_name()[each.table]), tables)
-    ranking = answers.headline(tables) if len(tables.overall) else answers.on_frameworks(tables)
+    if len(tables.overall):
+        ranking = answers.headline(tables)
+    else:
+        ranking = [*answers.on_frameworks(tables), *answers.of_suites(tables)]
     findings = [
         f"{row['target']}: {row['finding']}"
         + (f" [{tables.readable_names[row['case']]}]" if row["case"] else "")
@@ -70,6 +74,8 @@ def _print(console: Console, listing: Listing, rows: list[Row], tables: Tables) 
     console.print(table)
     if len(rows) > _ROWS_SHOWN:
         console.print(f"and {len(rows) - _ROWS_SHOWN} more in tables/{listing.table}.csv")
+    if listing.remark:
+        console.print(listing.remark)
 
 
 def _throughputs(row: Row, tables: Tables) -> Cells:
@@ -108,10 +114,8 @@ def _metrics(row: Row, tables: Tables) -> Cells:
     }
 
 
-_COMMON = (
-    Listing("Other metrics", "metric_summary", _metrics),
-    Listing("At a common batch, and at the best", "batches", _batches),
-)
+_METRICS = Listing("Other metrics", "metric_summary", _metrics)
+_BATCHES = Listing("At a common batch, and at the best", "batches", _batches)
 
 
 def _efficiency(fraction: float | None, baseline: float) -> str:

@@ -48,11 +48,12 @@ def new_page(
     key: Sequence[Line2D] = (),
     remarks: Sequence[str] = (),
     shows_hatches: bool = False,
+    shows_failures: bool = False,
 ) -> Figure:
     """A figure with its title, legend and notes in place, and `height` left for the panels.
 
     `key` follows the targets in the legend. The notes are on `suite`, or on all. The legend shows
-    the targets' markers, or else their hatches.
+    the targets' markers, or else their hatches. Failures get a note, unless the panels show them.
     """
     handles = [
         Patch(facecolor=look.colour, edgecolor="white", hatch=look.hatch * 2, label=look.label)
@@ -61,7 +62,8 @@ def new_page(
         for look in dict.fromkeys(rows.sort_index()["look"])
     ]
     handles += key
-    said = [*remarks, *_notes(tables.only(suite) if suite else tables, rows)]
+    noted = tables.only(suite) if suite else tables
+    said = [*remarks, *_notes(noted, rows), *([] if shows_failures else _on_failures(noted))]
     notes = [line for note in said for line in textwrap.wrap(note, 135)]
     top, bottom = 0.45 + (_LINE + 0.02) * len(handles), 0.15 + 0.16 * len(notes)
     total = top + (height or 1) + bottom
@@ -76,7 +78,7 @@ def new_page(
     if handles:
         corner = (0.01, 1 - 0.34 / total)
         figure.legend(handles=handles, loc="upper left", bbox_to_anchor=corner, frameon=False)
-    else:
+    elif nothing:
         figure.text(0.5, (bottom + 0.5) / total, nothing, ha="center")
     return figure
 
@@ -85,6 +87,11 @@ def _notes(tables: Tables, rows: pd.DataFrame) -> list[str]:
     notes = tables.caveats()
     if rows.filter(like="ci_low").notna().to_numpy().any():
         notes.insert(0, "Harmonic means over jobs or nodes; whiskers are 95% intervals.")
+    return notes
+
+
+def _on_failures(tables: Tables) -> list[str]:
+    notes = []
     for target, lost in tables.unmeasured.groupby("target", sort=False):
         counts = ", ".join(f"{n} {status}" for status, n in lost["status"].value_counts().items())
         notes.append(f"Not shown, on {target}: {counts}. See measurements.csv.")

@@ -16,6 +16,7 @@ class Listing:
     title: str
     table: str  # the name of the CSV table whose rows it shows
     cells: Callable[[Row, Tables], Cells]
+    remark: str = ""  # below the table
 
 
 def figure(value: float | None, form: Callable[[Any], str] = three_figures) -> str:

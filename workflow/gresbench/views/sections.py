@@ -16,6 +16,18 @@ from gresbench.views.listing import Listing
 from gresbench.views.rows import Row
 from gresbench.views.tables import Tables
 
+MakesTables = Callable[[Sequence[Measurement], Sequence[Summary]], dict[str, pd.DataFrame]]
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What a suite adds to the top of the page and of summary.md, and to the terminal's end."""
+
+    # CSV tables by name. Failures may be part of an answer, so these get every measurement.
+    tables: MakesTables = lambda _measurements, _summaries: {}
+    sentences: Callable[[Tables], Iterable[str]] = lambda _tables: ()
+    grids: Callable[[Tables], Iterable[Grid]] = lambda _tables: ()  # not for the terminal
+
 
 @dataclass(frozen=True)
 class Sections:
@@ -25,14 +37,20 @@ class Sections:
     notes: Callable[[Record], list[str]] = lambda _record: []
     label: Callable[[Case], Label] = label_of
     # More CSV tables by name, from the suite's ok measurements and their summaries.
-    tables: Callable[[Sequence[Measurement], Sequence[Summary]], dict[str, pd.DataFrame]] = (
-        lambda _measurements, _summaries: {}
-    )
+    tables: MakesTables = lambda _measurements, _summaries: {}
+    answers: Answers | None = None
     # For the page's section "Suites".
     page: Callable[[Tables], Iterable[Grid]] = lambda _tables: ()
     terminal: Sequence[Listing] = ()
     # False if its own listings replace its lines in the terminal's table of rates.
     lists_rates: bool = True
+    # Those that `page` and `terminal` show. "Other metrics" then leaves them out, and summary.md
+    # has the tables of `page` too.
+    shown_metrics: Collection[str] = ()
+    # What to try for a case that scales poorly, if its devices do not just all-reduce gradients.
+    scaling_remedy: Callable[[Case], str | None] = lambda _case: None
+    # For a sample, if the record's `flops_per_sample` counts operations that a device may skip.
+    needed_flops: Callable[[Case], float | None] = lambda _case: None
     # The ids of the cases that its figures.py draws, which the common figures then leave out.
     drawn_apart: Callable[[Tables], Collection[str]] = lambda _tables: ()
     # Given its summaries, if it measures limits that other suites' results are held against.

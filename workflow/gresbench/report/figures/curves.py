@@ -6,6 +6,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from gresbench.core.case import Case
 from gresbench.views.figure import (
     GREY,
     devices_label,
@@ -78,6 +79,8 @@ def _draw_curves(axes: Axes, tables: Tables, rows: pd.DataFrame, title_width: in
     axes.legend(frameon=False, fontsize=8.5, loc="best", ncols=1 + len(curves) // 7)
     kinds = rows["device_kind"]
     how = "no exchange" if first["scaling"] == "independent" else f"{first['scaling']} scaling"
+    if first["scaling"] == "independent" and _spans_devices(tables.cases[first["case"]]):
+        how = "independent replicas"
     if rows["nodes"].max() > 1:
         how += "; hollow: across nodes"
     axes.set_xlabel(f"{devices_label(2, kinds).removeprefix('2 ')} ({how})")
@@ -88,6 +91,11 @@ def _draw_curves(axes: Axes, tables: Tables, rows: pd.DataFrame, title_width: in
         *options_label(tables, rows)[0],
     ]
     axes.set_title(listed(words, title_width), fontsize=9.5)
+
+
+def _spans_devices(case: Case) -> bool:
+    """Whether several devices work on one batch."""
+    return (case.batches or case.devices) < case.devices
 
 
 def _tick(devices: int, nodes: pd.Series) -> str:

@@ -18,10 +18,12 @@ def summary(tables: Tables, dateline: str) -> str:
         blocks += ["## Before you rely on it", _list(caveats)]
     rates = (*matrices.batches(tables), *matrices.comparison(tables), *matrices.ceilings(tables))
     for grid in (
+        *sections.suites_answers(tables),
         sections.overall(tables),
         sections.advice(tables),
         *frameworks.side_by_side(tables),
         sections.metrics(tables),
+        *sections.suites_metrics(tables),
         *rates,
     ):
         blocks += _table(grid, grid.title and f"## {_text(grid.title)}", _MOST_LINES)

@@ -1,5 +1,6 @@
 """The tables of the page's sections."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from gresbench import suites
@@ -8,7 +9,7 @@ from gresbench.analysis.wording import framework_title, three_figures, times
 from gresbench.core.case import Case
 from gresbench.report.answers import subject_of
 from gresbench.report.page.matrices import SIGNS
-from gresbench.report.tables import sections_of
+from gresbench.report.tables import other_metrics, sections_of
 from gresbench.results.pooling import groups
 from gresbench.views import grid
 from gresbench.views.grid import Column, Entry, Grid, Heading
@@ -97,6 +98,10 @@ def advice(tables: Tables) -> Grid:
         names = ", ".join(map(tables.name, best))
         return Entry(names, ", ".join(dict.fromkeys(amounts)) + among, target=best[0]["target"])
 
+    def least_energy(workload: Row) -> Entry:
+        sample = "token" if workload["rows"][0]["unit"] == "tokens/s" else "sample"
+        return lowest(workload, "least_energy", "joules_per_sample", f"J a {sample}")
+
     def devices(workload: Row) -> Entry:
         rows = sorted(
             (row for row in workload["rows"] if row["most_devices"]),
@@ -120,10 +125,7 @@ def advice(tables: Tables) -> Grid:
             Heading("Cheapest"),
             lambda workload: lowest(workload, "cheapest", "cost_per_million", "{} a million"),
         ),
-        (
-            Heading("Least energy"),
-            lambda workload: lowest(workload, "least_energy", "joules_per_sample", "J a sample"),
-        ),
+        (Heading("Least energy"), least_energy),
         (Heading("Most devices worth asking for", "of those measured, at 80% efficiency"), devices),
     ]
     lines = [
@@ -149,14 +151,31 @@ def metrics(tables: Tables) -> Grid:
         (Heading("Verdict"), verdict),
     ]
     remark = "The suites' metrics besides throughput, each with its 95% interval if it has one."
-    return grid.grid(rows_of(tables.metric_summary), columns, "Other metrics", remark)
+    return grid.grid(other_metrics(tables), columns, "Other metrics", remark)
 
 
-def of_suites(tables: Tables) -> list[Grid]:
+def suites_answers(tables: Tables) -> list[Grid]:
+    return [
+        table
+        for name in suites.FOLDERS
+        if (answers := sections_of(name).answers)
+        for table in _of_suite(name, answers.grids(tables))
+    ]
+
+
+def of_suites(tables: Tables, names: Iterable[str] = suites.FOLDERS) -> list[Grid]:
+    return [table for name in names for table in _of_suite(name, sections_of(name).page(tables))]
+
+
+def suites_metrics(tables: Tables) -> list[Grid]:
+    """The suites' tables that have what "Other metrics" leaves out."""
+    return of_suites(tables, (name for name in suites.FOLDERS if sections_of(name).shown_metrics))
+
+
+def _of_suite(name: str, grids: Iterable[Grid]) -> list[Grid]:
     return [
         replace(table, lines=[replace(line, suite=name) for line in table.lines])
-        for name in suites.FOLDERS
-        for table in sections_of(name).page(tables)
+        for table in grids
         if table.lines
     ]
 
