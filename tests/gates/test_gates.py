@@ -262,3 +262,25 @@ def test_rows_of_unknown_precision_decide_nothing(gate, tmp_path, rate):
         code, text, _ = gate(command)
         assert code == 3
         assert "the precision is not known; import it into a new run with --precision" in text
+
+
+def test_a_log_that_crashed_before_its_header_stops_a_pass(gate, tmp_path):
+    (tmp_path / "crash.log").write_text(
+        'Traceback (most recent call last):\n  File "tf_cnn_benchmarks.py", line 68, in <module>\n'
+        "tensorflow.python.framework.errors_impl.InternalError: uncorrectable ECC error\n"
+    )
+    assert gate("compare old new", old=repeats(), new=repeats())[0] == 0
+    gate("import crash.log --into new --target here")
+    code, text, _ = gate("compare old new")
+    assert code == 3
+    assert "uncorrectable ECC error" in text
+
+
+def test_neither_a_gate_nor_import_writes_into_a_public_copy(gate, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    assert gate("report new --public --tables-only", new=fleet(100, 100, 100))[0] == 0
+    before = set(tmp_path.glob("new/public/**/*"))
+    (tmp_path / "old.csv").write_text("model,mode,devices,images/s\nlenet,training,1,5\n")
+    assert gate("accept new/public")[0] == 0
+    assert gate("import old.csv --into new/public")[0] == 2
+    assert set(tmp_path.glob("new/public/**/*")) == before

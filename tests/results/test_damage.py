@@ -160,8 +160,7 @@ def test_damage_to_a_file_without_a_checksum_gives_no_traceback(name, tmp_path, 
         with restored(path := chance.choice(paths)):
             change_a_value(path, chance)
             left, is_named = figures(folder)
-            # An imported rate has no timings to be checked against.
-            assert left <= sound or name.startswith("imports")
+            assert left <= sound or '"table"' in path.read_text()  # which has no timings
             assert is_named or len(left) == len(sound)
             assert cli.main(["report", str(folder), "--tables-only"]) == 0
             assert cli.main(["accept", str(folder)]) in (1, 3)
@@ -169,7 +168,7 @@ def test_damage_to_a_file_without_a_checksum_gives_no_traceback(name, tmp_path, 
             assert "Traceback" not in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("name", [*OLD, "folder-0.1.0/results/released"])
+@pytest.mark.parametrize("name", [*OLD, "folder-0.1.0/results/released", "../../results/example"])
 def test_nothing_that_a_release_wrote_is_taken_for_damage(name):
     assert run.read(STORED / name).damaged == []
 
@@ -204,6 +203,15 @@ def test_an_old_record_is_checked_against_its_own_timings(name, key, change, cau
     (error,) = run.read(folder).damaged
     assert error.path == path
     assert cause in error.cause
+
+
+@pytest.mark.parametrize("number", [1, 2, 3], ids=["tf_cnn_benchmarks", "ai-benchmark", "mxnet"])
+def test_an_old_import_is_checked_against_what_it_kept_of_its_log(number, tmp_path):
+    folder = shutil.copytree(STORED / "imports-v2", tmp_path / "run")
+    (path,) = folder.glob(f"records/imports/{number:07}-*")
+    edit(path, lambda content: content["entries"][0]["rows"][0].update(throughput=123.0))
+    (error,) = run.read(folder).damaged
+    assert error.cause == "its throughput of 123 is not what its log gave"
 
 
 def test_indentation_and_line_ends_are_no_damage(new):
@@ -250,7 +258,7 @@ def test_damage_in_the_baseline_stops_a_pass_but_hides_no_regression(baseline, n
     assert gates(baseline, new)[0] == 1
 
 
-@pytest.mark.parametrize("mistake", [["--margin", "wide"], ["--map", "a=b"], []])
+@pytest.mark.parametrize("mistake", [["--margin", "wide"], ["--marign", "1"], ["--map", "a=b"], []])
 def test_a_gate_that_cannot_run_leaves_no_earlier_pass(baseline, new, mistake, monkeypatch):
     assert gates(baseline, new)[0] == 0
     monkeypatch.setattr("gresbench.gates.cases.judged", lambda *_: 1 / 0)

@@ -64,5 +64,8 @@ def main(argv: list[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     if argv and argv[0] in _FORWARDING:
         return exit_code_of(lambda: _COMMANDS[argv[0]].main(argv[1:]))
-    arguments = _parser().parse_args(argv)
+    arguments, unknown = (parser := _parser()).parse_known_args(argv)
+    if unknown and "unknown" not in arguments:
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    arguments.unknown = unknown
     return exit_code_of(lambda: arguments.main(arguments))

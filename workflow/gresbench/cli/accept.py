@@ -17,7 +17,7 @@ def main(arguments: Namespace) -> int:
     def decide() -> output.Decision:
         from gresbench.gates import accept
 
-        margin = options.margin_of(arguments)
+        margin = options.checked_margin(arguments)
         return accept.decide(arguments.run, baseline=arguments.baseline, margin=margin)
 
-    return output.run_gate(decide, arguments.json or arguments.run / "accept.json")
+    return output.run_gate(decide, options.json_file_of(arguments, "accept"))

@@ -20,9 +20,9 @@ def main(arguments: Namespace) -> int:
     def decide() -> output.Decision:
         from gresbench.gates import compare
 
-        margin = options.margin_of(arguments)
+        margin = options.checked_margin(arguments)
         return compare.decide(
             arguments.baseline, arguments.run, renames=arguments.map, margin=margin
         )
 
-    return output.run_gate(decide, arguments.json or arguments.run / "compare.json")
+    return output.run_gate(decide, options.json_file_of(arguments, "compare"))

@@ -1,6 +1,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from gresbench.core.errors import InputError
+
 HELP = "read other tools' logs, or a table, into a run"
 
 
@@ -19,7 +21,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 def main(arguments: Namespace) -> int:
     from gresbench import report
     from gresbench.importers import command
+    from gresbench.report.public import folder
 
+    if copy := folder.enclosing(arguments.into):
+        raise InputError(f"--into: {copy} is a public copy; import into the run, and publish again")
     exit_code = command.main(
         arguments.paths,
         arguments.into,

@@ -13,7 +13,8 @@ def add_margin(parser: ArgumentParser) -> None:
 
 
 def add_gate_options(parser: ArgumentParser) -> None:
-    # As text: a gate must first remove its earlier verdict, even if this is mistyped.
+    # A gate checks its options itself, once it has removed its earlier verdict.
+    parser.set_defaults(unknown=[])
     parser.add_argument("--margin", help=_MARGIN_HELP)
     parser.add_argument("--json", type=Path, metavar="FILE", help="default: a file in RUN")
 
@@ -25,7 +26,18 @@ def precheck(options: list[str]) -> None:
     check(options)
 
 
-def margin_of(gate_arguments: Namespace) -> float | None:
+def json_file_of(gate_arguments: Namespace, name: str) -> Path | None:
+    """None where the default would put private paths into a public copy."""
+    from gresbench.report.public import folder
+
+    run: Path = gate_arguments.run
+    return gate_arguments.json or (None if folder.enclosing(run) else run / f"{name}.json")
+
+
+def checked_margin(gate_arguments: Namespace) -> float | None:
+    """Also refuses options that are not known."""
+    if gate_arguments.unknown:
+        raise InputError(f"unrecognized arguments: {' '.join(gate_arguments.unknown)}")
     try:
         return None if gate_arguments.margin is None else _fraction(gate_arguments.margin)
     except ArgumentTypeError as error:

@@ -125,7 +125,10 @@ def read_versioned(
         if type(version) is not int or version < 1:
             raise ValueError("it has no format_version")
         if version > newest_version:
-            raise InputError(f"{path} was written by a newer gresbench; upgrade to read it")
+            raise InputError(
+                f"{path} was written by a newer gresbench, going by its format_version; "
+                "upgrade to read it, or move it away if it is damaged"
+            )
         if "checksum" in stored:
             if stored.pop("checksum") != _checksum(stored):
                 raise ValueError("its content does not match its checksum")

@@ -11,6 +11,7 @@ from gresbench.analysis.regression import FEWEST_REPEATS, MOST_REPEATS, Differen
 from gresbench.analysis.stats import harmonic_mean
 from gresbench.analysis.summary import Summary, summarise
 from gresbench.core.metric import THROUGHPUT
+from gresbench.core.record import FINAL
 from gresbench.gates import runs
 from gresbench.gates.runs import CANNOT_RUN, UNFINISHED, ok
 from gresbench.results.measurement import Measurement
@@ -91,6 +92,10 @@ def judged(
         fresh = runs.not_in(now, was)
         if not ok(was) and (wrong := [m.message for m in fresh if m.has_wrong_results]):
             verdicts.append(replace(_undecided(was, now), verdict="regression", reason=wrong[0]))
+        elif not was and (crashed := [m for m in now if m.imported and m.status not in FINAL]):
+            # A log that stops early may not say enough to be matched with its case.
+            reason = f"{runs.statuses(now)} ({crashed[0].message or crashed[0].imported_from})"
+            verdicts.append(replace(_undecided(was, now), reason=reason))
         elif not ok(was):
             state = f"; now {runs.statuses(now)}" if len(ok(now)) < len(now) else ""
             reason = f"the baseline did not measure it{state}"

@@ -26,10 +26,11 @@ def section(title: str, lines: list[str]) -> list[str]:
     return [f"{title}:", *(f"  {line}" for line in lines), ""] if lines else []
 
 
-def run_gate(decide: Callable[[], Decision], json_file: Path) -> int:
+def run_gate(decide: Callable[[], Decision], json_file: Path | None) -> int:
     """A gate that cannot run leaves no earlier verdict behind, and never exits as a failed one."""
     try:
-        _remove_earlier(json_file)
+        if json_file:
+            _remove_earlier(json_file)
         return _finish(decide(), json_file)
     except GresbenchError:
         raise
@@ -48,7 +49,7 @@ def _remove_earlier(json_file: Path) -> None:
         tell(f"{json_file} cannot be removed ({error.strerror}), and may hold an earlier verdict")
 
 
-def _finish(decision: Decision, json_file: Path) -> int:
+def _finish(decision: Decision, json_file: Path | None) -> int:
     verdict, summary, damaged = decision.verdict, decision.summary, decision.damaged
     if damaged and verdict == "pass":
         verdict, summary = "undecided", f"{summary} It cannot pass while a file is damaged."
@@ -68,7 +69,8 @@ def _finish(decision: Decision, json_file: Path) -> int:
         "damaged": [{"file": str(error.path), "cause": error.cause} for error in damaged],
     }
     try:
-        files.write_json(json_file, result)
+        if json_file:
+            files.write_json(json_file, result)
     except OSError as error:
         tell(f"{json_file} was not written ({error.strerror}); name another file with --json")
     return _EXIT_CODES[verdict]

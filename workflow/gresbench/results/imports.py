@@ -17,6 +17,14 @@ Row = dict[str, Any]  # one of its measurements, by the columns of measurements.
 _SCORED_TOOL = "ai-benchmark"  # its score is made of one log's tests, so they share a repeat
 
 
+class _Timing(TypedDict):
+    mean_ms: float
+    std_ms: float | None
+    reference_ms: float
+    speed: float
+    altered: str | None
+
+
 class _Row(TypedDict):
     """Besides the parts of its case."""
 
@@ -38,7 +46,12 @@ class _Row(TypedDict):
     framework: str
     message: str
     notes: str
-    timing: dict[str, Any]
+    sequence_length: int
+    input_size: int
+    hidden_size: int
+    layers: int
+    test: str
+    timing: _Timing
 
 
 class _Entry(TypedDict):
@@ -49,6 +62,8 @@ class _Entry(TypedDict):
     tool: str
     imported_from: str
     labels: dict[str, str | None]
+    version: str | None
+    printed: dict[str, Any]
     spellings: list[list[str]]
     rows: list[_Row]
 
@@ -94,15 +109,15 @@ def read(path: Path) -> list[Entry]:
 
 
 def _check_old(entry: Entry) -> None:
-    plausibility.values_of(entry, "id", "earlier_ids", "tool", "imported_from", "labels", "run")
+    plausibility.values_of(entry, "id", "earlier_ids", "tool", "imported_from", "labels", "printed")
     shapes.require(entry, _Entry)
     for row in entry["rows"]:
         plausibility.values_of(row, "target", "case", "case_id", "suite", "environment_id")
         shapes.require(case := case_of(row), Case)
         plausibility.check_case(case)
         plausibility.check_status(row["status"], row.get("throughput"), "throughput")
-        if row.get("throughput", 1) <= 0:
-            raise ValueError(f"it has a throughput of {row['throughput']}")
+        if row["status"] == "ok":
+            plausibility.check_imported_rate(row, entry["printed"])
 
 
 def read_run(run: Path, on_damage: OnDamage = damage.warn) -> list[list[Entry]]:

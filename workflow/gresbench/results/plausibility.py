@@ -4,17 +4,20 @@ Each function raises ValueError or KeyError. A limit must never refuse what a re
 """
 
 import math
+import statistics
 from collections.abc import Iterable, Mapping
 from typing import Any, TypedDict
 
 from gresbench.core import shapes
 from gresbench.core.case import Case, short_hash, size_name
+from gresbench.core.metric import THROUGHPUT
 from gresbench.core.record import STATUSES, Record, Result
 
 # The clock of a window also runs between its steps. It has been seen to add 13% to the shortest.
 _GAP_SHARE, _GAP_SECONDS = 0.5, 0.005
 _ROUNDING = 1e-3  # a GPU gives its times in single precision
-_COUNTED_BY_BATCH = ("images/s", "sequences/s", "examples/s")
+_COUNTED_BY_BATCH = ("images/s", "images/s per core", "sequences/s", "examples/s")
+_SEQUENCE_LENGTHS = (64, 512, 1024)  # of all the transformers, up to format 6
 _OF_EVERY_RECORD = (
     *("ended", "status", "message", "slurm_job_id", "environment", "environment_id"),
     *("observed", "dataset", "result"),
@@ -96,15 +99,18 @@ def check_old_record(record: Record, stored: Mapping[str, Any], version: int) ->
         _each_has([record.observed or {}], "precision")
         _check_time(record, record.result)
         _check_samples(record.case, record.result)
+        for metric in record.metrics:
+            if metric.name == THROUGHPUT and not math.isclose(metric.value, record.throughput or 0):
+                raise ValueError(f"its throughput of {metric.value:g} does not fit its timings")
 
 
 def check_case(case: Case) -> None:
-    stem = "/".join((case.model, case.mode, case.precision, case.data, ""))
-    size = f"/{size_name(case.devices, case.nodes)}"
+    parts = case.name.split("/")
     if not (
         case.id == short_hash(case.name)
-        and case.name.partition("/")[2].startswith(stem)
-        and case.series == case.name.replace(size, "", 1) != case.name
+        and parts[1:5] == [case.model, case.mode, case.precision, case.data]
+        and parts.pop(6) == size_name(case.devices, case.nodes)
+        and case.series == "/".join(parts)
     ):
         raise ValueError(f"the case {case.name} does not fit its name")
 
@@ -132,11 +138,29 @@ def _check_time(record: Record, result: Result) -> None:
 
 def _check_samples(case: Case, result: Result) -> None:
     samples, steps = result["samples"], result.get("steps", len(result["step_seconds"]))
-    if case.unit in _COUNTED_BY_BATCH and "steps" not in result:
-        fits = samples == steps * case.global_batch_size
-    elif case.unit in _COUNTED_BY_BATCH:  # an epoch's last batch may be short
-        fits = 0 < samples <= steps * case.global_batch_size < 2 * samples + case.global_batch_size
+    inputs = steps * case.global_batch_size
+    if case.unit == "tokens/s":
+        fits = samples / inputs in _SEQUENCE_LENGTHS
+    elif case.unit == "words/s":  # its shape is batch x length x ...
+        fits = samples == inputs * int(str(case.options["shape"]).split("x")[1])
+    elif "steps" in result:  # an epoch's last batch may be short
+        epochs = len(result["step_seconds"])
+        fits = inputs - epochs * case.global_batch_size < samples <= inputs
     else:
-        fits = case.is_ceiling or samples % steps == 0
+        fits = samples == inputs or case.unit not in _COUNTED_BY_BATCH
     if not fits:
         raise ValueError(f"it has {samples:g} samples in {steps} steps of {case.global_batch_size}")
+
+
+def check_imported_rate(row: Mapping[str, Any], printed: Mapping[str, Any]) -> None:
+    """Against what was kept of its log. Nothing is kept of a table."""
+    if row.get("timing"):
+        rates = [1000 * row["batch_size"] / row["timing"]["mean_ms"]]
+    elif "results" in printed and "latency_ms" in row:
+        rates = [1000 * row["batch_size"] / row["latency_ms"]]
+    elif "results" in printed:
+        rates = [statistics.median(figures) for *_, figures in printed["results"]]
+    else:
+        rates = [printed.get("images_per_second", row["throughput"])]
+    if not any(0 < rate and math.isclose(row["throughput"], rate) for rate in rates):
+        raise ValueError(f"its throughput of {row['throughput']:g} is not what its log gave")
