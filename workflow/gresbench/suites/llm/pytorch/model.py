@@ -1,4 +1,7 @@
-"""The Llama architecture. Parallelism, precision and the KV cache are all applied from outside."""
+"""The Llama architecture. Parallelism and the KV cache are applied from outside.
+
+Each layer computes in the format of its input, whatever format its weights are kept in.
+"""
 
 import zlib
 from collections.abc import Callable, Sequence
@@ -8,31 +11,44 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gresbench.suites.llm.catalog import Shape
+from gresbench.suites.llm.pytorch.attention import causal_attention as causal_attention
 
 ROPE_BASE, NORM_EPSILON = 500_000.0, 1e-5
 _WEIGHT_DEVIATION = 0.02
 
-Rotation = tuple[Tensor, Tensor]  # cosines and sines, as [position, half a head]
+Rotation = tuple[Tensor, Tensor]  # cosines and signed sines, as [position, head size]
 # Takes queries, keys and values as [batch, head, position, head size].
 Attend = Callable[[Tensor, Tensor, Tensor], Tensor]
-
-
-def causal_attention(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-    return functional.scaled_dot_product_attention(
-        queries, keys, values, is_causal=True, enable_gqa=True
-    )
 
 
 def rotation_of(positions: Tensor, head_size: int) -> Rotation:
     pairs = torch.arange(0, head_size, 2, device=positions.device, dtype=torch.float32)
     angles = positions[:, None].float() * ROPE_BASE ** (-pairs / head_size)
-    return angles.cos(), angles.sin()
+    cos, sin = angles.cos(), angles.sin()
+    return torch.cat((cos, cos), dim=-1), torch.cat((-sin, sin), dim=-1)
 
 
 def _rotated(heads: Tensor, rotation: Rotation) -> Tensor:
-    cos, sin = (part.to(heads.dtype) for part in rotation)
-    first, second = heads.chunk(2, dim=-1)
-    return torch.cat((first * cos - second * sin, second * cos + first * sin), dim=-1)
+    """Of [batch, position, KV head, head in its group, head size]."""
+    cos, sin = (part[:, None, None].to(heads.dtype) for part in rotation)
+    halves_swapped = heads.unflatten(-1, (2, -1)).flip(-2).flatten(-2)
+    return torch.addcmul(heads * cos, halves_swapped, sin)
+
+
+class Linear(nn.Linear):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs, bias=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return functional.linear(x, self.weight.to(x.dtype))
+
+
+class Norm(nn.RMSNorm):
+    def __init__(self, width: int) -> None:
+        super().__init__(width, NORM_EPSILON)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return functional.rms_norm(x, self.normalized_shape, self.weight.to(x.dtype), self.eps)
 
 
 class Attention(nn.Module):
@@ -44,23 +60,23 @@ class Attention(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         self.group, self.head_size = shape.heads // shape.kv_heads, shape.head_size
-        self.qkv = nn.Linear(shape.width, shape.qkv_width, bias=False)
-        self.out = nn.Linear(shape.heads * shape.head_size, shape.width, bias=False)
+        self.qkv = Linear(shape.width, shape.qkv_width)
+        self.out = Linear(shape.heads * shape.head_size, shape.width)
 
     def forward(self, x: Tensor, rotation: Rotation, attend: Attend) -> Tensor:
         groups = self.qkv(x).unflatten(-1, (-1, self.group + 2, self.head_size))
-        parts = groups.split((self.group, 1, 1), dim=-2)
-        queries, keys, values = (part.flatten(2, 3).transpose(1, 2) for part in parts)
-        attended = attend(_rotated(queries, rotation), _rotated(keys, rotation), values)
+        queries, keys, values = groups.split((self.group, 1, 1), dim=-2)
+        parts = _rotated(queries, rotation), _rotated(keys, rotation), values
+        attended = attend(*(part.flatten(2, 3).transpose(1, 2) for part in parts))
         return self.out(attended.transpose(1, 2).flatten(2))
 
 
 class FeedForward(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
-        self.gate = nn.Linear(shape.width, shape.ffn, bias=False)
-        self.up = nn.Linear(shape.width, shape.ffn, bias=False)
-        self.down = nn.Linear(shape.ffn, shape.width, bias=False)
+        self.gate = Linear(shape.width, shape.ffn)
+        self.up = Linear(shape.width, shape.ffn)
+        self.down = Linear(shape.ffn, shape.width)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.down(functional.silu(self.gate(x)) * self.up(x))
@@ -69,9 +85,9 @@ class FeedForward(nn.Module):
 class Block(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
-        self.attention_norm = nn.RMSNorm(shape.width, NORM_EPSILON)
+        self.attention_norm = Norm(shape.width)
         self.attention = Attention(shape)
-        self.feed_forward_norm = nn.RMSNorm(shape.width, NORM_EPSILON)
+        self.feed_forward_norm = Norm(shape.width)
         self.feed_forward = FeedForward(shape)
 
     def forward(self, x: Tensor, rotation: Rotation, attend: Attend = causal_attention) -> Tensor:
@@ -87,8 +103,8 @@ class Llama(nn.Module):
         self.shape = shape
         self.embedding = nn.Embedding(shape.vocabulary, shape.width)
         self.blocks = nn.ModuleList(Block(shape) for _ in range(shape.layers))
-        self.norm = nn.RMSNorm(shape.width, NORM_EPSILON)
-        self.head = nn.Linear(shape.width, shape.vocabulary, bias=False)
+        self.norm = Norm(shape.width)
+        self.head = Linear(shape.width, shape.vocabulary)
         if shape.tied:
             self.head.weight = self.embedding.weight
 
