@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import fleet
+import llm_site
 from gresbench.report import page, tables
 from gresbench.results import records
 from helpers import ROOT, a_record
@@ -125,6 +126,34 @@ def test_a_large_run_fits_a_phone_and_a_printed_page_and_keeps_its_colours(visit
     tab.emulate_media(media="print")
     assert tab.evaluate("document.documentElement.scrollWidth") <= 1030
     assert tab.locator("#comparison .matrix tbody tr:visible").count() == 200
+
+
+@pytest.mark.slow
+def test_a_suites_answers_stand_at_the_top_follow_the_filters_and_fit_a_phone(visit, tmp_path):
+    tab = visit(tables.build(llm_site.write(tmp_path / "run", *llm_site.usual())))
+    assert tab.locator("#answer h3").all_inner_texts() == [
+        "The largest model that each target can train",
+        "The largest model that each target can serve",
+        "What to use for each workload",
+    ]
+    assert "Llama 70B on h100; Llama 8B on a100, l4" in tab.locator(".lead").last.inner_text()
+    trains = tab.locator("#answer table").first.locator("tbody tr:visible")
+    assert [text.strip() for text in trains.first.locator("td").all_inner_texts()] == [
+        "a100",
+        "Llama 8B training, bf16\n8,192 tokens, batch 1, 4 devices, fully sharded",
+        "9,999\n9,754 to 10,251",
+        "0.200 EUR\n0.195 to 0.205",
+        "0.0400\n0.0390 to 0.0410",
+        "Llama 70B: not tried",
+    ]
+    assert tab.locator("#suites h3").all_inner_texts() == ["LLM training", "LLM inference"]
+    assert "of 312 TFLOP/s" in tab.locator("#suites tbody tr").first.inner_text()
+    assert "Other metrics" not in tab.locator("h3").all_inner_texts()
+
+    tab.get_by_label("a100").uncheck()
+    assert trains.count() == 3
+    tab.set_viewport_size({"width": 375, "height": 800})
+    assert tab.evaluate("document.documentElement.scrollWidth") <= 375
 
 
 def test_without_scripts_everything_is_shown(visit, small):

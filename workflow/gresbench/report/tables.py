@@ -127,7 +127,7 @@ def _in_table_order(measurements: Sequence[Measurement]) -> list[Measurement]:
         places.setdefault((m.run,), len(places))
         places.setdefault(m.target, len(places))
     # Imported tests have different message sizes, which read best in ascending order.
-    for m in sorted(measurements, key=lambda m: m.imported and m.details.get("size_bytes") or 0):
+    for m in sorted(measurements, key=lambda m: (m.imported and m.details.get("size_bytes")) or 0):
         series = m.case.series
         for key in (m.run, series), (m.run, workloads[series], "workload"):
             places.setdefault(key, len(places))

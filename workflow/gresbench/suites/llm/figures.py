@@ -44,7 +44,7 @@ def _models(tables: Tables, every: list[Row]) -> Figure:
     grid = figure.subplots(len(panels), squeeze=False, height_ratios=heights)
     for axes, (mode, rows) in zip(grid[:, 0], panels.items(), strict=True):
         _draw_panel(axes, tables, rows, titles[-_MOST_MODELS:])
-        axes.set_title(_TITLES[mode])
+        axes.set_title(_TITLES[mode], weight="bold")
     return figure
 
 
@@ -68,5 +68,5 @@ def _draw_panel(axes: Axes, tables: Tables, rows: list[Row], titles: list[str]) 
     axes.set(xlim=(-0.5, len(titles) - 0.5), ylim=(len(targets) - 0.5, -0.5))
     axes.set_xticks(range(len(titles)), [title.replace(" (", "\n(") for title in titles])
     axes.set_yticks(range(len(targets)), targets)
-    axes.tick_params(length=0)
+    axes.tick_params(length=0, labeltop=True, labelbottom=False)
     axes.spines[:].set_visible(False)

@@ -52,13 +52,31 @@ class Trial:
         if self.summaries:
             return self.best.first
 
-        def weight(measurement: Measurement) -> tuple[bool, bool, int, bool]:
-            status = measurement.status
+        def weight(measurement: Measurement) -> tuple[int, ...]:
+            status, case = measurement.status, measurement.case
             # A case that failed for another cause might have fitted, so memory is not to blame.
             is_open = status not in NO_ROOM
-            return status != "unsupported", is_open, measurement.case.devices, status == "oom"
+            room = _devices_of_a_copy(case), -case.batch_size
+            return status != "unsupported", is_open, *room, status == "oom", -case.devices
 
         return max(self.measurements, key=weight)
+
+
+def _devices_of_a_copy(case: Case) -> int:
+    """Those that hold the weights once. Further devices give the model no more room."""
+    options = LlmOptions.of(case)
+    if not case.training or options.sharding == "none":
+        return options.tensor_parallel
+    return case.devices_per_node if options.sharding == "node" else case.devices
+
+
+def _room(case: Case) -> str:
+    devices = _devices_of_a_copy(case)
+    return (
+        f"on {counted(devices, 'device')}"
+        + " for each copy" * (devices < case.devices)
+        + f" at batch {case.batch_size}" * (case.batch_size > 1)
+    )
 
 
 def _trials(measurements: Sequence[Measurement], summaries: Sequence[Summary]) -> list[Trial]:
@@ -86,11 +104,11 @@ def _next_size(reached: int, larger: list[Trial]) -> Iterator[str]:
     elif not larger:
         yield "No larger model was tried"
     for trial in larger:
-        status, size = trial.decisive.status, counted(trial.decisive.case.devices, "device")
+        status, room = trial.decisive.status, _room(trial.decisive.case)
         if status in NO_ROOM:
-            yield f"{model_title(trial.case)}: {NO_ROOM[status]} on {size}"
+            yield f"{model_title(trial.case)}: {NO_ROOM[status]} {room}"
             return
-        yield f"{model_title(trial.case)}: no figure on {size} ({status}), so it may fit"
+        yield f"{model_title(trial.case)}: no figure {room} ({status}), so it may fit"
 
 
 def _of_trial(trial: Trial) -> Row:

@@ -25,10 +25,12 @@ _OF_THOSE_TRIED = (
 )
 _FIXED_BATCH = "This is a fixed batch, not a server: no request waits or joins later."
 _MFU = (
-    "MFU counts 6N + 12LdS operations for a token, as PaLM and torchtitan do: attention is not "
-    "halved for the causal mask, and recomputation is not counted. It is over the card's rated "
-    "dense peak, so a CPU, a MIG slice or an unknown card has none."
+    "MFU counts 6N + 12LdS operations for a token (N parameters, L layers, width d, S tokens), as "
+    "PaLM and torchtitan do: attention is not halved for the causal mask, and recomputation is not "
+    "counted. It is over the card's rated dense peak, so a CPU, a MIG slice or an unknown card has "
+    "none."
 )
+_OF_THE_CEILING = " The share of the ceiling does halve attention, since devices skip that half."
 _BANDWIDTH = (
     "The share of memory bandwidth is over the card's rated peak, so a CPU, a MIG slice or an "
     "unknown card has none."
@@ -87,9 +89,9 @@ _OF_A_MILLION: list[Column] = [
 ]
 _TRAINING = [_RATE, _PER_DEVICE, _share("MFU", "mfu", "peak_tflops", "TFLOP/s"), _USED]
 _INFERENCE = [
-    *(_RATE, _PER_DEVICE, _figure("First token", "ms", "ttft_ms")),
-    _figure("Output token", "ms each", "tpot_ms"),
-    *(_share("Bandwidth", "bandwidth_share", "peak_gb_per_s", "GB/s"), _USED),
+    *(_RATE, _PER_DEVICE, _figure("Time to first token", "ms", "ttft_ms")),
+    _figure("Time per output token", "ms", "tpot_ms"),
+    *(_share("Memory bandwidth", "bandwidth_share", "peak_gb_per_s", "GB/s"), _USED),
 ]
 
 
@@ -130,11 +132,13 @@ def _answers(tables: Tables) -> Iterator[Grid]:
 
 def _page(tables: Tables) -> Iterator[Grid]:
     first = [grid.case(tables), grid.target(tables)]
+    training = tables.of_suites["llm_training"]
+    shares = tables.summary.loc[tables.summary["case"].isin(training["case"]), "share_of_ceiling"]
     yield grid.grid(
-        rows_of(tables.of_suites["llm_training"]),
+        rows_of(training),
         [*first, *_TRAINING, *_OF_A_MILLION],
         "LLM training",
-        f"{_MFU} {_MEMORY}",
+        f"{_MFU}{_OF_THE_CEILING if shares.notna().any() else ''} {_MEMORY}",
     )
     yield grid.grid(
         rows_of(tables.of_suites["llm_inference"]),
