@@ -50,6 +50,9 @@ class TargetDefaults(Section):
     """Omitted: on SLURM, 4 for a GPU and 1 for a CPU device; here, all CPUs are used."""
     mem_per_device: values.Memory | None = None
     """Host memory, such as 64G. With `site`, sbatch gets no memory option. Omitted: 16000M."""
+    device_memory: values.DeviceMemory | None = None
+    """Of each GPU, such as 80G. Cases that cannot fit are not queued. Omitted: as this machine's
+    GPUs, earlier records or the GPU type's name tell."""
     time_limit: values.Minutes | None = None
     """For each job, as sbatch takes it, or as 2h. Omitted: on SLURM, enough for the job's cases."""
     account: SlurmName | None = None
@@ -217,7 +220,7 @@ class Config(Section):
     datasets: dict[Name, DatasetConfig] | None = None
     """Sources of data, by the name that `data` uses."""
     benchmarks: Benchmarks = Field(default_factory=list)
-    """A list, or a preset: quick (the default), standard, isc18 or full."""
+    """A list, or a preset: quick (the default), standard, llm, isc18 or full."""
 
     @model_validator(mode="after")
     def _within_the_limits(self) -> Self:

@@ -4,6 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from gresbench import suites
+from gresbench.suites.planning import Hardware
+
 SMOKE_TEST = "quick"
 
 
@@ -11,6 +14,8 @@ SMOKE_TEST = "quick"
 class Preset:
     note: str  # shown before it runs
     benchmarks: Callable[[bool], list[dict[str, Any]]]  # given whether ImageNet is configured
+    # Once the targets are known, this replaces them.
+    for_hardware: Callable[[list[Hardware]], list[dict[str, Any]]] | None = None
 
 
 def _quick(_has_imagenet: bool) -> list[dict[str, Any]]:
@@ -85,12 +90,19 @@ PRESETS = {
     "standard": Preset(
         "`standard` warms each model up for at most 60 s, then times it for 30 s", _standard
     ),
+    "llm": Preset(
+        "`llm` measures each Llama size that a GPU target can train and serve, and tries the next. "
+        "CPU targets get only llama_tiny, which is a smoke test",
+        lambda _has_imagenet: [{"suite": "llm"}],
+        lambda hardware: suites.part("llm", "preset").benchmarks(hardware),
+    ),
     "isc18": Preset(
         "`isc18` trains for ten ImageNet epochs: about six hours for each repeat "
         "at the recipe's published 576 images/s",
         _isc18,
     ),
     "full": Preset(
-        "`full` runs every suite: allow several hours for each repeat on each target", _full
+        "`full` runs every TensorFlow suite: allow several hours for each repeat on each target",
+        _full,
     ),
 }

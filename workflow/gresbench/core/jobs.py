@@ -40,11 +40,18 @@ class Target:
     cluster: str | None = None
     one_switch: bool = False
     gpus_by_node: bool = False  # SLURM does not count them, and a job gets all those of its nodes
+    device_memory: int | None = None  # MB, if the config gives it
 
     @property
     def megabytes_per_device(self) -> int | None:
         """None if no amount is asked for."""
         return None if self.mem_per_device == "site" else self.mem_per_device
+
+    @property
+    def sizes(self) -> list[tuple[int, int]]:
+        """The devices over all nodes, and the nodes, of each job that it allows."""
+        sizes = [(count, 1) for count in self.devices_per_node] if 1 in self.nodes else []
+        return sizes + [(n * max(self.devices_per_node), n) for n in self.nodes if n > 1]
 
     def for_framework(self, framework: str) -> "Target":
         """The target as that framework's jobs see it."""
@@ -78,6 +85,15 @@ class EnvironmentChoice:
     path: str | None = None  # of the virtual environment, conda's file or the image
     warning: str | None = None  # why it will not be able to use the GPUs
     passed_over: bool = False  # it was not built, so jobs try Snakemake's Python
+
+
+@dataclass(frozen=True)
+class TooLarge:
+    """A case that is in none of a target's jobs, since it cannot fit a device's memory."""
+
+    target: str
+    case_id: str
+    message: str
 
 
 class Key(NamedTuple):

@@ -30,6 +30,30 @@ _MODELS = (
     (3.5, r"k[248]0[cmx]?|kepler"),
 )
 
+# The sizes that each model is sold in, in GB. An MI250 is two devices.
+_SIZES = (
+    (r"mi ?35[05]x?|g?b300", (288,)),
+    (r"mi ?325x?", (256,)),
+    (r"mi ?300x?", (192,)),
+    (r"mi ?(210|250x?)", (64,)),
+    (r"mi ?100", (32,)),
+    (r"g?b200", (180, 192)),
+    (r"gh200", (96, 144)),
+    (r"h200", (141,)),
+    (r"h100", (80, 94, 96)),
+    (r"(rtx ?)?(pro ?6000|6000 ?pro)", (96,)),
+    (r"a100|a800", (40, 80)),
+    (r"l20|l40s?|a40|(rtx ?)?(a6000|6000 ?ada)|rtx ?8000", (48,)),
+    (r"rtx ?6000", (24, 48, 96)),  # sites give this name to three generations
+    (r"(rtx ?)?5090|v100s", (32,)),
+    (r"v100", (16, 32)),
+    (r"l4|a10g?|a30|p40|(rtx ?)?(a5[05]00|[34]090)|titan ?rtx", (24,)),
+    (r"t4|a2|a16|(rtx ?)?a4000", (16,)),
+    (r"p100", (12, 16)),
+    (r"(rtx ?|gtx ?)?[12]080", (8, 11)),
+)
+_MIG_PROFILE = re.compile(r"(?<![a-z\d])[1-7]g (\d+)gb")
+
 
 @dataclass(frozen=True)
 class Card:
@@ -40,11 +64,27 @@ class Card:
 
 def named(name: str, driver: int | None = None) -> Card:
     """From a name as sites write it, such as tesla_v100-sxm2-32gb or gpu_a100."""
-    words = re.sub(r"[^a-z0-9]+", " ", name.lower())
-    for capability, pattern in _MODELS:
-        if re.search(rf"(\b|nvidia|tesla|gpu)({pattern})(\b|ti|sxm|pcie|nvl|x\d)", words):
-            return Card(name, capability, driver)
-    return Card(name, None, driver)
+    words = _words(name)
+    found = (capability for capability, pattern in _MODELS if _mentions(pattern, words))
+    return Card(name, next(found, None), driver)
+
+
+def sizes_in_gb(name: str) -> list[int]:
+    """The memory that a device of this name may have. Empty if the name does not tell."""
+    words = _words(name)
+    if profile := _MIG_PROFILE.search(words):
+        return [int(profile[1])]
+    sizes = [size for pattern, sold in _SIZES if _mentions(pattern, words) for size in sold]
+    stated = [size for size in sizes if re.search(rf"\b{size} ?(gb?)?\b", words)]
+    return sorted(set(stated or sizes))
+
+
+def _words(name: str) -> str:
+    return re.sub(r"[^a-z0-9]+", " ", name.lower())
+
+
+def _mentions(pattern: str, words: str) -> bool:
+    return bool(re.search(rf"(\b|nvidia|tesla|gpu)({pattern})(\b|ti|sxm|pcie|nvl|x\d)", words))
 
 
 def of_target(target: Target, survey: Survey | None) -> list[Card]:
@@ -79,9 +119,19 @@ def _on_this_machine() -> list[Card]:
 
 def _nvidia_smi(fields: str) -> list[tuple[str, str, str]]:
     """Each GPU's name, its driver's major version, and its capability or an empty string."""
+    return re.findall(r"(?m)^([^,\n]+), (\d+)\.[\d.]+(?:, (\d+\.\d+))?", _query(fields))
+
+
+def memory_on_this_machine() -> list[int]:
+    """The bytes of each whole NVIDIA card. Empty unless every card tells."""
+    found = [re.fullmatch(r"(\d+) MiB", line) for line in _query("memory.total").splitlines()]
+    return [int(each[1]) * 2**20 for each in found if each] if all(found) else []
+
+
+def _query(fields: str) -> str:
     command = ["nvidia-smi", f"--query-gpu={fields}", "--format=csv,noheader"]
-    try:
-        done = subprocess.run(command, capture_output=True, text=True, timeout=60, check=True)
-    except (OSError, subprocess.SubprocessError):
-        return []
-    return re.findall(r"(?m)^([^,\n]+), (\d+)\.[\d.]+(?:, (\d+\.\d+))?", done.stdout)
+    with suppress(OSError, subprocess.SubprocessError):
+        return subprocess.run(
+            command, capture_output=True, text=True, timeout=60, check=True
+        ).stdout
+    return ""

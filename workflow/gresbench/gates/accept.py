@@ -9,6 +9,7 @@ from gresbench.analysis import acceptance, methods
 from gresbench.analysis.acceptance import Standing, Unit, unit_of
 from gresbench.analysis.wording import three_figures
 from gresbench.core.errors import InputError
+from gresbench.core.record import TOO_LARGE
 from gresbench.gates import runs, units
 from gresbench.gates.output import Decision, section
 from gresbench.gates.runs import ok
@@ -64,7 +65,19 @@ def decide(run: Path, *, baseline: Path | None, margin: float | None) -> Decisio
         *_lines(verdicts, margin),
         *section(
             "Not measured, on no one node; run the workflow again",
-            [f"{names[case]} on {on}: {n} {status}" for (on, case, status), n in counts.items()],
+            [
+                f"{names[case]} on {on}: {n} {status}"
+                for (on, case, status), n in counts.items()
+                if status != TOO_LARGE
+            ],
+        ),
+        *section(
+            "Ok in the baseline, but now too large to be queued",
+            [
+                f"{names[gap.case.name]} on {gap.target}: {gap.message}"
+                for gap in gaps
+                if gap.status == TOO_LARGE
+            ],
         ),
         *section("Wrong values, on no one node", list(dict.fromkeys(wrong))),
         *_listed("Failed", verdicts, "failed"),
@@ -143,7 +156,9 @@ def _limits(
         0 < max((s.cases for s in v.standings), default=0) < v.cases for v in verdicts
     ):
         yield f"{partly} were judged on only some of their cases, for lack of peers"
-    if unplaced := len(measurements) - len(placed):
+    if too_large := sum(measurement.status == TOO_LARGE for measurement in measurements):
+        yield f"{too_large} cases are too large for its devices, and were not queued"
+    if unplaced := len(measurements) - len(placed) - too_large:
         yield f"{unplaced} measurements span nodes or have no host, and judge no node"
     for suite, used in methods.by_suite(measurements).items():
         if len(used) > 1:

@@ -11,7 +11,7 @@ from gresbench.analysis.regression import FEWEST_REPEATS, MOST_REPEATS, Differen
 from gresbench.analysis.stats import harmonic_mean
 from gresbench.analysis.summary import Summary, summarise
 from gresbench.core.metric import THROUGHPUT
-from gresbench.core.record import FINAL
+from gresbench.core.record import FINAL, TOO_LARGE
 from gresbench.gates import runs
 from gresbench.gates.runs import CANNOT_RUN, UNFINISHED, ok
 from gresbench.results.measurement import Measurement
@@ -185,7 +185,8 @@ def _unless_lost(verdict: Verdict, was: list[Measurement], now: list[Measurement
     if not bad or verdict.verdict == "regression":
         return verdict
     # A fault that the baseline also had at times is not shown to be new.
-    excused = UNFINISHED | {measurement.status for measurement in was}
+    # A case that was too large to be queued was not shown to be lost either.
+    excused = UNFINISHED | {TOO_LARGE} | {measurement.status for measurement in was}
     # Nor is it a loss if another method needs more memory, or refuses what it once mislabelled.
     methods = {measurement.method for measurement in ok(was)}
     refused = [m for m in bad if m.status in CANNOT_RUN and m.method not in methods]

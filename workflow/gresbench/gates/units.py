@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gresbench.analysis.acceptance import Standing, Unit
+from gresbench.core.record import TOO_LARGE
 from gresbench.gates import runs
 from gresbench.gates.runs import CANNOT_RUN, UNFINISHED, ok
 from gresbench.results.measurement import Measurement
@@ -53,7 +54,7 @@ class Known:
     def gaps(self, measurements: Iterable[Measurement]) -> list[Measurement]:
         """Those that should be ok. A case too big for every such device is no fault of one."""
         bad = (measurement for measurement in measurements if not measurement.ok)
-        return [m for m in bad if m.status not in CANNOT_RUN or self.has_run(m)]
+        return [m for m in bad if m.status not in {*CANNOT_RUN, TOO_LARGE} or self.has_run(m)]
 
 
 def judged(

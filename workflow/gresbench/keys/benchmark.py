@@ -13,6 +13,7 @@ from gresbench.keys.values import Amount, Count, CountOrZero, Name
 
 Mode = Literal["training", "inference"]
 Optimizer = Literal["sgd", "momentum", "rmsprop", "adam"]
+WHERE_KEYS = {"devices", "only_targets"}  # they pick among places, and multiply nothing
 
 
 class Benchmark(Section):
@@ -25,6 +26,8 @@ class Benchmark(Section):
     """fp32 turns TF32 off, tf32 allows it, and fp16 and bf16 are mixed precision."""
     devices: Many[Count] | None = None
     """Only these of each target's device counts."""
+    only_targets: Many[Name] | None = None
+    """Only on these targets. Omitted: on all."""
     warmup_steps: CountOrZero | None = None
     """Untimed steps after the first, which compiles. Omitted: the suite's rule."""
     steps: Count | None = None
@@ -44,12 +47,14 @@ class Benchmark(Section):
         limits.check(self.combinations(), limits.CASES, f"{lists} make {{}} cases", way_out)
         return self
 
+    def is_for(self, target: str) -> bool:
+        return self.only_targets is None or target in self.only_targets
+
     def combinations(self) -> int:
         return math.prod(self._lengths().values())
 
     def _lengths(self) -> dict[str, int]:
-        """`devices` only picks among a target's counts."""
-        return {key: len(v) for key, v in self if isinstance(v, list) and key != "devices"}
+        return {key: len(v) for key, v in self if isinstance(v, list) and key not in WHERE_KEYS}
 
 
 class BatchedBenchmark(Benchmark):

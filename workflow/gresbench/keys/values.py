@@ -62,16 +62,24 @@ def _not_a_number(value: Any) -> Any:
 def _memory(value: Any) -> int | str:
     if str(value).strip().lower() == "site":
         return "site"
-    found = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([MGT])(?:i?B)?)?", str(value), re.IGNORECASE)
-    if not found:
-        raise ValueError(
-            f"'{shortened(value)}' is not an amount of memory, such as 16G or 16000M, nor `site`"
-        )
-    amount = float(found[1]) * {"M": 1, "G": 2**10, "T": 2**20}[(found[2] or "M").upper()]
-    limits.check(amount, limits.COUNT, f"'{shortened(value)}' is {{}} MB", "check its unit")
-    if (megabytes := math.ceil(amount)) < 512:
+    if (megabytes := _megabytes(value, "16G or 16000M, nor `site`")) < 512:
         raise ValueError(f"'{value}' is {megabytes} MB, too little for TensorFlow; write 16G, say")
     return megabytes
+
+
+def _device_memory(value: Any) -> int:
+    if (megabytes := _megabytes(value, "80G")) < 512:
+        raise ValueError(f"'{value}' is only {megabytes} MB; give the unit, as in 80G")
+    return megabytes
+
+
+def _megabytes(value: Any, examples: str) -> int:
+    found = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([MGT])(?:i?B)?)?", str(value), re.IGNORECASE)
+    if not found:
+        raise ValueError(f"'{shortened(value)}' is not an amount of memory, such as {examples}")
+    amount = float(found[1]) * {"M": 1, "G": 2**10, "T": 2**20}[(found[2] or "M").upper()]
+    limits.check(amount, limits.COUNT, f"'{shortened(value)}' is {{}} MB", "check its unit")
+    return math.ceil(amount)
 
 
 def _minutes(value: Any) -> int:
@@ -201,6 +209,7 @@ Margin = Annotated[
 Memory = Annotated[
     int | Literal["site"], BeforeValidator(_memory, json_schema_input_type=str | int)
 ]
+DeviceMemory = Annotated[int, BeforeValidator(_device_memory, json_schema_input_type=str | int)]
 Minutes = Annotated[int, BeforeValidator(_minutes, json_schema_input_type=str | int)]
 Text = Annotated[str, Field(min_length=1, max_length=limits.TEXT)]
 Pattern = Annotated[str, Field(max_length=limits.PATTERN), AfterValidator(_regular_expression)]

@@ -26,6 +26,11 @@ def resident_bytes() -> int:
     return int((_PROC / "self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
 
+def total_bytes() -> int:
+    """The machine's, or less if a cgroup allows less."""
+    return min([os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), *_cgroup_limits()])
+
+
 def safe_bytes(granted: int | None) -> int:
     """By the least of what SLURM granted, what a cgroup allows and what the machine has free."""
     free = re.search(r"MemAvailable:\s*(\d+) kB", (_PROC / "meminfo").read_text())

@@ -11,9 +11,9 @@ from gresbench.config.models import Config
 from gresbench.config.presets import PRESETS
 from gresbench.core.case import Case
 from gresbench.core.errors import InputError
-from gresbench.core.jobs import RESULTS, SOURCE_KEYS, Job, Key, Target
+from gresbench.core.jobs import RESULTS, SOURCE_KEYS, Job, Key, Target, TooLarge
 from gresbench.core.record import FINAL, Record
-from gresbench.planning import jobs, only, rerun, size
+from gresbench.planning import capacity, jobs, memory, only, presets, rerun, size
 from gresbench.planning.cases import expand
 from gresbench.planning.datasets import (
     refuse_changed_data,
@@ -62,6 +62,9 @@ def _plan(loaded: Loaded, on_slurm: bool, deployment: Deployment, survey: cluste
     earlier = jobs.measurements_in(Path(config.same_hosts_as)) if config.same_hosts_as else []
     previous = {name: jobs.records_of(target, earlier) for name, target in targets.items()}
     pinned = {name: jobs.devices_by_node(t, survey, previous[name]) for name, t in targets.items()}
+    capacity_of = functools.cache(lambda name: capacity.of_target(targets[name], survey, RESULTS))
+    loaded = presets.fitted(loaded, targets, survey, capacity_of)
+    config = loaded.config
     size.check_cases(config, targets.values(), pinned)
     skipped: list[str] = []
     by_target = {name: _cases_for(target, config, skipped) for name, target in targets.items()}
@@ -69,6 +72,12 @@ def _plan(loaded: Loaded, on_slurm: bool, deployment: Deployment, survey: cluste
     if not cases:
         reasons = [f"`only: {config.only}` may match no case's name"] if config.only else []
         raise InputError("; ".join(["there is nothing to measure", *skipped, *reasons]))
+    too_large: list[TooLarge] = []
+    for name, target in targets.items():
+        refused = {r.case_id: r for r in memory.too_large(target, by_target[name], capacity_of)}
+        too_large += refused.values()
+        by_target[name] = [case for case in by_target[name] if case.id not in refused]
+        notes += memory.notes(target, by_target[name], len(refused), capacity_of)
     counts = {name: jobs.count(by_target[name], config.repeats, pinned[name]) for name in targets}
     size.check_jobs(counts, config.repeats)
     datasets = resolve_datasets(cases.values(), config)
@@ -110,6 +119,7 @@ def _plan(loaded: Loaded, on_slurm: bool, deployment: Deployment, survey: cluste
         conda=deployment.conda,
         apptainer_args=deployment.apptainer_args,
         environments=environments,
+        too_large=too_large,
     )
     if config.rerun_of:
         origin = rerun.read(Path(config.rerun_of))
@@ -141,6 +151,8 @@ def _site_notes(loaded: Loaded) -> list[str]:
 def _cases_for(target: Target, config: Config, notes: list[str]) -> list[Case]:
     cases: dict[str, Case] = {}
     for number, benchmark in enumerate(config.benchmarks, start=1):
+        if not benchmark.is_for(target.name):
+            continue
         try:
             expanded, skipped = expand(benchmark, target)
         except InputError as error:
@@ -164,6 +176,10 @@ def _resolved(loaded: Loaded, targets: dict[str, Target]) -> dict[str, Any]:
     resolved = config.model_dump(exclude_none=True, exclude={"target_defaults", "only_targets"})
     if config.reference_target not in targets:  # `only_targets` has left it out
         resolved.pop("reference_target", None)
+    for entry in resolved["benchmarks"]:
+        if "only_targets" in entry:
+            entry["only_targets"] = [name for name in entry["only_targets"] if name in targets]
+    resolved["benchmarks"] = [e for e in resolved["benchmarks"] if e.get("only_targets") != []]
     if conversion := given_keys(site and site.conversion) | given_keys(config.conversion):
         resolved["conversion"] = conversion
     if site and site.cost_unit:

@@ -7,17 +7,16 @@ from gresbench import frameworks, suites
 from gresbench.core.case import LARGEST, Case
 from gresbench.core.errors import InputError, suggestion
 from gresbench.core.jobs import Target
-from gresbench.keys.benchmark import Benchmark
+from gresbench.keys.benchmark import WHERE_KEYS, Benchmark
 from gresbench.suites.planning import NotApplicable, Settings, Skipped, planning_of
 
 
 def sizes_of(benchmark: Benchmark, target: Target) -> list[tuple[int, int]]:
     """The devices over all nodes, and the nodes, at which the entry is measured."""
-    per_node, wanted = target.devices_per_node, set(benchmark.devices or ())
-    usable = per_node if wanted else planning_of(benchmark.suite).device_counts(per_node)
-    sizes, most = [(count, 1) for count in usable] if 1 in target.nodes else [], max(per_node)
-    sizes += [(nodes * most, nodes) for nodes in target.nodes if nodes > 1]
-    return [(count, nodes) for count, nodes in sizes if count in wanted or not wanted]
+    if wanted := set(benchmark.devices or ()):
+        return [(count, nodes) for count, nodes in target.sizes if count in wanted]
+    usable = set(planning_of(benchmark.suite).device_counts(target.devices_per_node))
+    return [(count, nodes) for count, nodes in target.sizes if count in usable or nodes > 1]
 
 
 def count_settings(benchmark: Benchmark, stop_at: int) -> int:
@@ -69,7 +68,7 @@ def _frameworks(benchmark: Benchmark) -> list[str]:
 
 
 def _combinations(benchmark: Benchmark) -> Iterator[Settings]:
-    given = benchmark.model_dump(exclude={"devices"})
+    given = benchmark.model_dump(exclude=WHERE_KEYS)
     given["framework"] = _frameworks(benchmark)
     if given.get("batch_size") == [LARGEST]:  # targets are compared at a common batch too
         given["batch_size"].insert(0, None)

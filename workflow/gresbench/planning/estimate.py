@@ -3,18 +3,16 @@
 import math
 import socket
 import statistics
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from gresbench import suites
 from gresbench.core.case import Case, Options
-from gresbench.core.errors import InputError
 from gresbench.core.jobs import MINUTES_PER_CASE, Job, Key, Target
 from gresbench.core.record import FINAL, Record
 from gresbench.environments import cards
+from gresbench.planning import earlier
 from gresbench.results import records
 from gresbench.results.plan import Plan
 from gresbench.slurm.cluster import Survey
@@ -28,7 +26,6 @@ _WORK_SHARE = 1 / 15  # warm-up and the timed window
 _STEP_SHARE = 1 / 3000  # one step
 _STARTS_PER_SEARCH = 10  # for the largest batch
 
-_RECORDS_PER_CASE = 9
 _SAME_HARDWARE = (
     *("cluster", "partition", "device_kind", "gpu_type", "constraint"),
     *("cpus_per_device", "stage_to"),
@@ -79,7 +76,9 @@ def expected_times(
     known = _from_records(plan, wanted, results)
     classes = {name: _class_of(target, survey) for name, target in plan.targets.items()}
     for target, case_id in wanted - known.keys():
-        known[target, case_id] = _estimate(plan.cases[case_id], classes[target])
+        known[target, case_id] = _estimate(
+            plan.cases[case_id], plan.targets[target], classes[target]
+        )
     return {
         job.id: _within([known[key.target, key.case_id] for key in left[job.id]], plan, job)
         for job in jobs
@@ -97,43 +96,18 @@ def _from_records(
 ) -> dict[tuple[str, str], Part]:
     """Each case's median time in the first run that measured it on the same hardware."""
     found: dict[tuple[str, str], Part] = {}
-    for folder in _target_folders(results, plan.run):
+    for folder in earlier.target_folders(results, plan.run):
         run = folder.parents[2].name
         if not (missing := wanted - found.keys()):
             break
-        for case_id in _names_in(folder) & {case_id for _, case_id in missing}:
-            earlier = list(_timed_records(folder / case_id))
+        for case_id in earlier.names_in(folder) & {case_id for _, case_id in missing}:
+            # A failed attempt says nothing of how long the case takes.
+            timed = [r for r in earlier.of_case(folder / case_id) if r.status in FINAL]
             for name, target in plan.targets.items():
-                times = [r.job_seconds for r in earlier if r.job_seconds and _ran_on(r, target)]
+                times = [r.job_seconds for r in timed if r.job_seconds and _ran_on(r, target)]
                 if times and (name, case_id) in missing:
                     found[name, case_id] = Part(statistics.median(times), "records", run)
     return found
-
-
-def _target_folders(results: Path, this_run: str) -> list[Path]:
-    """This run's, and then the others' from the newest. Another's run may not be readable."""
-    changed = {}
-    for run in _names_in(results):
-        targets = results / run / "records" / "targets"
-        for name in _names_in(targets):
-            with suppress(OSError):
-                changed[targets / name] = (run == this_run, (targets / name).stat().st_mtime, name)
-    return sorted(changed, key=changed.__getitem__, reverse=True)
-
-
-def _names_in(folder: Path) -> set[str]:
-    with suppress(OSError):
-        return {path.name for path in folder.iterdir()}
-    return set()
-
-
-def _timed_records(folder: Path) -> Iterator[Record]:
-    """A failed attempt says nothing of how long the case takes."""
-    names = [n for n in _names_in(folder) if n.startswith("r") and not n.endswith(".started.json")]
-    for name in sorted(names, reverse=True)[:_RECORDS_PER_CASE]:
-        with suppress(OSError, InputError):  # another run's damage must not stop this one
-            if (record := records.read_file(folder / name)).status in FINAL:
-                yield record
 
 
 def _ran_on(record: Record, target: Target) -> bool:
@@ -154,7 +128,9 @@ def _class_of(target: Target, survey: Survey | None) -> CardClass:
     return max(classes, key=lambda card_class: card_class.slowness, default=_UNKNOWN)
 
 
-def _estimate(case: Case, card: CardClass) -> Part:
+def _estimate(case: Case, target: Target, card: CardClass) -> Part:
+    if seconds := planning_of(case.suite).seconds(case, target, card.slowness):
+        return Part(seconds, "estimate", card.name)
     minutes = planning_of(case.suite).minutes(case.without("steps", "warmup_steps"))
     if minutes is None:
         return Part(None, "estimate", card.name)

@@ -17,6 +17,8 @@ from gresbench.slurm.cluster import Survey
 from gresbench.suites.planning import planning_of
 
 _MINUTES_PER_SEARCH = 30  # about ten batch sizes, each built and compiled afresh
+_SLOWEST_GPU = 4  # times a V100's time: a T4, or a seventh of an A100
+_HEADROOM = 2
 
 DevicesByNode = dict[str | None, int]  # for `each_node` and `each_device`. None is this machine
 
@@ -39,7 +41,7 @@ def jobs_of(
 
     Each job of a framework gets its `compile_minutes`, since any may be the first to start.
     """
-    groups, hosts = list(_grouped(target.name, cases, compile_minutes)), _UsedHosts(previous)
+    groups, hosts = list(_grouped(target, cases, compile_minutes)), _UsedHosts(previous)
     for repeat in range(1, repeats + 1):
         for group in groups:
             job = replace(group, name=f"{group.name}-r{repeat}", repeat=repeat)
@@ -49,17 +51,19 @@ def jobs_of(
                 yield replace(job, hosts=hosts.of(job))
 
 
-def _grouped(target: str, cases: list[Case], compile_minutes: dict[str, int]) -> Iterator[Job]:
+def _grouped(target: Target, cases: list[Case], compile_minutes: dict[str, int]) -> Iterator[Job]:
     """Each named by its stem, without a repeat."""
     for stem, group in _groups(cases):
-        allowed = [
-            (planning_of(case.suite).minutes(case) or MINUTES_PER_CASE)
-            + _MINUTES_PER_SEARCH * case.largest_batch
-            for case in group
-        ]
+        allowed = [_minutes(case, target) for case in group]
         ids, first = [case.id for case in group], group[0]
         minutes = math.ceil((sum(allowed) + compile_minutes.get(first.framework, 0)) / len(group))
-        yield Job(target, stem, 1, first.devices, ids, minutes, first.nodes)
+        yield Job(target.name, stem, 1, first.devices, ids, minutes, first.nodes)
+
+
+def _minutes(case: Case, target: Target) -> float:
+    suite = planning_of(case.suite)
+    minutes = (suite.minutes(case) or MINUTES_PER_CASE) + _MINUTES_PER_SEARCH * case.largest_batch
+    return max(minutes, _HEADROOM * (suite.seconds(case, target, _SLOWEST_GPU) or 0) / 60)
 
 
 def _groups(cases: list[Case]) -> Iterator[tuple[str, list[Case]]]:

@@ -22,7 +22,8 @@ _NAMED_FIRST = ("gresbench", "tensorflow ", "torch ", "keras", "nvidia")
 _HEADER = """\
 # Repeats the run '{run}'. `gresbench plan` says where it would differ.
 # On other hardware, replace `targets` (`gresbench discover` lists a cluster's) and keep the device
-# counts. At another site, also change `data_dir` and each data set's `source`.
+# counts; `only_targets` under `benchmarks` must name the new targets, or go.
+# At another site, also change `data_dir` and each data set's `source`.
 """
 
 

@@ -37,6 +37,8 @@ def check_cases(
         places = max(len(nodes), 1)
         places_of_one_device = sum(nodes.values()) if target.each_device else places
         for number, benchmark in enumerate(config.benchmarks, start=1):
+            if not benchmark.is_for(target.name):
+                continue
             sizes = cases.sizes_of(benchmark, target)
             count += settings[number] * max(len(sizes), 1)
             limits.check(

@@ -63,6 +63,12 @@ def _chosen(loaded: Loaded, discovered: Settings) -> dict[str, Settings]:
     for name in config.only_targets or ():
         if name not in targets:
             raise InputError(f"only_targets: no target '{name}'; {suggestion(name, targets)}")
+    for number, benchmark in enumerate(config.benchmarks, start=1):
+        if unknown := sorted(set(benchmark.only_targets or ()) - targets.keys()):
+            raise InputError(
+                f"benchmarks[{number}].only_targets: no target '{unknown[0]}'; "
+                f"{suggestion(unknown[0], targets)}"
+            )
     if config.reference_target and config.reference_target not in targets:
         hint = suggestion(config.reference_target, targets)
         raise InputError(f"reference_target: no target '{config.reference_target}'; {hint}")

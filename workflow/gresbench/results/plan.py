@@ -9,7 +9,7 @@ from typing import Any, TypedDict
 from gresbench.core import files, shapes
 from gresbench.core.case import Case
 from gresbench.core.errors import DamagedFile
-from gresbench.core.jobs import SETUP_MINUTES, EnvironmentChoice, Job, Target
+from gresbench.core.jobs import SETUP_MINUTES, EnvironmentChoice, Job, Target, TooLarge
 from gresbench.data.sources import Dataset
 from gresbench.results import damage, formats, plausibility
 from gresbench.results.damage import OnDamage
@@ -32,6 +32,7 @@ class Plan:
     conda: bool = False  # --sdm conda
     apptainer_args: str = ""
     environments: list[EnvironmentChoice] = field(default_factory=list)
+    too_large: list[TooLarge] = field(default_factory=list)
     # Two invocations that intend the same have equal plans.
     id: str = field(default="", compare=False)
     packages: dict[str, str] = field(default_factory=dict, compare=False)
@@ -99,6 +100,7 @@ def load(run: Path, plan_id: str) -> Plan:
             },
             "jobs": {key: Job(**value) for key, value in stored["jobs"].items()},
             "environments": [EnvironmentChoice(**each) for each in stored.get("environments", ())],
+            "too_large": [TooLarge(**each) for each in stored.get("too_large", ())],
         }
         plan = Plan(**stored | parts)
         if version < formats.FIRST_WITH_CHECKSUM:
@@ -126,6 +128,8 @@ def _check_old(plan: Plan) -> None:
     for name, job in plan.jobs.items():
         if name != job.id or job.target not in plan.targets or {*job.case_ids} - plan.cases.keys():
             raise ValueError(f"its job {name} does not fit its targets and cases")
+    if plan.too_large:
+        raise ValueError("its format had no `too_large`")
 
 
 def latest(run: Path, on_damage: OnDamage | None = None) -> Plan | None:

@@ -1,6 +1,6 @@
 """Reads a run's records/ once, into the measurements that the report and the gates work on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ from gresbench.core.case import SYNTHETIC
 from gresbench.core.errors import DamagedFile, InputError
 from gresbench.core.jobs import Key, log_of
 from gresbench.core.metric import THROUGHPUT, Metric
-from gresbench.core.record import Record
+from gresbench.core.record import TOO_LARGE, Record
 from gresbench.results import endings, imports, plan, pooling, records
 from gresbench.results.endings import Ending
 from gresbench.results.measurement import Measurement, of_record
@@ -30,7 +30,7 @@ class Run:
 
 
 def read(folder: Path) -> Run:
-    """Every record and import, and a `missing` measurement for whatever else the plan wants."""
+    """Every record and import. Whatever else the plan wants is `missing`, or `too_large`."""
     damaged: list[DamagedFile] = []
     latest, ended = plan.latest(folder, damaged.append), endings.read_run(folder, damaged.append)
     recorded = records.read_run(folder, damaged.append)
@@ -45,7 +45,8 @@ def read(folder: Path) -> Run:
         if record.ended is None:
             more["message"] = _cause(record, ended)
         by_key[key] = of_record(record, **more)
-    measured = pooling.with_environments_apart(list(by_key.values()))
+    refused = _too_large(latest, recorded) if latest else ()
+    measured = pooling.with_environments_apart([*by_key.values(), *refused])
     imported = list(map(_imported, imports.measurement_rows(folder, damaged.append)))
     if not measured and not imported:
         if damaged:
@@ -84,6 +85,25 @@ def _planned(folder: Path, latest: Plan, ended: list[Ending]) -> Iterator[tuple[
                 slurm_job_id=ending.slurm_job_id if ending else None,
             )
             yield key, missing
+
+
+def _too_large(latest: Plan, recorded: Iterable[Key]) -> Iterator[Measurement]:
+    """One for each case, whatever the repeats and nodes. A case that was tried has its records."""
+    tried = {(key.target, key.case_id) for key in recorded}
+    for refused in latest.too_large:
+        if (refused.target, refused.case_id) not in tried:
+            case = latest.cases[refused.case_id]
+            yield Measurement(
+                run=latest.run,
+                target=refused.target,
+                case=case,
+                repeat=1,
+                status=TOO_LARGE,
+                attempts=0,
+                preset=latest.preset,
+                data_kind=SYNTHETIC if case.data == SYNTHETIC else None,
+                message=refused.message,
+            )
 
 
 def _price(record: Record, latest: Plan | None) -> dict[str, Any]:

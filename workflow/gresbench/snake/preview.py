@@ -23,7 +23,7 @@ from gresbench.results import records
 from gresbench.results.plan import Plan
 from gresbench.slurm import cluster, preflight, resources
 from gresbench.slurm.cluster import Node
-from gresbench.snake import earlier_methods
+from gresbench.snake import earlier_methods, memory_preview
 from gresbench.snake.invocation import config_of
 from gresbench.snake.request import Request, read_request
 
@@ -58,6 +58,8 @@ def show(options: list[str]) -> int:
     for job in pending:
         by_target[job.target].append(job)
     hours = {name: _hours(plan, name, jobs, expected, nodes) for name, jobs in by_target.items()}
+    for section in memory_preview.sections(plan, survey):
+        console.print(section, soft_wrap=isinstance(section, str))
     console.print("", _costs(plan, hours), "", *_sources(hours), sep="\n")
     environments = (f"Environment: {messages.describe(chosen)}" for chosen in needed)
     console.print(*environments, *_disk(plan), *_sbatch_lines(plan, pending), "", sep="\n")

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from gresbench import suites
+from gresbench.core.capacity import Capacity, MemoryNeed
 from gresbench.core.case import LARGEST, SYNTHETIC, Case, Options, make_case
-from gresbench.core.jobs import MINUTES_PER_CASE
+from gresbench.core.jobs import MINUTES_PER_CASE, Target
 from gresbench.keys.benchmark import Benchmark
 
 Settings = dict[str, Any]  # one value for each of a suite's keys, `nodes` and `device_kind`
@@ -19,6 +20,16 @@ class Skipped(Exception):
 
 class NotApplicable(Skipped):
     """A skip that the plan mentions only if no other device count can be measured either."""
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """What a preset can know of a target's devices."""
+
+    target: Target
+    capacity: Capacity | None
+    has_bf16: bool  # false also if that is not known
+    can_compile: bool  # true also if that is not known
 
 
 @dataclass(frozen=True)
@@ -43,6 +54,13 @@ class Planning:
     require_data: Callable[[Case, int, str], None] = lambda _case, _size, _source: None
     # Makes the paths in a config entry start at this folder. Returns what the user must fix.
     relocate: Callable[[Settings, Path], list[str]] = lambda _entry, _folder: []
+    # What a case needs on each device. None if only running it tells.
+    memory: Callable[[Case], MemoryNeed | None] = lambda _case: None
+    # What to change in a case that is too large for a target's devices.
+    way_to_fit: Callable[[Case, Target, Capacity], str] = lambda *_: "make the case smaller"
+    # For a suite that knows its work: a case's expected seconds on a target whose GPUs are so many
+    # times slower than a V100. The time limit grows beyond `minutes` if this calls for it.
+    seconds: Callable[[Case, Target, float], float | None] = lambda *_: None
 
 
 def planning_of(suite: str) -> Planning:

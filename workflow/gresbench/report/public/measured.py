@@ -96,6 +96,7 @@ TARGET: Rules = {
     **dict.fromkeys(("account", "reservation", "stage_to"), withheld),
     **numbers("devices_per_node", "cpus_per_device", "time_limit", "nodes", "max_wait"),
     **numbers("exclusive", "share_nodes", "each_node", "each_device", "one_switch", "gpus_by_node"),
+    **numbers("device_memory"),
 }
 TARGET_WITHHELD = ("cost_per_device_hour",)
 

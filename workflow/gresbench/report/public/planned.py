@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from gresbench.core.case import LARGEST, Case
-from gresbench.core.jobs import Job
+from gresbench.core.jobs import Job, TooLarge
 from gresbench.data.sources import Dataset
 from gresbench.keys import limits
 from gresbench.report.public import cases, measured
@@ -49,10 +49,11 @@ PLAN: Rules = {
     "packages": measured.packages,
     **numbers("conda"),
 }
-PLAN_REBUILT = ("targets", "datasets", "cases", "jobs", "config")
+PLAN_REBUILT = ("targets", "datasets", "cases", "jobs", "config", "too_large")
 PLAN_WITHHELD = ("notes", "discovered", "apptainer_args", "environments")
 
 _CONFIG: Rules = {"reference_target": by(Names.target), **numbers("repeats", "margin")}
+_TOO_LARGE = "it needs more memory than a device has"
 _WORD = re.compile(r"\w+(?:\\?\.\w+)*")
 _COUNT = allowing(lambda value: value == LARGEST or is_number(value))
 _BENCHMARK: Rules = {
@@ -80,6 +81,10 @@ def plan(private: Plan, names: Names) -> Plan:
         datasets={dataset.name: dataset for dataset in datasets},
         cases={case.id: case for case in by_old_id.values()},
         jobs={job.id: job for job in jobs},
+        too_large=[
+            TooLarge(names.target(refused.target), by_old_id[refused.case_id].id, _TOO_LARGE)
+            for refused in private.too_large
+        ],
         notes=[],
         config=config,
     )
