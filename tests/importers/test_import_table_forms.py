@@ -130,11 +130,10 @@ def test_a_price_is_read_only_if_it_is_for_a_device_hour(heading, cell, price):
     [
         (with_column("Rack,Date", "a,May", "b,June"), "ignored the columns 'Rack', 'Date'"),
         (with_column("", "7", "8"), "column 7, which has no heading"),
-        (with_column("Images/sec (XLA)", "7", "8"), "figures in 'Images/sec (XLA)' are NOT"),
         (CSV + "Total,,,,,712.5\n", "line 4: left out as a total"),
         (CSV + "#" + ROWS, "line 4: left out as a comment"),
         ("img/s\nMode,GPUs,vgg16,alexnet\ntraining,1,NaN,9\n", "line 3: no figure under 'vgg16'"),
-        (drawn(CSV) + "\n" + drawn("Model,ms\nvgg16,3"), "line 6: the table headed 'Model | ms'"),
+        (drawn(CSV) + "\n" + drawn("Part,W\nGPU,300"), "line 6: the table headed 'Part | W'"),
         (with_column("case_id,environment_id", "a,b", "c,b"), "each mean counts as one repeat"),
     ],
 )

@@ -1,5 +1,7 @@
 """A results table typed by hand. Each row is one repeat, and one bad row refuses the table."""
 
+import itertools
+import math
 import re
 from collections import Counter
 from collections.abc import Collection
@@ -7,7 +9,8 @@ from typing import Any, NoReturn
 
 from gresbench.core.case import SYNTHETIC, short_hash
 from gresbench.core.errors import suggestion
-from gresbench.importers import numbers, table_headings, table_layout
+from gresbench.importers import numbers, table_headings, table_layout, table_scale, table_summaries
+from gresbench.importers.findings import Findings, LeftOut
 from gresbench.importers.reading import (
     PRECISIONS,
     Measurement,
@@ -16,8 +19,8 @@ from gresbench.importers.reading import (
     Spelling,
     safe_name,
 )
-from gresbench.importers.table_headings import PRICE
-from gresbench.importers.table_layout import BLANKS, Row
+from gresbench.importers.table_headings import BLANKS, PRICE
+from gresbench.importers.table_layout import Row
 from gresbench.results.pooling import grouped
 from gresbench.suites.cnn import catalog as cnn
 
@@ -28,23 +31,29 @@ _FAILURES = ("oom", "diverged", "unsupported", "wrong_device", "timeout", "faile
 _NUMBERS = ("throughput", *_COUNTS, PRICE, "latency_ms")
 _FOOTNOTE = "footnote"  # among a row's cells, the marks that its numbers had
 _DEFAULT_UNITS = {cnn.SUITE: cnn.UNIT}  # by suite
+_MOST_SUMMED = 64  # rows above a total
 _NAME_COLUMNS = ("target", "suite", "model", "data", "options")
 
 
-def parse(lines: list[str]) -> list[Reading]:
+def parse(lines: list[str], left_out: list[LeftOut] | None = None) -> list[Reading]:
+    """`left_out` gets the figures that may be results, and are not read."""
     remarks: list[str] = []
-    laid_out = table_layout.rows(lines, remarks)
+    left_out = [] if left_out is None else left_out
+    laid_out = table_layout.rows(lines, remarks, left_out)
     if laid_out is None:
         return []
     if not laid_out:
-        raise NotUnderstood("; ".join(["is a table with no rows under its header", *remarks]))
+        causes = [*remarks, *Findings(left_out=left_out).losses()]
+        raise NotUnderstood("; ".join(["is a table with no rows under its header", *causes]))
     rows = list(map(_tidied, laid_out))
     marks = {header: _marks(alike) for header, alike in grouped(rows, lambda r: r.header).items()}
-    readings = []
+    readings: list[Reading] = []
     copies: Counter[str] = Counter()
     first_of_case: dict[str, Row] = {}
     for row in rows:
         measurement, version = _measurement(row, marks[row.header]), row.cells.get("version")
+        _check_scale(row, measurement)
+        _check_is_no_sum(row, measurement, readings[-_MOST_SUMMED:])
         stated = {k: str(v).lower() for k, v in measurement.columns.items() if v is not None}
         case = {k: stated[k] for k in stated.keys() - {"throughput", "status", "message", "host"}}
         pool = short_hash([case, measurement.options, version, row.cells.get("driver", "").lower()])
@@ -77,6 +86,27 @@ def _marks(rows: list[Row]) -> dict[str, str | None]:
     return {key: numbers.decimal_mark({row.cells.get(key, "") for row in rows}) for key in _NUMBERS}
 
 
+def _check_scale(row: Row, measurement: Measurement) -> None:
+    notes = [row.cells["notes"]] if "notes" in row.cells else []
+    claims = row.claims | table_scale.claims(notes)
+    table_scale.check(claims, measurement.columns, row.is_total, row.line)
+
+
+def _check_is_no_sum(row: Row, measurement: Measurement, above: list[Reading]) -> None:
+    """'Total' beside a figure may also mean the total over its devices."""
+    words = [row.cells.get("notes", ""), *itertools.chain(*row.others.values())]
+    if "throughput" in measurement.columns and any(map(table_summaries.is_total, words)):
+        figures = (each.measurements[0].columns.get("throughput", 0) for each in reversed(above))
+        sums = list(itertools.accumulate(figures))[1:]
+        if any(
+            math.isclose(each, measurement.columns["throughput"], rel_tol=1e-3) for each in sums
+        ):
+            raise NotUnderstood(
+                f"line {row.line}: the row is called a total, and is the sum of the rows above it; "
+                "remove the row, or that word if it was measured"
+            )
+
+
 def _check_alike(first: Row, row: Row) -> None:
     lines = f"lines {first.line} and {row.line} would be pooled, but"
     if first.section != row.section:
@@ -91,6 +121,12 @@ def _check_alike(first: Row, row: Row) -> None:
                 f"{lines} differ in '{heading}'; "
                 "head that column 'options' to keep them apart, or 'notes' to pool them"
             )
+    notes = [each.cells.get("notes", "") for each in (first, row)]
+    if len(statistics := set(map(table_summaries.in_note, notes))) > 1:
+        raise NotUnderstood(
+            f"{lines} a note says '{min(filter(None, statistics))}'; remove a row that sums up "
+            "others, or reword the note if the row is a repeat"
+        )
     if first.cells.get(_FOOTNOTE) != row.cells.get(_FOOTNOTE):
         raise NotUnderstood(
             f"{lines} differ in their footnote marks; say what differs in a column 'options' to "

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from gresbench.importers import table_headings, table_markup
+from gresbench.importers.findings import LeftOut
 from gresbench.importers.reading import MOST_ROWS, NotUnderstood
 from gresbench.importers.table_headings import Heading
 from gresbench.importers.text import LONGEST_LINE
@@ -27,6 +28,7 @@ class Grid:
     above: list[str]  # the text since the table before it
     is_drawn: bool = False
     body: list[tuple[int, list[str]]] = field(default_factory=list)  # with each row's line
+    below: list[str] = field(default_factory=list)  # the text after the last table
 
     @functools.cached_property
     def figures(self) -> list[int]:
@@ -50,14 +52,20 @@ def _header(cells: list[str]) -> list[Heading] | None:
     return headings if is_wide else None
 
 
-def grids(lines: list[str], remarks: list[str]) -> list[Grid]:
-    """The tables of results. `remarks` gets a line for each other table."""
-    others: list[str] = []
+def grids(lines: list[str], remarks: list[str], left_out: list[LeftOut]) -> list[Grid]:
+    """The tables of results. Each other table is named in `remarks` or in `left_out`."""
+    others: list[Grid] = []
     if drawn := _drawn(lines, others):
-        remarks += others
+        for other in others:
+            _note_unread(other, remarks, left_out)
+        left_out += [
+            LeftOut(number, "a table in HTML; write it in Markdown, or save it as CSV")
+            for number, line in _visible(lines)
+            if line[:6].lower() == "<table"
+        ]
         return drawn
     if start := _delimited_start(lines):
-        return _delimited(lines, *start, remarks)
+        return _delimited(lines, *start, left_out)
     _explain_near_miss(lines)
     return []
 
@@ -110,13 +118,13 @@ def _add(found: list[Grid], grid: Grid) -> None:
     found.append(grid)
 
 
-def _delimited(lines: list[str], start: int, separator: str, remarks: list[str]) -> list[Grid]:
+def _delimited(lines: list[str], start: int, separator: str, left_out: list[LeftOut]) -> list[Grid]:
     _check_size(line for line in filter(None, lines) if line.strip(separator + ' "'))
     titles = [_split(line, separator) for line in lines[:start]]
     for number, cells in enumerate(titles, start=1):
         if sum(map(bool, cells)) > 2 and any(map(NUMBER.fullmatch, cells)):
-            remarks.append(f"the figures above the header, from line {number} on, are not read")
-            break
+            why = "figures above the header; move them below it, or remove them"
+            left_out.append(LeftOut(number, why))
     above = [" ".join(filter(None, cells)) for cells in titles if any(cells)]
     found: list[Grid] = []
     body = (line + "\n" for line in itertools.islice(lines, start, None))
@@ -159,7 +167,7 @@ def _visible(lines: list[str]) -> Iterator[tuple[int, str]]:
             yield at + 1, line
 
 
-def _drawn(lines: list[str], remarks: list[str]) -> list[Grid]:
+def _drawn(lines: list[str], others: list[Grid]) -> list[Grid]:
     if not any(map(table_markup.BAR.search, filter(None, lines))):
         return []
     found: list[Grid] = []
@@ -178,6 +186,7 @@ def _drawn(lines: list[str], remarks: list[str]) -> list[Grid]:
                 _refuse_delimited(line, number)
             continue
         if follows_a_row and in_other_table and not found:
+            _sample(others[-1], number, line)
             continue
         if not found and (tried := tried + 1) > MOST_TABLES:
             break  # a long log with bars, such as nvidia-smi's
@@ -198,10 +207,10 @@ def _drawn(lines: list[str], remarks: list[str]) -> list[Grid]:
             _add(found, Grid(number, header, "|", above, is_drawn=True))
             above, in_other_table, has_edges = [], False, line[0] == line[-1] == "|"
         elif follows_a_row and in_other_table:
-            continue
+            _sample(others[-1], number, line)
         elif not follows_a_row and is_ruled and len(cells) > 1:
             in_other_table = True
-            remarks.append(_not_read(number, cells))
+            _add(others, Grid(number, list(map(table_headings.of_column, cells)), "|", []))
         elif found and (follows_a_row or line[0] == "|" or len(cells) == len(found[-1].headings)):
             _check_length(lines[number - 1], number)
             if has_edges and line[-1] != "|" and not any(lines[number : number + 1]):
@@ -215,14 +224,40 @@ def _drawn(lines: list[str], remarks: list[str]) -> list[Grid]:
         else:
             was_barred = False
             above.append(line)
+    if found:
+        found[-1].below = above
     return found
 
 
-def _not_read(number: int, cells: list[str]) -> str:
-    return (
-        f"line {number}: the table headed '{' | '.join(cells)[:100]}' is not read, "
-        "since it lacks a column for the model or the throughput"
+def _sample(other: Grid, number: int, line: str) -> None:
+    """Its first rows show what kind of table it is."""
+    if len(other.body) < _TITLE_ROWS:
+        other.body.append((number, table_markup.cells(line)))
+
+
+def _note_unread(other: Grid, remarks: list[str], left_out: list[LeftOut]) -> None:
+    name = f"the table headed '{' | '.join(heading.text for heading in other.headings)[:100]}'"
+    if _may_hold_results(other):
+        fix = "if it holds results, head its columns 'model' and 'throughput', or else remove it"
+        left_out.append(LeftOut(other.line, f"{name}; {fix}"))
+    else:
+        remarks.append(
+            f"line {other.line}: {name} is not read, "
+            "since it lacks a column for the model or the throughput"
+        )
+
+
+def _may_hold_results(other: Grid) -> bool:
+    with_figures = [
+        heading
+        for at, heading in enumerate(other.headings)
+        if heading.key in (None, "throughput") and not table_headings.is_no_speed(heading)
+        if any(at < len(cells) and cells[at][:1].isdecimal() for _, cells in other.body)
+    ]
+    is_of_models = any(heading.key in ("model", "mode") for heading in other.headings) or any(
+        table_headings.cnn_model(cells[0]) for _, cells in other.body if cells
     )
+    return any(is_of_models or table_headings.may_be_speed(heading) for heading in with_figures)
 
 
 def _refuse_delimited(line: str, number: int) -> None:

@@ -9,6 +9,7 @@ from gresbench.importers.reading import PRECISIONS
 from gresbench.suites.cnn import catalog as cnn
 
 PRICE = "cost_per_device_hour"
+BLANKS = ("", "-", "\u2013", "\u2014", "n/a", "na", "#n/a", "null", "none", "nan", "?")
 _NAMES = {
     "target": ("partition",),
     "suite": (),
@@ -73,6 +74,15 @@ _NO_TOTAL_RATE = re.compile(
     r"(?i)(?:per|each|/) ?(?:gpu|device|card|node|watt|dollar|euro)|speed-?up|relative"
     r"|normali[sz]ed|efficiency|latency|\btimes?\b|thousand|\b1[,. ]?000s?\b|%"
 )
+_SPEED = re.compile(
+    r"(?i)throughput|speed|perf|score|\brate\b|\b[fi]ps\b|/ ?s(?:ec|econd)?\b|per[ _]sec"
+    r"|\b(?:xla|amp|mixed|tensorrt|trt|fp\d+|[bt]f\d\d|int8)\b"
+)
+_NO_SPEED = re.compile(
+    r"(?i)speed-?up|%|efficiency|scaling|ratio\b|(?:per|/)[ _]?(?:gpu|device|node|w|dollar|euro|\$)"
+    r"|\b(?:std|stdev|stddev|sd|jitter|error)\b|\u00b1|\+/-|param|accuracy|top-?[15]|loss|learning"
+    r"|memory|\b[gm]i?b\b(?!/)|clock|hz|\bfan\b|watt|power|price|cost|count|year|version|layers|size"
+)
 
 
 class Heading(NamedTuple):
@@ -128,6 +138,16 @@ def _key(text: str) -> str | None:
 
 def stated_by(text: str) -> dict[str, str]:
     """Such as the model and precision in 'ResNet-50 (fp16)'. Nothing if a word is not known."""
+    found, rest = parts_of(text)
+    return {} if has_words(rest) else found
+
+
+def has_words(rest: str) -> bool:
+    return bool(_FILLER.sub("", rest)) or "%" in rest
+
+
+def parts_of(text: str) -> tuple[dict[str, str], str]:
+    """What is known in a text, and the rest of it."""
     found, rest = {}, text.replace("_", " ")
     if unit := _UNIT_IN_TEXT.search(rest):
         found["unit"], rest = unit[0], rest.replace(unit[0], " ", 1)
@@ -136,7 +156,21 @@ def stated_by(text: str) -> dict[str, str]:
             found[key], rest = part[1], f"{rest[: part.start()]} {rest[part.end() :]}"
     if "model" in found:
         found["model"] = cnn_model(found["model"]) or found["model"]
-    return {} if _FILLER.sub("", rest) or "%" in rest else found
+    return found, rest
+
+
+def is_no_speed(heading: Heading) -> bool:
+    """Whether it is known to head other figures, or ones that follow from a throughput."""
+    return bool(_NO_SPEED.search(heading.text))
+
+
+def may_be_speed(heading: Heading) -> bool:
+    is_hinted = heading.says or _SPEED.search(heading.text.replace("_", " "))
+    return bool(is_hinted) and not is_no_speed(heading)
+
+
+def units_in(text: str) -> set[str | None]:
+    return {unit_of(found[0]) for found in _UNIT_IN_TEXT.finditer(text)}
 
 
 def under_title(outer: dict[str, str], title: str) -> dict[str, str]:

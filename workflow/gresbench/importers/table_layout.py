@@ -1,26 +1,26 @@
 """Turns a file's tables into rows that have one figure each, and says what it leaves out."""
 
+import functools
 import itertools
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gresbench.importers import table_grid, table_headings, table_markup
+from gresbench.importers import (
+    table_grid,
+    table_headings,
+    table_scale,
+    table_summaries,
+    table_titles,
+)
+from gresbench.importers.findings import LeftOut
 from gresbench.importers.reading import MOST_ROWS, NotUnderstood
 from gresbench.importers.table_grid import NUMBER, Grid
-from gresbench.importers.table_headings import PRICE, Heading
+from gresbench.importers.table_headings import BLANKS, PRICE, Heading
+from gresbench.importers.table_titles import FOOTNOTE, Given, Title
 
-BLANKS = ("", "-", "\u2013", "\u2014", "n/a", "na", "#n/a", "null", "none", "nan", "?")
-_STATISTIC = (
-    r"(?:(?:grand|sub|geo|geometric|harmonic|overall)[- ]?)?"
-    r"(?:totals?|sum|average|avg|mean|median|overall|std|stdev|std\.? ?dev)"
-)
-_SUMMARY = re.compile(rf"(?i){_STATISTIC}[.:]?(?: \(.*| of .*)?|.* (?:total|average)|min|max")
-_MAY_SAY_SUMMARY = ("model", "repeat", "host", "target", "device_name", "mode", "precision")
-_FOOTNOTE = re.compile(r"(?i)[*\u2020\u2021\u00b9\u00b2\u00b3]+ ?\w|\[\^?\w\]|(?:notes?|source):")
 _FIGURE = re.compile(r"(?<![\w.-])(?:\d+[.,]\d+|\d{3,})(?![\w.-])|[,;|]\d")
-_MARKDOWN_HEADING = re.compile(r"(#{1,6}) (.*)")
-_TITLE_LINES = 3  # directly above a table
+_MOST_TITLES = 60  # that are carried past a repeated header
 _MOST_NAMED = 10  # lines in one remark
 
 
@@ -37,47 +37,62 @@ class Row(NamedTuple):
     others: dict[str, list[str]]  # unknown columns, by heading; a heading may be used twice
     section: Section
     header: str  # rows under equal headers write their numbers alike
+    is_total: bool  # by the heading of its figure
+    claims: dict[str, str]  # of the file's text, as table_scale finds them
 
 
-def rows(lines: list[str], remarks: list[str]) -> list[Row] | None:
+def rows(lines: list[str], remarks: list[str], left_out: list[LeftOut]) -> list[Row] | None:
     """None if the text has no table of results."""
-    grids = table_grid.grids(lines, remarks)
+    grids = table_grid.grids(lines, remarks, left_out)
     if not grids:
         return None
     if sum(len(grid.body) * len(grid.figures) for grid in grids) > MOST_ROWS:
         raise table_grid.too_many_rows()
     found: list[Row] = []
-    left_out: dict[str, list[int]] = {}
+    skipped: dict[str, list[int]] = {}
     outline: dict[int, str] = {}  # the Markdown headings that hold, by level
-    section, titles = Section(0, ""), list[str]()
+    section, titles = Section(0, ""), list[Title]()
+    claims = table_scale.claims(text for grid in grids for text in _text_around(grid))
     for grid in grids:
         if grid.above:
-            titles = _titles(grid.above, outline) if grid.is_drawn else grid.above
-            section = Section(grid.line, titles[-1] if titles else "")
+            if grid.is_drawn:
+                titles = table_titles.above_drawn(grid.above, outline, follows_rows=bool(found))
+            else:
+                titles = list(map(Title, grid.above))
+            section = Section(grid.line, titles[-1].text if titles else "")
         if grid.body:
             _check_header(grid)
             given = _given_by_titles(grid, titles, remarks)
-            taken = list(_rows_of(grid, given, section, left_out))
-            _note_ignored_columns(grid, remarks)
+            summaries = table_summaries.lines_of(grid, _full_rows(grid), left_out)
+            taken = list(_rows_of(grid, given, section, summaries, claims, skipped))
+            _note_ignored_columns(grid, remarks, left_out)
             found += taken
-            section = taken[-1].section if taken else section
-    for why, numbers in left_out.items():
+            if taken and taken[-1].section != section:
+                section = taken[-1].section
+                titles = [*titles[-_MOST_TITLES:], Title(section.title, follows_rows=True)]
+    lost = {line for line, _ in left_out}
+    for why, numbers in skipped.items():
+        if not (numbers := [number for number in numbers if number not in lost]):
+            continue
         named = ", ".join(map(str, numbers[:_MOST_NAMED])) + ", ..." * (len(numbers) > _MOST_NAMED)
         remarks.append(f"line{'s' * (len(numbers) > 1)} {named}: {why}")
     return found
 
 
-def _titles(above: list[str], outline: dict[int, str]) -> list[str]:
-    """From the outermost heading to the line directly above the table."""
-    text: list[str] = []
-    for line in above:
-        if heading := _MARKDOWN_HEADING.fullmatch(line):
-            for level in [level for level in outline if level >= len(heading[1])]:
-                del outline[level]
-            outline[len(heading[1])], text = heading[2], []
-        elif not line.startswith(("```", "~~~")):
-            text.append(line)
-    return [table_markup.plain(line) for line in (*outline.values(), *text[-_TITLE_LINES:])]
+def _text_around(grid: Grid) -> Iterator[str]:
+    yield from (*grid.above, *grid.below)
+    for _, cells in grid.body:
+        if _is_comment(grid, cells) or _is_text(list(filter(None, cells))):
+            yield " ".join(filter(None, cells))
+
+
+def _full_rows(grid: Grid) -> list[tuple[int, list[str]]]:
+    """Those that are no text, each with a cell for every heading."""
+    return [
+        (line, cells + [""] * (len(grid.headings) - len(cells)))
+        for line, cells in grid.body
+        if not (_is_comment(grid, cells) or _is_text(list(filter(None, cells))))
+    ]
 
 
 def _is_wide(grid: Grid) -> bool:
@@ -111,16 +126,16 @@ def _keys(grid: Grid) -> set[str]:
     return keys | set.intersection(*(set(grid.headings[at].says) for at in grid.figures))
 
 
-def _given_by_titles(grid: Grid, titles: list[str], remarks: list[str]) -> dict[str, str]:
-    """What a title such as 'Training, fp16' says, where no column does."""
-    keys = _keys(grid)
-    given: dict[str, str] = {}
-    for title in titles:
-        given = table_headings.under_title(given, title)
+def _given_by_titles(grid: Grid, titles: list[Title], remarks: list[str]) -> Given:
+    """What a title such as 'Training, fp16' says."""
+    keys, texts = _keys(grid), [title.text for title in titles]
+    given = functools.reduce(table_titles.below, titles, Given({}, {}))
     if not (grid.is_drawn or _is_wide(grid)) and {"model", "mode", "devices"} <= keys:
-        given = {}  # such a table was always read without its title, and its rows keep their ids
+        given = Given({}, {})  # such a table was always read without its title; its ids stay
+    if not _is_wide(grid) and "unit" not in {*keys, *given.values}:
+        table_scale.check_bare(texts, grid.line)
     if _is_wide(grid) and "unit" not in keys:
-        unit = table_headings.unit_in_title("\n".join(titles))
+        unit = table_headings.unit_in_title("\n".join(texts))
         if not unit:
             first = grid.headings[grid.figures[0]].text
             raise NotUnderstood(
@@ -128,15 +143,14 @@ def _given_by_titles(grid: Grid, titles: list[str], remarks: list[str]) -> dict[
                 f"'{first}', but does not say that their figures are throughputs; if each is the "
                 "total over all devices, add a column 'unit' with a unit such as images/sec"
             )
-        given["unit"] = unit
-    given = {key: value for key, value in given.items() if key not in keys}
-    if given:
-        said = ", ".join(f"{key} {value}" for key, value in given.items())
+        given = given._replace(values={**given.values, "unit": unit})
+    if taken := table_titles.lacking(given, keys, grid.line):
+        said = ", ".join(f"{key} {value}" for key, value in taken.items())
         remarks.append(f"line {grid.line}: taken from the text above the table: {said}")
     return given
 
 
-def _note_ignored_columns(grid: Grid, remarks: list[str]) -> None:
+def _note_ignored_columns(grid: Grid, remarks: list[str], left_out: list[LeftOut]) -> None:
     figures, ignored = set(grid.figures), []
     for at, heading in enumerate(grid.headings):
         if at in figures or heading.key not in (None, "repeat"):
@@ -157,11 +171,9 @@ def _note_ignored_columns(grid: Grid, remarks: list[str]) -> None:
                 f"{name} is not known as one; head it like 'model={heading.text}' or "
                 f"'gpu={heading.text}', or 'notes' if it holds no throughputs"
             )
-        elif has_figures and (heading.says or re.search(r"(?i)throughput|/ ?s", heading.text)):
-            remarks.append(
-                f"the figures in {name} are NOT imported; "
-                "if they are other results, give each a row of its own"
-            )
+        elif _may_hold_results(heading, cells) and not (_is_wide(grid) and _is_derived(heading)):
+            fix = "if they are results, give each a row of its own, or else head the column 'notes'"
+            left_out.append(LeftOut(grid.line, f"the figures in {name}; {fix}"))
         else:
             ignored.append(name)
     if ignored:
@@ -173,48 +185,59 @@ def _note_ignored_columns(grid: Grid, remarks: list[str]) -> None:
         )
 
 
+def _may_hold_results(heading: Heading, cells: list[str]) -> bool:
+    has_figures = any(cell[0].isdecimal() and cell not in ("0", "1") for cell in cells)
+    return heading.key is None and has_figures and table_headings.may_be_speed(heading)
+
+
 def _is_derived(heading: Heading) -> bool:
-    return bool(_SUMMARY.fullmatch(heading.text) or re.search(r"(?i)speed-?up|%", heading.text))
+    is_ratio = re.search(r"(?i)speed-?up|%", heading.text)
+    return bool(is_ratio) or table_summaries.is_statistic(heading.text)
 
 
 def _rows_of(
-    grid: Grid, given: dict[str, str], section: Section, left_out: dict[str, list[int]]
+    grid: Grid,
+    given: Given,
+    section: Section,
+    summaries: set[int],
+    claims: dict[str, str],
+    skipped: dict[str, list[int]],
 ) -> Iterator[Row]:
-    figures, is_wide = grid.figures, _is_wide(grid)
+    figures, is_wide, keys = grid.figures, _is_wide(grid), _keys(grid)
     header = "\n".join(heading.text for heading in grid.headings)
     shared = [(at, heading) for at, heading in enumerate(grid.headings) if at not in figures]
     for line, cells in grid.body:
         filled = list(filter(None, cells))
         if not filled:
             continue
-        if cells[0].startswith("#") and not grid.is_drawn:
+        if _is_comment(grid, cells):
             if len(filled) > 2:
-                left_out.setdefault("left out as a comment, since it starts with #", []).append(
-                    line
-                )
+                skipped.setdefault("left out as a comment, since it starts with #", []).append(line)
             continue
-        if _is_text(filled, grid, line):
-            left_out.setdefault("left out as a title or a footnote", []).append(line)
-            if not _FOOTNOTE.match(filled[0]):
+        if _is_text(filled):
+            skipped.setdefault("left out as a title or a footnote", []).append(line)
+            if not FOOTNOTE.match(filled[0]):
+                _check_title(filled[0], grid, line)
                 section = Section(line, filled[0])
-                stated = table_headings.under_title(given, filled[0])
-                given = {key: value for key, value in stated.items() if key not in _keys(grid)}
+                given = table_titles.below(given, Title(filled[0], follows_rows=True))
+            continue
+        if line in summaries:
+            skipped.setdefault("left out as a total or average of other rows", []).append(line)
             continue
         padded = cells + [""] * (len(grid.headings) - len(cells))
-        if _is_summary(grid, padded):
-            left_out.setdefault("left out as a total or average of other rows", []).append(line)
-            continue
+        titled = table_titles.lacking(given, keys, line)
         _check_cells(grid, cells, line)
         known, others = _by_column(shared, padded)
         for at in figures:
             heading = grid.headings[at]
             if is_wide and padded[at].lower() in BLANKS:
-                left_out.setdefault(f"no figure under '{heading.text}'", []).append(line)
+                skipped.setdefault(f"no figure under '{heading.text}'", []).append(line)
                 continue
             if is_wide:
                 _check_agreement(heading, known, line)
-            said = given | dict(heading.says) | known | {"throughput": padded[at]}
-            yield Row(line, said, others, section, header)
+            said = titled | dict(heading.says) | known | {"throughput": padded[at]}
+            is_total = heading.text.lower().startswith("total")
+            yield Row(line, said, others, section, header, is_total, claims)
 
 
 def _by_column(
@@ -243,24 +266,23 @@ def _check_agreement(heading: Heading, cells: dict[str, str], line: int) -> None
             )
 
 
-def _is_text(filled: list[str], grid: Grid, line: int) -> bool:
-    """Whether the row is a footnote, or a title between rows."""
-    if _FOOTNOTE.match(filled[0]) and not any(map(NUMBER.fullmatch, filled)):
+def _is_comment(grid: Grid, cells: list[str]) -> bool:
+    return not grid.is_drawn and cells[0].startswith("#")
+
+
+def _is_text(filled: list[str]) -> bool:
+    """Whether the row is empty, a footnote, or a title between rows."""
+    if len(filled) < 2:
         return True
-    if len(filled) == 1 and (NUMBER.fullmatch(filled[0]) or _FIGURE.search(filled[0])):
+    return bool(FOOTNOTE.match(filled[0])) and not any(map(NUMBER.fullmatch, filled))
+
+
+def _check_title(title: str, grid: Grid, line: int) -> None:
+    if NUMBER.fullmatch(title) or _FIGURE.search(title):
         raise NotUnderstood(
-            f"line {line}: '{filled[0][:60]}' is one cell with a figure in it; separate a "
+            f"line {line}: '{title[:60]}' is one cell with a figure in it; separate a "
             f"result's cells with {grid.separator!r}, or start the line with 'Note:'"
         )
-    return len(filled) == 1
-
-
-def _is_summary(grid: Grid, cells: list[str]) -> bool:
-    pairs = list(zip(grid.headings, cells, strict=False))
-    if any(h.key in _MAY_SAY_SUMMARY and _SUMMARY.fullmatch(cell) for h, cell in pairs):
-        return True
-    lacks_a_name = any(h.key in ("model", "mode") and not cell for h, cell in pairs)
-    return lacks_a_name and any(map(_SUMMARY.fullmatch, cells))
 
 
 def _check_cells(grid: Grid, cells: list[str], line: int) -> None:
