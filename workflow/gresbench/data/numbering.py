@@ -2,12 +2,15 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
 
 from gresbench.core.errors import InputError
 from gresbench.data.labels import CLASSES, imagenet_labels
 
 _WITH_LABEL = re.compile(r"(\d+)/")
+_FIRST_NUMBER = re.compile(r"(\D*)(\d+)")
+_LAST_NUMBER = re.compile(r"(?<!\d)(\d+)\D*$")
 _SAY_WHICH = (
     "Say which number the first class has: run `gresbench convert --first-label 0 SOURCE OUT`, "
     "or the same with 1, and name OUT as the source"
@@ -17,6 +20,29 @@ _SAY_WHICH = (
 def with_label(label: int, name: str) -> str:
     """The name of a class whose label is certain. No folder can have such a name."""
     return f"{label}/{name}"
+
+
+def numbers_in(names: Collection[str]) -> dict[str, int]:
+    """By name, if each has a number of its own in one place: class_0, 0_tench or tench_0.
+
+    Empty where the numbers are part of the names, as in airbus_320 and boeing_737.
+    """
+    first = {name: found for name in names if (found := _FIRST_NUMBER.match(name))}
+    if len(first) < max(2, len(names)) or any(map(_WITH_LABEL.match, names)):
+        return {}
+    leading = {name: int(found[2]) for name, found in first.items()}
+    trailing = {name: int(found[1]) for name in names if (found := _LAST_NUMBER.search(name))}
+    for numbers in (leading, trailing):
+        if sorted(numbers.values()) in (list(range(len(names))), list(range(1, len(names) + 1))):
+            return numbers
+    for numbers, before in (
+        (leading, {found[1].lower() for found in first.values()}),
+        (trailing, {_LAST_NUMBER.sub("", name).lower() for name in names}),
+    ):
+        is_one_series = len(before) == 1 and len(set(numbers.values())) == len(names)
+        if is_one_series and max(numbers.values()) <= CLASSES:
+            return numbers
+    return {}
 
 
 def assign_labels(
@@ -48,7 +74,26 @@ def assign_labels(
         raise InputError(
             f"{source} mixes numbered classes with others, such as '{words[0]}'; move those away"
         )
+    if numbered := numbers_in(unknown):
+        numbers = _number_labels(set(numbered.values()), set(), source, first_label)
+        return {name: numbers[number] for name, number in numbered.items()}
+    _check_no_strays(unknown, source)
     return {name: label for label, name in enumerate(unknown)}
+
+
+def _check_no_strays(names: list[str], source: Path) -> None:
+    """One folder 'misc' beside class_0 to class_999 would have them all sorted as text."""
+    series = defaultdict(list)
+    for name in names:
+        found = _FIRST_NUMBER.match(name)
+        series[found and found[1].lower()].append(name)
+    most = max(series.values(), key=len)
+    in_order = [number for _, number in sorted(numbers_in(most).items())]
+    if 2 * len(most) > len(names) and in_order != sorted(in_order):
+        raise InputError(
+            f"{source} mixes numbered classes with others, such as "
+            f"'{min(set(names) - set(most))}'; move those away, or number them like the rest"
+        )
 
 
 def _number_labels(
