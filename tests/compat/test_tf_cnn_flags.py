@@ -64,6 +64,7 @@ SETTINGS = (
     "--data_dir=d --distortions --use_fp16 --variable_update=replicated --num_gpus=2",
     "--forward_only",
     "--eval --data_dir=d --train_dir=t",
+    "--train_dir=t",
 )
 
 
@@ -110,6 +111,20 @@ def test_no_flag_is_dropped_in_silence():
             assert ("cannot change" in remark) == (group.verdict is Verdict.IGNORED)
 
 
+@pytest.mark.parametrize(
+    ("line", "way_out"),
+    [
+        ("--staged_vars", "remove it"),
+        ("--variable_update=replicated --variable_consistency=relaxed", "consistency=strong"),
+        (f"{SETTINGS[0]} --nocompact_gradient_transfer", "remove --use_fp16"),
+        ("--train_dir=t --save_model_steps=10", "--train_dir alone"),
+        ("--num_gpus=1000000", "1024"),
+    ],
+)
+def test_another_algorithm_or_other_work_is_refused(line, way_out):
+    assert way_out in refusal(line)
+
+
 def _values(line):
     values = honoured.define()
     values(["tf-cnn", *line.split()])
@@ -125,6 +140,9 @@ def _values(line):
         ("--num_gpus=2", "--hierarchical_copy"),
         ("--variable_update=replicated", "--all_reduce_spec=xring"),
         ("", "--fp16_vars"),
+        ("--num_gpus=2", "--variable_consistency=relaxed"),
+        ("--variable_update=replicated --num_gpus=2", "--nocompact_gradient_transfer"),
+        ("", "--save_model_secs=60"),
         ("", "--resize_method=crop"),
         ("", "--eval_batch_size=7"),
     ],

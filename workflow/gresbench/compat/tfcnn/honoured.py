@@ -24,6 +24,7 @@ OPTIMIZER_CONSTANTS: dict[str, dict[str, tuple[str, float]]] = {
     },
 }
 _MOST_THREADS = 4096
+_MOST_DEVICES = 1024  # as for a node in a config
 
 
 def define() -> Any:
@@ -51,7 +52,7 @@ def define() -> Any:
     string("model", f"One of {', '.join(catalog.MODELS)}.", default="trivial")
     integer("batch_size", 0, 0, "Images per device and step; 0 is the model's default.")
     choice("device", ["gpu", "cpu"], "With cpu, the cores are divided among --num_gpus devices.")
-    integer("num_gpus", 1, 1, "Devices to use.")
+    flags.DEFINE_integer("num_gpus", 1, "Devices to use.", 1, _MOST_DEVICES, values)
     integer("num_batches", None, 1, "Timed steps; 100 unless --num_epochs is given.")
     number("num_epochs", None, "Timed passes over the data.")
     integer("num_warmup_batches", None, 0, "Untimed steps; 10 unless given. The first always is.")

@@ -14,7 +14,7 @@ from absl import flags
 class Verdict(StrEnum):
     IGNORED = "ignored"  # it cannot change the figure
     REPLACED = "replaced"  # it tunes how the original does the same work; gresbench has its own way
-    REFUSED = "refused"  # it asks for other work
+    REFUSED = "refused"  # it asks for another algorithm, or for other work
 
 
 @dataclass(frozen=True)
@@ -126,11 +126,6 @@ GROUPS = (
         "gresbench writes no TensorBoard summaries", summary_verbosity=0, save_summaries_steps=0
     ),
     _replaced(
-        "gresbench saves to --train_dir only once, after the timed steps",
-        save_model_secs=0,
-        save_model_steps=0,
-    ),
-    _replaced(
         "gresbench runs no profiler and writes no profile",
         tfprof_file="",
         run_with_profiling=False,
@@ -144,11 +139,6 @@ GROUPS = (
         kmp_blocktime=0,
         kmp_affinity="granularity=fine,verbose,compact,1,0",
         use_numa_affinity=False,
-    ),
-    _replaced(
-        "every step of gresbench computes with the weights of the step before, with no staging",
-        staged_vars=False,
-        variable_consistency="strong",
     ),
     _replaced("gresbench stops the clock once the devices have finished", sync_on_finish=False),
     _replaced(
@@ -184,11 +174,6 @@ GROUPS = (
         allreduce_merge_scope=1,
     ),
     _replaced(
-        "gresbench exchanges gradients as float16 whenever it computes in float16",
-        EXCHANGE,
-        compact_gradient_transfer=True,
-    ),
-    _replaced(
         "gresbench reads 10 shards at once with tf.data, decodes only the crop, and keeps about "
         "two steps ready",
         REAL_DATA,
@@ -219,6 +204,36 @@ GROUPS = (
         "between the GPUs",
         _COPIED,
         hierarchical_copy=False,
+    ),
+    _refused(
+        "gresbench does not stage weights, which makes them a step old; remove it to time "
+        "synchronous steps",
+        staged_vars=False,
+    ),
+    _refused(
+        "gresbench applies gradients in their own step, never a step later; use "
+        "--variable_consistency=strong",
+        Condition(
+            f"training with {REPLICATED.needs}",
+            lambda values: REPLICATED.holds(values) and _trains(values),
+        ),
+        variable_consistency="strong",
+    ),
+    _refused(
+        "gresbench exchanges gradients as float16 whenever it computes in float16; remove it, or "
+        "remove --use_fp16 to exchange float32",
+        Condition(
+            f"--use_fp16 and {EXCHANGE.needs}",
+            lambda values: values.use_fp16 and EXCHANGE.holds(values),
+        ),
+        compact_gradient_transfer=True,
+    ),
+    _refused(
+        "gresbench writes no checkpoints during the timed steps; use --train_dir alone, which "
+        "saves once at the end",
+        Condition("training with --train_dir", lambda values: values.train_dir and _trains(values)),
+        save_model_secs=0,
+        save_model_steps=0,
     ),
     _refused("gresbench keeps float32 master weights; use --use_fp16 alone", FP16, fp16_vars=False),
     _refused(
