@@ -29,7 +29,7 @@ def log(*, ranks=4, factor=1.5, lead="sum -1", share=1, checks=("0", "0"), headi
 
 
 def read(text):
-    return nccl.parse(text.split("\n"))
+    return nccl.parse(text.split("\n"), [])
 
 
 def rows(text):

@@ -115,7 +115,7 @@ def _in_log(content: str) -> Findings:
     for stream in parts:
         _in_stream(stream, tools, found)
     if nccl.TOOL in tools:
-        found.readings += nccl.parse(streams.as_by_srun(parts, len(lines)))
+        found.readings += nccl.parse(streams.as_by_srun(parts, len(lines)), found.left_out)
     limits.check(len(found.readings), limits.RUNS, "runs")
     if found.readings and (number := _table_among(lines)):
         found.left_out.append(LeftOut(number, _A_TABLE))

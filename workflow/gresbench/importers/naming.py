@@ -8,6 +8,9 @@ from gresbench.core.case import short_hash
 from gresbench.importers.reading import Measurement, Reading, safe_name
 from gresbench.results import imports
 
+_NO_DEVICE = "the device is not named, so this is pooled with no other file"
+_NO_PRECISION = "the precision is not known"
+
 
 @dataclass(frozen=True)
 class Labels:
@@ -42,6 +45,40 @@ def entries(readings: list[Reading], source: str, labels: Labels) -> list[dict[s
     return found
 
 
+def of_both_ranks(stored: dict[str, Any], new: dict[str, Any]) -> dict[str, Any] | None:
+    """An entry to replace the stored one, if another rank of its run says more of that run."""
+    was, now = stored["rows"][0], new["rows"][0]
+    kept = new if was["status"] == "ok" and now["status"] != "ok" else stored
+    names = {name for row in (was, now) for name in row.get("device_name", "").split(" + ")}
+    learned = {
+        "precision": stated_precision(stored) or stated_precision(new) or was.get("precision"),
+        "device_name": " + ".join(sorted(names - {""})) or None,
+        "device_kind": was.get("device_kind") or now.get("device_kind"),
+        "options": was["options"] | now["options"],
+    }
+    if kept is stored and all(was.get(key) == value for key, value in learned.items()):
+        return None
+    columns = kept["rows"][0] | learned
+    del columns["target"]
+    notes = [set(row.get("notes", "").split("; ")) for row in (was, now)]
+    shared = sorted(notes[0] & notes[1] - {"", _NO_DEVICE, _NO_PRECISION})
+    reading = Reading(new["tool"], 0, [], [], new["version"])
+    measurement = Measurement(columns, learned["options"], shared)
+    return new | {
+        "earlier_ids": [*stored["earlier_ids"], stored["id"]],
+        "imported_from": kept["imported_from"],
+        "labels": stored["labels"],
+        "printed": kept["printed"] | {"part": new["printed"]["part"]},
+        "rows": [_row(reading, measurement, Labels(**stored["labels"]), stored["id"])],
+    }
+
+
+def stated_precision(entry: dict[str, Any]) -> str | None:
+    """None if it is only the user's word."""
+    precision: str | None = entry["rows"][0].get("precision")
+    return None if precision == entry["labels"]["precision"] else precision
+
+
 def _row(
     reading: Reading, measurement: Measurement, labels: Labels, file_id: str
 ) -> dict[str, Any]:
@@ -51,11 +88,13 @@ def _row(
     environment.append(reading.version)
     if "driver" in row:  # only then, so that the ids of earlier imports hold
         environment.append({"driver": row["driver"].lower()})
+    if measurement.environment:
+        environment.append(sorted(measurement.environment.items()))
     if not device and "target" not in row:
         environment.append(file_id)
-        notes.append("the device is not named, so this is pooled with no other file")
+        notes.append(_NO_DEVICE)
     if "precision" not in row:
-        notes.append("the precision is not known")
+        notes.append(_NO_PRECISION)
     row.setdefault("target", _target(device, row.get("device_kind")))
     options = _known(measurement.options | {"tool": reading.tool})
     row["options"] = {key: value is True or safe_name(str(value)) for key, value in options.items()}

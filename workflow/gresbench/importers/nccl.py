@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from gresbench.core.case import CEILING, SYNTHETIC, UNKNOWN, short_hash
 from gresbench.core.metric import Metric
-from gresbench.importers import crashes, nccl_collectives, nccl_log
+from gresbench.importers import crashes, nccl_collectives, nccl_commands, nccl_log
+from gresbench.importers.findings import LeftOut
 from gresbench.importers.nccl_collectives import COLLECTIVES, Signs
 from gresbench.importers.nccl_log import Columns, Row, Test
 from gresbench.importers.reading import Measurement, Reading
@@ -15,6 +16,7 @@ from gresbench.suites.hardware import catalog as hardware
 TOOL = "nccl-tests"
 UNIT = "GB/s"
 _PLACEMENTS = ("out_of_place", "in_place")
+_BELOW_MINIMUM = "the test failed its own limit for the mean bandwidth, NCCL_TESTS_MIN_BW"
 _COARSE = 1.0  # GB/s. Below it, the two printed decimals are off by more than 0.5%
 
 
@@ -43,12 +45,15 @@ class _Setup(NamedTuple):
 
     columns: dict[str, Any]
     options: dict[str, Any]
+    environment: dict[str, str]
     notes: list[str]
     factor: float | None  # bytes on the bus for each byte of the message
 
 
-def parse(lines: list[str]) -> list[Reading]:
-    return [_reading(test) for test in nccl_log.tests(lines)]
+def parse(lines: list[str], left_out: list[LeftOut]) -> list[Reading]:
+    tests = nccl_log.tests(lines, left_out)
+    nccl_commands.settle(tests, lines)
+    return [_reading(test) for test in tests]
 
 
 def _reading(test: Test) -> Reading:
@@ -61,7 +66,7 @@ def _reading(test: Test) -> Reading:
     remarks: list[str] = []
     setup = _setup(test, whole, short_hash(evidence[0]), remarks)
     measurements = _measurements(test, setup, results, remarks)
-    remarks = [f"line {test.line}: {remark}" for remark in remarks]
+    remarks = [f"line {test.line}: {remark}" for remark in remarks] + test.remarks
     return Reading(
         TOOL,
         test.line,
@@ -170,10 +175,16 @@ def _setup(test: Test, whole: list[_Result], test_id: str, remarks: list[str]) -
     if signs and not any(timing.checked for result in whole for timing in result.timings):
         notes.append("the test did not check its values")
     if test.below_minimum:
-        remarks.append("the test failed its own limit for the mean bandwidth, NCCL_TESTS_MIN_BW")
-        notes.append(remarks[-1])
+        remarks.append(_BELOW_MINIMUM)
+        notes.append(_BELOW_MINIMUM)
     factors = {COLLECTIVES[name].factor(ranks) for name in known} if ranks else set()
-    return _Setup(columns, options, notes, factors.pop() if len(factors) == 1 else None)
+    environment = dict(test.adapters)
+    if test.networks:
+        environment["network"] = " and ".join(sorted(test.networks))
+        notes.append(f"the network is {environment['network']}")
+    notes += [f"{name} is {value}" for name, value in test.adapters.items()]
+    factor = factors.pop() if len(factors) == 1 else None
+    return _Setup(columns, options, environment, notes, factor)
 
 
 def _measurements(
@@ -197,6 +208,8 @@ def _measurements(
         found = [row for result in whole if (row := _ok(test, setup, result))]
         if left_out := len(whole) - len(found):
             remarks.append(f"left out {left_out} of {len(whole)} rows, whose bandwidth is 0")
+        if test.below_minimum:  # its figures are right, but no gate may pass it
+            found.append(_not_ok(setup, whole[-1] if whole else None, "failed", _BELOW_MINIMUM))
     if test.failed_checks is None:
         status, cause = _ending(test)
         remarks.append(f"the test did not finish: {cause}")
@@ -278,7 +291,7 @@ def _measurement(setup: _Setup, result: _Result | None, outcome: dict[str, Any])
             "op": None if row.op == "sum" else row.op,
             "root": result.root if result.root > 0 else None,
         }
-    return Measurement(columns, options, list(setup.notes))
+    return Measurement(columns, options, list(setup.notes), setup.environment)
 
 
 def _size_name(size: int) -> str:

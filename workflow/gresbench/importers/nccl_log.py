@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from gresbench.importers import crashes
+from gresbench.importers.findings import LeftOut
 from gresbench.importers.reading import MOST_ROWS, NotUnderstood
 
 TYPE_BYTES = {
@@ -19,7 +20,7 @@ TYPE_BYTES = {
 }
 _LAUNCHER_TAG = re.compile(r"\[[\w@.-]{1,80},(\d{1,6})\]<std(?:out|err)>:")
 _LABEL = re.compile(r" {0,8}([\w.-]{1,80}): ")  # of srun --label, pdsh and clush
-_PROGRAM = re.compile(r"\b([a-z_]{1,30})_perf(?:_mpi)?\b")
+PROGRAM = re.compile(r"\b([a-z_]{1,30})_perf(?:_mpi)?\b")
 _SETTINGS = re.compile(r"nThread \d+ nGpus \d+ minBytes")
 _SETTING = re.compile(r"\b(agg iters|graph|unalign): (\d{1,9})")
 _RANK = re.compile(
@@ -39,11 +40,15 @@ _NCCL_MESSAGE = re.compile(r":\d+:\d+ \[\d+\] ")  # after the name of its host
 _FOOT = re.compile(r"Out of bounds values\s*: (\d{1,12}) ")
 _VERSION = re.compile(r"\b([NR]CCL) version[ :]+(\d+\.\d+\.\d+)")
 _VERSION_CODE = re.compile(r"\b([nr]ccl)-library=(\d{1,2})(\d\d)(\d\d)\b")
-# People run the same test with several values of these, to compare them.
-_VARIABLE = re.compile(
-    r"\bNCCL_(ALGO|PROTO|(?:P2P|SHM|IB)_DISABLE|(?:NVLS|COLLNET)_ENABLE)"
-    r"(?:=[\"']?| set by environment to )([\w^,]{1,60})"
+_VARIABLE = re.compile(r"\b(NCCL_\w{1,40}) set by environment to (\S{1,200}?)\.?(?:\s|$)")
+_NETWORK = re.compile(r"NCCL INFO Using network (\w{1,40})")
+_MEAN = re.compile(r"Avg bus bandwidth\s*: *(\S*)")
+_LIKE_A_ROW = re.compile(r"(?<![\w.])\d{1,15}\s+\d{1,15}\s+[a-z]\w{0,20}(?:\s+[a-z]{1,10})?")
+_UNKNOWN_ROW = (
+    "a row of nccl-tests whose type or operation is not known; "
+    "type its figure into a table (see docs/importing.md)"
 )
+_STRAY_MEAN = "an 'Avg bus bandwidth' without its test; import the whole log of that test"
 _FAILURE = re.compile(r"Test (?:NCCL|CUDA|HIP) failure.{0,200}|Test timeout.{0,200}")
 
 
@@ -82,13 +87,18 @@ class Test:
     program: str | None = None  # as the test itself says
     command: str | None = None  # the program of a command line that is echoed before it
     settings: dict[str, int | str] = field(default_factory=dict)
+    variables: dict[str, str] = field(default_factory=dict)  # as NCCL itself reports them
+    adapters: dict[str, str] = field(default_factory=dict)  # the variables that choose them
+    networks: set[str] = field(default_factory=set)
     ranks: list[Rank] = field(default_factory=list)
     library: str | None = None
     version: str | None = None
     columns: Columns | None = None
     rows: list[Row] = field(default_factory=list)
     failed_checks: int | None = None  # from the foot; None if the log stops before it
+    mean: str | None = None  # of the bus bandwidth, as printed
     below_minimum: bool = False
+    remarks: list[str] = field(default_factory=list)
     failure: str | None = None
     errors: list[crashes.Error] = field(default_factory=list)
     stage: int = 0  # of the opening lines, which come in a fixed order
@@ -96,12 +106,13 @@ class Test:
     hosts: set[str] = field(default_factory=set)
 
 
-def tests(lines: list[str]) -> list[Test]:
+def tests(lines: list[str], left_out: list[LeftOut]) -> list[Test]:
     if not any("busbw" in line or "minBytes" in line for line in lines):
         return []
     found: list[Test] = []
     by_label: dict[str, Test] = {}  # tasks that run apart print their tests at the same time
     command, rows = "", 0
+    means: list[tuple[int, str]] = []
     for number, raw in enumerate(lines, start=1):
         if not raw:
             continue
@@ -116,7 +127,13 @@ def tests(lines: list[str]) -> list[Test]:
             found.append(test)
             command = ""
         is_error = crashes.is_error(line)
-        if not (stage or is_error) and _is_command(line):
+        if "Avg bus" in line and (mean := _MEAN.search(line)):
+            if test and test.failed_checks is not None and test.mean is None:
+                test.mean, test.below_minimum = mean[1], "FAILED" in line
+            means.append((number, mean[1]))
+        elif test and test.columns and _is_unknown_row(line, test.columns):
+            left_out.append(LeftOut(number, _UNKNOWN_ROW))
+        elif not (stage or is_error) and _is_command(line):
             command = line
         elif test:
             test.stage = stage or test.stage
@@ -131,6 +148,8 @@ def tests(lines: list[str]) -> list[Test]:
             raise NotUnderstood(
                 f"holds more than the limit of {MOST_ROWS:,} rows; split it between two tests"
             )
+    own = {test.mean for test in found}
+    left_out += [LeftOut(number, _STRAY_MEAN) for number, mean in means if mean not in own]
     return [test for test in found if test.ranks or test.columns or test.stage == 2]
 
 
@@ -144,18 +163,24 @@ def _stage(line: str) -> int:
     return 4 if "busbw" in line and _HEADING.search(line) else 0
 
 
+def _is_unknown_row(line: str, columns: Columns) -> bool:
+    if not (row := _LIKE_A_ROW.search(line)) or len(_cells(line[row.end() :])) < columns.cells:
+        return False
+    known = _ROW.search(line)
+    return not (known and _cells(line[known.end() :]))
+
+
 def _is_command(line: str) -> bool:
     """The test's last line names its program too, and so may a message of NCCL or of a crash."""
     if "_perf" not in line or "concluded" in line:
         return False
-    return bool(_PROGRAM.search(line)) and not (_NCCL_MESSAGE.search(line) or "(+0x" in line)
+    return bool(PROGRAM.search(line)) and not (_NCCL_MESSAGE.search(line) or "(+0x" in line)
 
 
 def _started(number: int, command: str) -> Test:
     test = Test(number)
-    if len(programs := set(_PROGRAM.findall(command))) == 1:
+    if len(programs := set(PROGRAM.findall(command))) == 1:
         test.command = programs.pop()
-    test.settings |= {name.lower(): value.lower() for name, value in _VARIABLE.findall(command)}
     return test
 
 
@@ -167,8 +192,6 @@ def _read(test: Test, line: str, number: int) -> bool:
         if test.failed_checks is not None:
             raise _mixed(number)
         test.failed_checks = int(foot[1])
-    elif "Avg bus bandwidth" in line:
-        test.below_minimum = "FAILED" in line
     elif test.failed_checks is None:
         _read_opening(test, line)
     return bool(test.columns) and _read_row(test, _before_message(line, test.hosts), number)
@@ -183,12 +206,14 @@ def _read_opening(test: Test, line: str) -> None:
         name = _before_message(rank[5], test.hosts | {rank[4]} if ":" in rank[5] else set())
         test.ranks.append(Rank(int(rank[1]), rank[2], rank[3], rank[4], name.strip()))
         test.hosts.add(rank[4].partition(".")[0])
-    elif "Collective test starting" in line and (program := _PROGRAM.search(line)):
+    elif "Collective test starting" in line and (program := PROGRAM.search(line)):
         test.program = program[1]
     elif "Blocking Enabled" in line:
         test.settings["blocking"] = 1
     elif " set by environment" in line and (variable := _VARIABLE.search(line)):
-        test.settings[variable[1].lower()] = variable[2].lower()
+        test.variables[variable[1]] = variable[2]
+    elif "Using network" in line and (network := _NETWORK.search(line)):
+        test.networks.add(network[1])
     elif _SETTINGS.search(line):
         for name, value in _SETTING.findall(line):
             if int(value) != (name == "agg iters"):  # the default

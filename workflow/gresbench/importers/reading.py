@@ -28,6 +28,7 @@ class Measurement:
     columns: dict[str, Any]  # of measurements.csv
     options: dict[str, Any] = field(default_factory=dict)  # what else sets its case apart
     notes: list[str] = field(default_factory=list)
+    environment: dict[str, str] = field(default_factory=dict)  # what else keeps it from pooling
     timing: dict[str, Any] | None = None  # of an AI-Benchmark test that can enter a score
     spellings: list[Spelling] = field(default_factory=list)  # of every name made by `safe_name`
 

@@ -2,6 +2,8 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,12 +19,21 @@ LABELS = ("precision", "target", "host")
 _READER, _THIS_READER = "reader", 2
 _NEAREST = 20  # runs with a like header and total, that a rank's file is tried against
 _SAME_TO_ROUNDING = 0.00005
+_BANDS_IN_DOUBT = math.ceil(tfcnn_ranks.IN_ONE_LAUNCH / (2 * tfcnn_ranks.AT_ONE_TIME))
 
 
 class Source(NamedTuple):
     path: str
     entries: list[Entry]
     findings: Findings
+
+
+@dataclass
+class _Ranks:
+    """Those of a run that have been seen, and the entry that counts for it."""
+
+    part: Part
+    entry: Entry
 
 
 def stored_entries(run: Path) -> list[Entry]:
@@ -37,8 +48,8 @@ class Store:
         self._by_id: dict[str, Entry] = {}
         self._by_source: dict[str, list[Entry]] = defaultdict(list)
         self._by_total: dict[float, list[Entry]] = defaultdict(list)
-        self._parts: dict[tuple[str, int], list[tuple[Part, Entry]]] = defaultdict(list)
-        self._placed: set[str] = set()  # the ids of the runs whose ranks `_parts` has counted
+        self._parts: dict[tuple[str, int], list[_Ranks]] = defaultdict(list)
+        self._placed: dict[str, _Ranks] = {}  # by the id of each output that they count
         for entry in stored_entries(run):
             self._by_source[entry["source"]].append(entry)
             self._index(entry)
@@ -47,27 +58,35 @@ class Store:
         misread = self._misread(source)
         new: dict[str, Entry] = {}
         old: list[tuple[Entry, Entry]] = []
+        joined: list[Entry] = []
         messages: list[str] = []
         for entry in source.entries:
             known = self._by_id.get(entry["id"]) or misread.get(entry["id"])
             if known := known or self._in_other_form(entry):
                 old.append((entry, known))
                 self._check_not_a_rank(entry, known)
-            elif run := self._run_of_rank(entry, source.path):
+            elif ranks := self._run_of_rank(entry, source.path):
+                run = ranks.entry
                 messages.append(
                     f"it is another rank of the run in {run['imported_from']}, so it adds no "
                     "repeat (if it is a run of its own, put each file's mpirun command at its top)"
                 )
+                if both := naming.of_both_ranks(run, entry):
+                    messages.append("that run now has this rank's status, GPU and settings too")
+                    joined.append(both | {_READER: _THIS_READER})
+                    ranks.entry = both | {"source": source.path}
             else:
+                messages += self._doubts(entry, source.path)
                 new[entry["id"]] = entry | {_READER: _THIS_READER}
         if any(key in self._by_id for entry in new.values() for key in entry["earlier_ids"]):
             messages.append("it replaces a shorter copy that was imported before")
         messages = [*dict.fromkeys(messages), *_describe_known(old), *self._rows_gone(source)]
         if new:
             messages.insert(0, _describe_new(list(new.values())))
-            path = imports.write(self._run, self._number, source.path, list(new.values()))
+        if written := [*new.values(), *joined]:
+            path = imports.write(self._run, self._number, source.path, written)
             self._number += 1
-            for entry in new.values():
+            for entry in written:
                 self._index(entry | {"file": path, "source": source.path})
         return messages
 
@@ -78,33 +97,51 @@ class Store:
         self._place(entry, entry)
 
     def _place(self, read: Entry, stored: Entry) -> None:
-        if (part := _part(read)) and part.seen < part.ranks and read["id"] not in self._placed:
-            self._parts[part.header, _band(part)].append((part, stored))
-            self._placed.add(read["id"])
+        if not (part := _part(read)) or part.seen >= part.ranks:
+            return
+        if ranks := self._placed.get(read["id"]):
+            ranks.entry = stored
+        elif read["earlier_ids"] and (ranks := self._placed.get(read["earlier_ids"][-1])):
+            ranks.part.seen, ranks.entry = ranks.part.seen + part.seen, stored
+        else:
+            self._parts[part.header, _band(part)].append(ranks := _Ranks(part, stored))
+        self._placed[read["id"]] = ranks
 
-    def _run_of_rank(self, entry: Entry, source: str) -> Entry | None:
+    def _near(self, part: Part, entry: Entry, source: str, bands: int) -> Iterator[_Ranks]:
+        for band in range(_band(part) - bands, _band(part) + bands + 1):
+            for ranks in reversed(self._parts.get((part.header, band), [])[-_NEAREST:]):
+                is_elsewhere = ranks.entry["source"] != source
+                if is_elsewhere and _may_be_ranks(part, entry, ranks.part, ranks.entry):
+                    yield ranks
+
+    def _run_of_rank(self, entry: Entry, source: str) -> _Ranks | None:
         """The run in another file of which this is one more rank."""
         if not (part := _part(entry)) or entry["id"] in self._placed:
             return None
-        for band in range(_band(part) - 1, _band(part) + 2):
-            for other, run in reversed(self._parts.get((part.header, band), [])[-_NEAREST:]):
-                if run["source"] == source or not _may_be_ranks(part, entry, other, run):
-                    continue
-                if tfcnn_ranks.are_one_run(other, part):
-                    other.seen += part.seen
-                    self._by_id[entry["id"]] = run
-                    self._placed.add(entry["id"])
-                    return run
+        for ranks in self._near(part, entry, source, bands=1):
+            if tfcnn_ranks.are_one_run(ranks.part, part):
+                ranks.part.seen += part.seen
+                self._by_id[entry["id"]] = ranks.entry
+                self._placed[entry["id"]] = ranks
+                return ranks
         return None
+
+    def _doubts(self, entry: Entry, source: str) -> list[str]:
+        if part := _part(entry):
+            for ranks in self._near(part, entry, source, _BANDS_IN_DOUBT):
+                if tfcnn_ranks.may_be_one_run(ranks.part, part):
+                    run = f"the run in {ranks.entry['imported_from']}"
+                    return [tfcnn_ranks.IN_DOUBT.format(run)]
+        return []
 
     def _check_not_a_rank(self, entry: Entry, known: Entry) -> None:
         """Earlier releases stored each rank's file as a repeat."""
         if _READER in known:
             return
-        if run := self._run_of_rank(entry, known["source"]):
+        if ranks := self._run_of_rank(entry, known["source"]):
             raise NotUnderstood(
                 f"an earlier release counted it as a repeat, but it is a rank of the run in "
-                f"{run['imported_from']}; remove {known['file']} and import again"
+                f"{ranks.entry['imported_from']}; remove {known['file']} and import again"
             )
         self._place(entry, known)
 
@@ -173,13 +210,16 @@ def _band(part: Part) -> int:
 
 
 def _may_be_ranks(part: Part, entry: Entry, other: Part, run: Entry) -> bool:
-    """Not if two launchers printed them, or the user's labels or the GPUs' names differ."""
+    """Not if two launchers printed them, or the user's labels or their commands differ."""
     one, two = entry["rows"][0], run["rows"][0]
-    if (part.has_launcher and other.has_launcher) or one["status"] != two["status"]:
+    if part.has_launcher and other.has_launcher:
         return False
-    for key in ("precision", "device_name"):
-        if len({one.get(key), two.get(key)} - {None}) > 1:
-            return False
+    labelled = {each["labels"]["precision"] for each in (entry, run)}
+    stated = set(map(naming.stated_precision, (entry, run)))
+    if len(labelled - {None}) > 1 or len(stated - {None}) > 1:
+        return False
+    if None not in stated and one["options"] != two["options"]:
+        return False
     if one.get("host") != two.get("host"):  # the nodes of one job, or like jobs on like nodes
         return math.isclose(part.total or 0, other.total or 0, rel_tol=_SAME_TO_ROUNDING)
     return bool(entry["labels"]["target"] == run["labels"]["target"])

@@ -63,14 +63,13 @@ def parse(streams: list[Stream], findings: Findings) -> None:
 def _runs(streams: list[Stream]) -> list[list[Run]]:
     """For each stream, with their commands."""
     echoed = {stream.label: tfcnn_commands.find(stream) for stream in streams}
-    commands = {label: found[0] for label, found in echoed.items()}
-    lines = {label: [command.line for command in commands[label]] for label in commands}
+    lines = {label: [call.line for call in found.calls] for label, found in echoed.items()}
     by_stream = [
         tfcnn_runs.split(stream, [lines[label] for label in {"", stream.label} & lines.keys()])
         for stream in streams
     ]
     runs = sorted((run for found in by_stream for run in found), key=lambda run: run.line)
-    tfcnn_launches.attach(runs, commands, {label: found[1] for label, found in echoed.items()})
+    tfcnn_launches.attach(runs, echoed)
     followers = Counter(run.commands[0].line for run in runs if run.commands)
     for run in runs:
         if run.commands and not (run.header or run.steps) and followers[run.commands[0].line] > 1:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from gresbench.core.case import short_hash
+from gresbench.importers import nccl_variables
 
 
 def _defaults(text: str) -> dict[str, str]:
@@ -57,15 +58,14 @@ _OTHERS = _defaults(
     logtostderr=false alsologtostderr=false stderrthreshold"""
 )
 FLAGS = _OPTIONS | _INPUT_OPTIONS | _OTHERS
-VARIABLES = _defaults(
+VARIABLES = nccl_variables.DEFAULTS | _defaults(
     """TF_ENABLE_AUTO_MIXED_PRECISION=0 TF_ENABLE_AUTO_MIXED_PRECISION_GRAPH_REWRITE=0
     TF_XLA_FLAGS XLA_FLAGS NVIDIA_TF32_OVERRIDE TF_ENABLE_CUBLAS_TENSOR_OP_MATH_FP32=0
     TF_ENABLE_CUDNN_TENSOR_OP_MATH_FP32=0 TF_DISABLE_CUDNN_TENSOR_OP_MATH=0
     TF_DISABLE_CUBLAS_TENSOR_OP_MATH=0 TF_CUDNN_USE_AUTOTUNE=1 TF_CUDNN_DETERMINISTIC=0
     TF_DETERMINISTIC_OPS=0 TF_ENABLE_ONEDNN_OPTS TF_ROCM_FUSION_ENABLE=0 TF_GPU_ALLOCATOR
     CUDA_LAUNCH_BLOCKING=0 OMP_NUM_THREADS HOROVOD_FUSION_THRESHOLD HOROVOD_CYCLE_TIME
-    HOROVOD_HIERARCHICAL_ALLREDUCE=0 NCCL_P2P_DISABLE=0 NCCL_IB_DISABLE=0 NCCL_SHM_DISABLE=0
-    NCCL_P2P_LEVEL NCCL_NET_GDR_LEVEL NCCL_ALGO NCCL_PROTO"""
+    HOROVOD_HIERARCHICAL_ALLREDUCE=0"""
 )
 AUTO_MIXED = "auto_mixed_precision"
 NO_TF32 = "nvidia_tf32_override"
@@ -127,7 +127,13 @@ def hidden(flags: Flags) -> list[str]:
     return sorted(name for name in flags.unexpanded if name == "use_fp16" or name not in _OTHERS)
 
 
-def settings(flags: Flags | None, variables: Mapping[str, str], is_synthetic: bool) -> Settings:
+def is_of_precision(variable: str) -> bool:
+    return "AUTO_MIXED" in variable
+
+
+def settings(
+    flags: Flags | None, variables: Mapping[str, str | None], is_synthetic: bool
+) -> Settings:
     values = flags.values if flags else {}
     given = {
         name: value.lower()
@@ -135,13 +141,19 @@ def settings(flags: Flags | None, variables: Mapping[str, str], is_synthetic: bo
         if name not in _OTHERS and not (is_synthetic and name in _INPUT_OPTIONS)
         if value.lower() not in (FLAGS.get(name, "false"), "none")
     }
-    for name, value in variables.items():
-        value = {"true": "1", "false": "0"}.get(value.lower(), value.lower())
-        if name in VARIABLES and value != VARIABLES[name]:
-            is_mixed = "AUTO_MIXED" in name and value == "1"
-            given[AUTO_MIXED if is_mixed else name.lower()] = "true" if is_mixed else value
+    is_open = False
+    for name, text in variables.items():
+        if not text or name not in VARIABLES:
+            continue
+        value = {"true": "1", "false": "0"}.get(text.lower(), text.lower())
+        if is_of_precision(name):
+            given |= {AUTO_MIXED: "true"} if value == "1" else {}
+            is_open |= value not in ("0", "1")
+        elif value != VARIABLES[name]:
+            given[name.lower()] = value.replace("^", "not-")
     options = {name: plain for name, value in given.items() if (plain := _plain(value))}
-    return Settings(_precision(flags, given), options)
+    precision = _precision(flags, given)
+    return Settings(None if is_open and precision != "fp16" else precision, options)
 
 
 def _plain(value: str) -> str | bool:

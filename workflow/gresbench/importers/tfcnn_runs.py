@@ -9,9 +9,10 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from gresbench.core.case import SYNTHETIC
-from gresbench.importers import crashes, limits
+from gresbench.importers import crashes, limits, tfcnn_flags
+from gresbench.importers.echoes import Call
+from gresbench.importers.shell_lines import Values
 from gresbench.importers.streams import Stream
-from gresbench.importers.tfcnn_commands import Command
 from gresbench.importers.tfcnn_flags import Settings
 
 _HEADER = {
@@ -85,8 +86,8 @@ class Run:
     errors: list[crashes.Error] = field(default_factory=list)
     begun: bool = False
     in_traceback: bool = False  # a traceback names the benchmark's script
-    commands: list[Command] = field(default_factory=list)  # those echoed last before it
-    variables: dict[str, str] = field(default_factory=dict)  # those exported before it
+    commands: list[Call] = field(default_factory=list)  # those echoed last before it
+    variables: Values = field(default_factory=dict)  # those exported before it
     settings: Settings = field(default_factory=Settings)
     is_from_command: bool = False  # its header was cut, and the command stands in
     remarks: list[str] = field(default_factory=list)
@@ -306,7 +307,7 @@ def _is_its_commands(run: Run) -> bool:
     if not run.commands:
         return False
     command = run.commands[-1]
-    is_global = command.flags.values.get("variable_update") == "horovod"
+    is_global = tfcnn_flags.parse(command.arguments).values.get("variable_update") == "horovod"
     return is_global or (len(run.printed_totals) == 1 and not command.has_launcher)
 
 

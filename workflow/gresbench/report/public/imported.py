@@ -52,6 +52,7 @@ _NOTE = re.compile(
                 f"the largest {_FIGURE} times the smallest"
             ),
             r"[NR]CCL \d\.\d{1,2}\.\d{1,2}",
+            "the network is (IB|Socket|IB and Socket)",
             "the test did not (check its values|finish)",
             "the test failed its own limit for the mean bandwidth, NCCL_TESTS_MIN_BW",
             f"the log gives {_FIGURE} GB/s at this size(, with {_FIGURE} wrong)?",
@@ -115,12 +116,16 @@ _OPTIONS_OF_TOOL: Mapping[str, Rules] = {
     "nccl-tests": {
         "size": shaped(r"\d{1,12}[KMG]?"),
         "type": shaped(r"u?int(8|32|64)?|char|half|bfloat16|double|fp?8_?e[45]m[23]"),
+        **dict.fromkeys(("p2p_level", "net_gdr_level"), shaped(r"loc|nvl|pix|pxb|phb|sys|\d")),
+        "net": choice("ib", "socket"),
         "op": choice("prod", "max", "min", "avg", "mulsum"),
-        **dict.fromkeys(("algo", "proto"), shaped(rf"{_NCCL_NAME}(-{_NCCL_NAME})*")),
+        **dict.fromkeys(("algo", "proto"), shaped(rf"(not-)?{_NCCL_NAME}(-{_NCCL_NAME})*")),
         **dict.fromkeys(
             (
                 *("root", "groups", "agg_iters", "graph", "unalign", "blocking", "nvls_enable"),
-                *("p2p_disable", "shm_disable", "ib_disable", "collnet_enable"),
+                *("p2p_disable", "shm_disable", "ib_disable", "collnet_enable", "pxn_disable"),
+                *("local_register", "average", "cta_policy", "device_implementation"),
+                *("device_cta_count", "min_nchannels", "max_nchannels", "buffsize", "cross_nic"),
             ),
             allowing(is_number),
         ),
