@@ -170,6 +170,7 @@ WIDE = "Mode,GPUs,vgg16,alexnet\ntraining,1,9,20\n"
         (with_column("case_id,environment_id,attempts", "a,b,1", "c,b,1"), "report RUN OTHER_RUN"),
         (CSV + "a,1\n" * MOST_ROWS * 2, "limit of 50,000 rows"),
         (HEADER.strip() + ",x" * 200 + "\n" + ROWS, "limit of 200 columns"),
+        (drawn(CSV) + f"| {'*a' * 1000} |\n" * 201, "limit of 200,000 marks"),
         (with_column("Notes", "x" * 4000, ""), "limit of 4,000 characters"),
     ],
     ids=lambda value: value[-30:],

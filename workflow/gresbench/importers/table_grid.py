@@ -15,6 +15,7 @@ from gresbench.importers.text import LONGEST_LINE
 
 MOST_COLUMNS = 200
 MOST_TABLES = 1000
+MOST_MARKS = 200_000  # of Markdown, which is slow to parse
 _TITLE_ROWS = 50  # at most, above a table that is not drawn with bars
 _SEPARATORS = ",;\t|"
 NUMBER = re.compile(r"\d[\d.,' ]*")
@@ -95,6 +96,15 @@ def _delimited_start(lines: list[str]) -> tuple[int, str] | None:
 def _check_size(rows: Iterator[str]) -> None:
     if next(itertools.islice(rows, MOST_ROWS + MOST_TABLES, None), None):
         raise too_many_rows()
+
+
+def _check_marks(lines: list[str]) -> None:
+    counts = map(table_markup.count_marks, filter(table_markup.BAR.search, lines))
+    if any(count > MOST_MARKS for count in itertools.accumulate(counts)):
+        raise NotUnderstood(
+            f"holds more than the limit of {MOST_MARKS:,} marks for bold, code and links in its "
+            "tables; remove them, or split it"
+        )
 
 
 def too_many_rows() -> NotUnderstood:
@@ -201,6 +211,7 @@ def _drawn(lines: list[str], others: list[Grid]) -> list[Grid]:
                     for text in filter(table_markup.BAR.search, lines)
                     if not table_markup.is_rule(text)
                 )
+                _check_marks(lines)
                 for at, text in enumerate(lines[: min(number - 1, _TITLE_ROWS)], start=1):
                     _refuse_delimited(text, at)
             _check_length(lines[number - 1], number)

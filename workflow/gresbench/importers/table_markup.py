@@ -10,7 +10,7 @@ _BARS = str.maketrans("\u2502\u2503\u2551", "|||")
 _RULE = re.compile(r"[-=+:|\s\u2500-\u257f]+")
 _STROKE = re.compile(r"[-=\u2500\u2501\u2550]")
 _UNESCAPED_BAR = re.compile(r"(?<!\\)\|")
-_MARKUP = re.compile(r"[*_`<&\\]|\]\(")
+_MARKUP = re.compile(r"[*`<&\\]|\]\(|_(?:(?![^\W_])|(?<![^\W_]_))")
 # The parser is slow on more, and no name or figure has so many.
 _MOST_BRACKETS = 3
 _MOST_MARKS = 40
@@ -35,9 +35,13 @@ def cells(line: str) -> list[str]:
     return [plain(part.replace("\\|", "|")) for part in parts]
 
 
+def count_marks(text: str) -> int:
+    return len(_MARKUP.findall(text))
+
+
 def plain(text: str) -> str:
     """Without bold, code and link marks. Text that is struck out keeps its marks."""
-    if text.count("[") <= _MOST_BRACKETS and 0 < len(_MARKUP.findall(text)) <= _MOST_MARKS:
+    if text.count("[") <= _MOST_BRACKETS and 0 < count_marks(text) <= _MOST_MARKS:
         text = _rendered(text.strip())
     return " ".join(text.split())
 
