@@ -29,7 +29,9 @@ def throughput(tables: Tables) -> Figure:
     cases = rows["case_id"]
     shown = cases.iloc[: _MOST_BARS + 1].unique()[: None if len(cases) <= _MOST_BARS else -1]
     rows = rows[rows["case_id"].isin(shown)]
-    panels = [panel for _, panel in rows.groupby(["suite", "model", "mode", "unit"], sort=False)]
+    rows = rows.assign(work=[tables.labels[series].work for series in rows["series"]])
+    alike = ["suite", "model", "mode", "work", "unit"]  # two models of a user's may share a name
+    panels = [panel for _, panel in rows.groupby(alike, sort=False)]
     heights = [_PANEL_MARGIN + _BAR * _bar_positions(panel)[-1] + _BAR for panel in panels]
     if elsewhere.any():
         nothing = "This run's cases are in the other figures."
@@ -103,7 +105,7 @@ def _draw_bars(axes: Axes, tables: Tables, rows: pd.DataFrame) -> None:
     axes.grid(axis="x")
     axes.xaxis.set_major_formatter("{x:,g}")
     first = rows.iloc[0]
-    title, unit = tables.labels[first["series"]].work, f"{first['unit']}, total over devices"
+    title, unit = first["work"], f"{first['unit']}, total over devices"
     if tables.cases[first["series"]].is_ceiling:
         title, unit = f"Ceiling: {title}", first["unit"]
     axes.set_xlabel(unit)

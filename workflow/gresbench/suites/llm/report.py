@@ -27,13 +27,13 @@ _FIXED_BATCH = "This is a fixed batch, not a server: no request waits or joins l
 _MFU = (
     "MFU counts 6N + 12LdS operations for a token (N parameters, L layers, width d, S tokens), as "
     "PaLM and torchtitan do: attention is not halved for the causal mask, and recomputation is not "
-    "counted. It is over the card's rated dense peak, so a CPU, a MIG slice or an unknown card has "
-    "none."
+    "counted. It is over the card's rated dense peak in the case's precision, so a CPU, a MIG "
+    "slice or an unknown card has none."
 )
 _OF_THE_CEILING = " The share of the ceiling does halve attention, since devices skip that half."
 _BANDWIDTH = (
-    "The share of memory bandwidth is over the card's rated peak, so a CPU, a MIG slice or an "
-    "unknown card has none."
+    "Memory bandwidth counts the weights and the KV cache that a decode step reads. It is over the "
+    "card's rated peak, so a CPU, a MIG slice or an unknown card has none."
 )
 _MEMORY = (
     "Memory is the most that PyTorch reserved on one GPU, or the resident size of a CPU device's "
