@@ -94,7 +94,7 @@ def _by_name(target: Target, survey: Survey) -> Capacity | None:
         sizes = cards.sizes_in_gb(target.partition or "")
     if not sizes:
         return None
-    return Capacity(int(_USABLE * min(sizes) * GIB), max(sizes) * GIB, "by its name")
+    return Capacity(int(_USABLE * min(sizes) * GIB), max(sizes) * GIB, "by the GPU's name")
 
 
 def _sizes_on(node: Node, target: Target) -> list[int]:

@@ -58,8 +58,8 @@ def show(options: list[str]) -> int:
     for job in pending:
         by_target[job.target].append(job)
     hours = {name: _hours(plan, name, jobs, expected, nodes) for name, jobs in by_target.items()}
-    for section in memory_preview.sections(plan, survey):
-        console.print(section, soft_wrap=isinstance(section, str))
+    for line in memory_preview.lines(plan, survey):
+        console.print(line)
     console.print("", _costs(plan, hours), "", *_sources(hours), sep="\n")
     environments = (f"Environment: {messages.describe(chosen)}" for chosen in needed)
     console.print(*environments, *_disk(plan), *_sbatch_lines(plan, pending), "", sep="\n")

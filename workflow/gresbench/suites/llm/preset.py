@@ -3,11 +3,12 @@
 For each size, a target gets its own cheapest layout, and the one that fits the most targets.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
-from gresbench.core.capacity import GIB, Capacity, MemoryNeed
+from gresbench.core.capacity import GIB, Capacity
 from gresbench.suites.llm import catalog, memory
 from gresbench.suites.llm.plan import case_of
 from gresbench.suites.planning import Hardware
@@ -18,6 +19,7 @@ _MODELS = [name for name in catalog.MODELS if name != catalog.TINY]
 _WORKLOADS = (("training", 1), ("inference", 1), ("inference", 32))  # with their batch sizes
 _CHECKPOINTING = ("none", "selective", "full")
 _UNKNOWN = Capacity(15 * GIB, 80 * GIB, "as a guess")
+_FAR_APART, _WITH_ROOM = 1.5, 0.93
 
 
 @dataclass(frozen=True, order=True)
@@ -33,8 +35,8 @@ class _Layout:
         entry = workload | {"devices": self.devices, "tensor_parallel": self.tensor_parallel}
         return entry | {"activation_checkpointing": _CHECKPOINTING[self.checkpointing]}
 
-    def need(self, workload: Entry) -> MemoryNeed:
-        return memory.need(case_of(self.applied_to(workload), self.devices, self.nodes))
+    def need(self, workload: Entry) -> int:
+        return memory.bytes_per_device(case_of(self.applied_to(workload), self.devices, self.nodes))
 
 
 def benchmarks(hardware: list[Hardware]) -> list[Entry]:
@@ -59,53 +61,62 @@ def _on_gpus(gpus: list[Hardware]) -> Iterator[Entry]:
         left = gpus
         for model in _MODELS:
             workload = shared | {"model": model, "mode": mode, "batch_size": batch}
-            fitting = {each.target.name: _fitting(workload, each) for each in left}
-            chosen = _chosen({name: layouts for name, layouts in fitting.items() if layouts})
-            for each in left:
-                # This one is tried, or is listed as too large: the limit is shown, not assumed.
-                if batch == 1 and not fitting[each.target.name]:
-                    leanest = min(_layouts(workload, each), key=lambda x: x.need(workload).expected)
-                    chosen.setdefault(leanest, []).append(each.target.name)
-            for layout, names in sorted(chosen.items()):
+            offers = [_Offer.of(each, workload) for each in left]
+            for layout, names in _chosen(offers, find_the_limit=batch == 1).items():
                 yield layout.applied_to(workload) | {"only_targets": names}
-            left = [each for each in left if _may_fit(workload, each)]
+            left = [each for each, offer in zip(left, offers, strict=True) if offer.may_fit]
 
 
-def _layouts(workload: Entry, hardware: Hardware) -> list[_Layout]:
-    shape, is_training = catalog.MODELS[workload["model"]], workload["mode"] == "training"
-    return sorted(
-        _Layout(nodes, checkpointing, split, devices)
-        for devices, nodes in hardware.target.sizes
-        for checkpointing in range(len(_CHECKPOINTING) if is_training else 1)
-        for split in range(1, shape.kv_heads + 1)
-        if shape.splits_by(split) and devices // nodes % split == 0
-    )
+@dataclass(frozen=True)
+class _Offer:
+    """The ways in which one target can run one workload."""
+
+    target: str
+    capacity: Capacity
+    needs: dict[_Layout, int]  # from the cheapest layout
+
+    @classmethod
+    def of(cls, hardware: Hardware, workload: Entry) -> Self:
+        shape, is_training = catalog.MODELS[workload["model"]], workload["mode"] == "training"
+        layouts = sorted(
+            _Layout(nodes, checkpointing, split, devices)
+            for devices, nodes in hardware.target.sizes
+            for checkpointing in range(len(_CHECKPOINTING) if is_training else 1)
+            for split in range(1, shape.kv_heads + 1)
+            if shape.splits_by(split) and devices // nodes % split == 0
+        )
+        needs = {layout: layout.need(workload) for layout in layouts}
+        return cls(hardware.target.name, hardware.capacity or _UNKNOWN, needs)
+
+    def within(self, room: float) -> list[_Layout]:
+        return [layout for layout, need in self.needs.items() if need <= room]
+
+    @property
+    def fitting(self) -> list[_Layout]:
+        return self.within(self.capacity.at_least)
+
+    @property
+    def may_fit(self) -> bool:
+        return bool(self.within(self.capacity.at_most))
+
+    def own_choices(self, *, find_the_limit: bool) -> list[_Layout]:
+        """If nothing fits, the leanest is tried or is listed as too large, to show the limit."""
+        choices = self.fitting[:1]
+        if not choices and find_the_limit:
+            choices.append(min(self.needs, key=self.needs.__getitem__))
+        if self.capacity.at_most > _FAR_APART * self.capacity.at_least:  # as for 40 or 80 GB
+            choices += self.within(_WITH_ROOM * self.capacity.at_most)[:1]
+        return choices
 
 
-def _within(room: int, workload: Entry, hardware: Hardware) -> list[_Layout]:
-    return [each for each in _layouts(workload, hardware) if each.need(workload).expected <= room]
-
-
-def _may_fit(workload: Entry, hardware: Hardware) -> list[_Layout]:
-    return _within((hardware.capacity or _UNKNOWN).at_most, workload, hardware)
-
-
-def _fitting(workload: Entry, hardware: Hardware) -> list[_Layout]:
-    """Those that fit the smallest device that it may have; failing that, the largest."""
-    room = (hardware.capacity or _UNKNOWN).at_least
-    return _within(room, workload, hardware) or _may_fit(workload, hardware)
-
-
-def _chosen(fitting: dict[str, list[_Layout]]) -> dict[_Layout, list[str]]:
+def _chosen(offers: list[_Offer], *, find_the_limit: bool) -> dict[_Layout, list[str]]:
     """The targets that run each layout."""
-    chosen: dict[_Layout, list[str]] = {}
-    for name, layouts in fitting.items():
-        chosen.setdefault(layouts[0], []).append(name)
-    takers = {
-        layout: [name for name in fitting if layout in fitting[name]]
-        for layout in sorted({layout for layouts in fitting.values() for layout in layouts})
+    chosen = {offer.target: offer.own_choices(find_the_limit=find_the_limit) for offer in offers}
+    if takers := Counter(layout for offer in offers for layout in offer.fitting):
+        common = min(takers, key=lambda layout: (-takers[layout], layout))
+        for offer in offers:
+            chosen[offer.target] += [common] * (common in offer.fitting)
+    return {
+        layout: [name for name in chosen if layout in chosen[name]]
+        for layout in sorted({layout for layouts in chosen.values() for layout in layouts})
     }
-    if takers:
-        widest = max(takers, key=lambda layout: len(takers[layout]))
-        chosen[widest] = takers[widest]
-    return chosen

@@ -1,6 +1,7 @@
 """Finds what to change in a case that is too large for a target's devices."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +11,7 @@ from gresbench.core.jobs import Target
 from gresbench.suites.llm import memory
 from gresbench.suites.llm.options import LlmOptions, shape_of
 
+_STATE_BYTES = 16  # for a parameter in training: its weight, its gradient and two moments
 _SHORTER = {"sequence_length": 2048, "prompt_tokens": 1024, "output_tokens": 128}
 
 Change = dict[str, Any]  # by config key
@@ -27,7 +29,12 @@ def way_to_fit(case: Case, target: Target, capacity: Capacity) -> str:
                     keys = (f"`{key}: {value}`" for key, value in change.items())
                     return f"it should fit with {' and '.join(keys)}"
     if case.training:
-        return "choose a smaller model, or give the target more `devices_per_node` or `nodes`"
+        state = _STATE_BYTES * shape_of(case).parameters
+        fewest = max(math.ceil(state / capacity.for_case(case).at_most), max(target.sizes)[0] + 1)
+        return (
+            f"choose a smaller model, or shard it over {fewest} or more such devices "
+            "(`devices_per_node`, `nodes`)"
+        )
     if max(target.devices_per_node) < shape_of(case).kv_heads:
         return "choose a smaller model, or more `devices_per_node` with `tensor_parallel`"
     return "choose a smaller model"
