@@ -65,10 +65,11 @@ def findings(data: bytes, path: Path | None = None) -> Findings:
         return found
     if not found.left_out:
         _check_is_text(data, content)
-    if rows := table.parse(text.lines(content)):
+    unread: list[LeftOut] = []
+    if rows := table.parse(text.lines(content), unread):
         if found.left_out:
             _check_is_text(data, content)
-        return Findings(rows)
+        return Findings(rows, unread)
     raise NotUnderstood(
         "; ".join(found.losses())
         or "holds no output of tf_cnn_benchmarks, AI-Benchmark, MXNet's RNN benchmark or "

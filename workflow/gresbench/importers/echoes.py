@@ -127,12 +127,13 @@ class _Shell:
         if "for " in text and (loop := _LOOP.search(text)) and loop[1]:
             self._loop_variable = re.compile(rf"\$\{{?{loop[1]}\b")
         if self._tool.sign in text or ("_" in text and self._tool.variables.name.search(text)):
+            is_message = _MESSAGE.search(text)
             is_command = not (crashes.is_error(text) or _AFTERWARDS.search(text))
             for at, command in enumerate(shell_lines.commands(text) if is_command else ()):
                 if at:
                     self._end_script()
                 in_loop |= bool(_LOOP.search(command))
-                if not self._call(command, in_loop) and not _MESSAGE.search(text):
+                if not self._call(command, in_loop) and not is_message:
                     self._set(command, is_typed)
         elif self._pending and not _OTHER_ASSIGNMENT.match(text):
             self.end_assignments()

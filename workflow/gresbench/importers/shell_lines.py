@@ -25,6 +25,7 @@ _WORD = r"""(?:'[^']*'|"[^"]*"|[^\s"'])"""
 _THEN_A_COMMAND = re.compile(rf"(?:env +)?(?:\w+={_WORD}*+ +)++[A-Za-z./~$][^\s=]*(?:\s|$)")
 _SEPARATOR = re.compile(r"""'[^']*'|"[^"]*"|\\.|(;|&&|\|\||(?<=\s)&(?=\s))""")
 _OPERATOR = re.compile(r"[;&|<>()]+")
+_REMOVAL = re.compile(r"(?:\s-u ?|--unset[= ])\w++(?!=)|\bunset(?:env)? [\w -]+")
 _IN_CONTAINER = "(?:(?:SINGULARITY|APPTAINER)ENV_)?"
 
 
@@ -50,12 +51,10 @@ class Watched:
         self._without_sign = re.compile(
             rf"(?:setenv|set -g?x|%(?:set_)?env) +{name} +([^\s=][^;&|]*)"
         )
-        self._removal = re.compile(
-            rf"(?:\s-u ?|--unset[= ]|\bunset(?:env)?(?: -v)? (?:\w+ ){{0,50}}?){name}\b"
-        )
 
     def values(self, text: str) -> Values:
-        found: Values = dict.fromkeys(self._removal.findall(text))
+        removed = " ".join(_REMOVAL.findall(text)).replace("-u", " ")
+        found: Values = dict.fromkeys(self.name.findall(removed))
         pairs = [pair[1:] for pair in self._assignment.findall(text)]
         pairs += self._without_sign.findall(text)
         return found | {name: value.strip("'\" ,") for name, value in pairs}
