@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from gresbench import frameworks, suites
+from gresbench.core.case import NO_FRAMEWORK
 from gresbench.core.errors import CaseError
 from gresbench.core.interfaces import DeviceRequest, Layout
 from gresbench.core.record import Environment
@@ -49,6 +50,11 @@ def test_neither_the_registry_nor_the_worker_loads_it(name):
 @pytest.mark.parametrize("suite_name", list(suites.FOLDERS))
 def test_a_suite_has_a_part_and_a_layout_for_each_of_its_frameworks(suite_name):
     suite = suites.get(suite_name)
+    if suite.runs_programs:  # and loads no framework
+        assert suites.has_part(suite_name, "program")
+        assert set(suite.frameworks) <= {NO_FRAMEWORK, *frameworks.FOLDERS}
+        assert suite.layout is Layout.PER_NODE
+        return
     assert suite.settings.keys() <= set(suite.frameworks) <= frameworks.FOLDERS.keys()
     for framework in suite.frameworks:
         assert suites.has_part(suite_name, framework)

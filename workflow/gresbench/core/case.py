@@ -7,10 +7,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
+from gresbench.core.program import Program
+
 SYNTHETIC = "synthetic"
 LARGEST = "max"  # as a batch size
 CEILING = "ceiling"  # the mode of a case that measures a limit of the hardware, not a workload
+PROGRAM = "program"  # the mode of a case that runs another program
 DEFAULT_FRAMEWORK = "tensorflow"  # left out of names, so the ids of release 0.1.0 hold
+NO_FRAMEWORK = "none"  # of a program that needs none; left out of names too
 # What an imported log does not say. Cases that gresbench plans never have these.
 UNKNOWN, UNKNOWN_COUNT = "unknown", 0
 
@@ -84,6 +88,7 @@ class Case:
     train_dir: str | None = None  # where checkpoints go
     batches: int | None = None  # that one step takes, if not one for each device
     definition: str | None = None  # file.py:function, if the user's code defines the model
+    program: Program | None = field(default=None, hash=False)  # an option holds its hash
 
     @property
     def global_batch_size(self) -> int:
@@ -113,7 +118,7 @@ class Case:
     def spelled_options(self) -> list[str]:
         """As the name has them, such as steps=100 and xla."""
         options = dict(self.options)
-        if self.framework != DEFAULT_FRAMEWORK:
+        if self.framework not in (DEFAULT_FRAMEWORK, NO_FRAMEWORK):
             options["framework"] = self.framework
         spelled = [_spell(key, value) for key, value in sorted(options.items())]
         return spelled + [f"v{self.version}"] * (self.version > 1)

@@ -18,7 +18,7 @@ _NAMES = ("libamdhip64.so", "libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64
 
 def facts(ordinals: Sequence[int]) -> list[dict[str, Any]] | None:
     """None where there is no HIP, or it sees no GPU."""
-    hip = _open_hip()
+    hip = open_hip()
     if hip is None or hip.hipInit(0):
         return None
     found = [_facts(hip, ordinal) for ordinal in ordinals]
@@ -40,7 +40,7 @@ def _is_whole(card: Path) -> bool:
     return sysfs.text(card / "current_compute_partition") in (None, "SPX")
 
 
-def _open_hip() -> ctypes.CDLL | None:
+def open_hip() -> ctypes.CDLL | None:
     installed = Path(os.environ.get("ROCM_PATH", "/opt/rocm"), "lib", _NAMES[0])
     for name in (*_NAMES, str(installed)):
         with suppress(OSError):

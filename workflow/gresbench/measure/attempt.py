@@ -166,51 +166,62 @@ class _Attempt:
         case, target, placement = self._case, self._target, self._placement
         has_slurm_gpus = target.partition is not None and target.device_kind == "gpu"
         if not has_slurm_gpus:
-            self._require_cpus()
-        if device_cpus := self._device_cpus():
+            require_cpus(target, placement)
+        if device_cpus := cpus_of_devices(self.record, placement):
             os.sched_setaffinity(0, [cpu for share in device_cpus for cpu in share])
         node_cpus = _usable_cpus()
         peers = None
         if self._layout is not Layout.INDEPENDENT and (count := ranks.count(case)) > 1:
             peers = Peers(placement.rank, mailbox.meet(placement.folder, placement.rank, count))
         driven = device_cpus if target.device_kind == "cpu" else []
-        # With the whole node, a job is given all of its GPUs, whatever it asks for. But if
-        # `each_device` was told of too few, the others would pass for measured.
-        count_is_stated = target.gpus_by_node and self.record.on_device is not None
         request = DeviceRequest(
             target.device_kind,
             case.devices_per_node,
             first=self.record.on_device or 0,
             only=placement.only,
             granted=placement.granted,
-            exactly=has_slurm_gpus and (count_is_stated or not target.exclusive),
+            exactly=must_see_no_more_gpus(self.record),
             cpus=[driven[placement.only]] if driven and placement.only is not None else driven,
             peers=peers,
             settings=suites.get(case.suite).settings.get(case.framework, {}),
         )
         session = frameworks.get(case.framework).open_session(case, request)
         if has_slurm_gpus and not device_cpus:
-            self._require_cpus(node_cpus)  # last, since missing GPUs are the greater fault
+            require_cpus(
+                target, placement, node_cpus
+            )  # last, since missing GPUs are the greater fault
         return session, node_cpus
 
-    def _device_cpus(self) -> DeviceCpus:
-        """Of the case's devices on this node. Empty for GPUs that may use all of the job's CPUs."""
-        shares, size = self._placement.device_cpus, self._target.cpus_per_device
-        on_device = self.record.on_device
-        if shares is None and size and (self._target.device_kind == "cpu" or on_device is not None):
-            shares = cpus.deal(cpus.usable_cores(), self._placement.granted, size)
-        if shares is None:
-            return []
-        return shares if on_device is None else [shares[on_device]]
 
-    def _require_cpus(self, usable: int | None = None) -> None:
-        count, share = self._placement.granted, self._target.cpus_per_device or 0
-        if (usable := usable or _usable_cpus()) < count * share:
-            raise CaseError(
-                "wrong_device",
-                f"asked for {count} x {share} CPUs, but only {usable} can be used; "
-                "lower `cpus_per_device` or `devices_per_node`",
-            )
+def cpus_of_devices(record: Record, placement: Placement) -> DeviceCpus:
+    """Of the case's devices on this node. Empty for GPUs that may use all of the job's CPUs."""
+    shares, size, on_device = placement.device_cpus, record.target.cpus_per_device, record.on_device
+    if shares is None and size and (record.target.device_kind == "cpu" or on_device is not None):
+        shares = cpus.deal(cpus.usable_cores(), placement.granted, size)
+    if shares is None:
+        return []
+    return shares if on_device is None else [shares[on_device]]
+
+
+def require_cpus(target: Target, placement: Placement, usable: int | None = None) -> None:
+    count, share = placement.granted, target.cpus_per_device or 0
+    if (usable := usable or _usable_cpus()) < count * share:
+        raise CaseError(
+            "wrong_device",
+            f"asked for {count} x {share} CPUs, but only {usable} can be used; "
+            "lower `cpus_per_device` or `devices_per_node`",
+        )
+
+
+def must_see_no_more_gpus(record: Record) -> bool:
+    """With the whole node, a job is given all of its GPUs, whatever it asks for.
+
+    But if `each_device` was told of too few, the others would pass for measured.
+    """
+    target = record.target
+    count_is_stated = target.gpus_by_node and record.on_device is not None
+    has_slurm_gpus = target.partition is not None and target.device_kind == "gpu"
+    return has_slurm_gpus and (count_is_stated or not target.exclusive)
 
 
 def _usable_cpus() -> int:

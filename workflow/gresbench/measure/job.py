@@ -67,8 +67,7 @@ def run_job(run: Path, plan: Plan, job: Job) -> bool:
             print(f"{started.case.name}, repeat {job.repeat}, on {place}", flush=True)
             records.write(started, run)
             ended, fault = _attempt(running, started)
-            rate = ended.throughput and f"{ended.throughput:.2f} {ended.case.unit}"
-            print(f"{ended.status}: {rate or ended.message}", flush=True)
+            print(f"{ended.status}: {_figure(ended) or ended.message}", flush=True)
             if fault and ended.status == "ok":
                 tell(f"after {ended.case.name} was recorded, {fault.message}")
             settled &= ended.status in FINAL and fault is None
@@ -77,6 +76,12 @@ def run_job(run: Path, plan: Plan, job: Job) -> bool:
                 endings.write(Ending(plan.id, job.id, fault.message, log, ended.slurm_job_id), run)
                 break
     return settled
+
+
+def _figure(ended: Record) -> str | None:
+    if ended.case.program and ended.metrics:  # as the program printed it
+        return f"{ended.metrics[0].value:g} {ended.metrics[0].unit}"
+    return f"{ended.throughput:.2f} {ended.case.unit}" if ended.throughput else None
 
 
 def _seconds_left(plan: Plan, job: Job, granted: Allocation | None) -> float:
@@ -191,6 +196,7 @@ def _in_workers(
                 raise CaseError("wrong_device", running.mismatch)
             command = launch.command(plan, target, case, folder)
             variables = launch.environment(plan, target, case)
+            task = replace(task, surroundings=launch.surroundings(plan, target, case))
             fault = supervise(
                 task, folder, command, variables, running.stop, running.deadline, tick, report
             )

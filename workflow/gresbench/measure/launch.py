@@ -1,6 +1,7 @@
 """The command that starts a case's workers: on its nodes, with its modules, in its Python.
 
-The job itself stays outside any container, where SLURM's commands work.
+The job itself stays outside any container, where SLURM's commands work. So does the worker of a
+case that runs a program: only the program gets the modules, the container and the Python.
 """
 
 import csv
@@ -8,11 +9,13 @@ import io
 import os
 import shlex
 import sys
+from dataclasses import replace
 from pathlib import Path
 
-from gresbench.core.case import Case
+from gresbench.core.case import NO_FRAMEWORK, Case
 from gresbench.core.errors import CaseError
-from gresbench.core.jobs import RESULTS, Target
+from gresbench.core.jobs import RESULTS, Target, overridden
+from gresbench.core.program import Surroundings
 from gresbench.measure import caches
 from gresbench.results.plan import Plan
 
@@ -31,13 +34,44 @@ exec "$@"
 
 def command(plan: Plan, target: Target, case: Case, folder: Path) -> list[str]:
     target = target.for_framework(case.framework)
-    arguments = [_python(plan, target, case), str(BOOT), str(folder.absolute())]
-    if target.container:
-        arguments = [*_apptainer(plan, target, case, folder), target.container, *arguments]
-    arguments = with_modules(target.modules, arguments)
+    arguments = [str(BOOT), str(folder.absolute())]
+    if case.program:
+        arguments = [sys.executable, *arguments]
+    else:
+        wrapper = _wrapper(plan, target, case, Path.cwd(), folder)
+        arguments = [*wrapper, _python(plan, target, case), *arguments]
     if case.nodes > 1:
         arguments = [*_srun(target, case), *arguments]
     return arguments
+
+
+def surroundings(plan: Plan, target: Target, case: Case) -> Surroundings | None:
+    """Of a case's program. Its own keys replace the target's, as a framework's do."""
+    if (program := case.program) is None:
+        return None
+    base = Path(program.get("base_dir", "")).absolute()
+    own = {key: v for key, v in program.items() if key in ("modules", "python", "container")}
+    target = replace(target.for_framework(case.framework), **overridden(own))
+    if container := target.container:
+        container = str(base / container if "container" in own else Path(container).absolute())
+    python = target.python
+    if python and "/" in python:
+        python = str(base / python)
+    has_framework = case.framework != NO_FRAMEWORK
+    if has_framework and not (python or container):
+        python = _python(plan, target, case)
+    workdir = base / program.get("workdir", "")
+    wrapper = _wrapper(plan, replace(target, container=container), case, workdir, base)
+    isolated = bool(container) or (has_framework and plan.conda)
+    return Surroundings(str(workdir), wrapper, python, container, isolated)
+
+
+def _wrapper(plan: Plan, target: Target, case: Case, workdir: Path, folder: Path) -> list[str]:
+    """Runs what follows it with the target's modules, and in its container."""
+    if not target.container:
+        return with_modules(target.modules, [])
+    apptainer = _apptainer(plan, target, case, workdir, folder)
+    return with_modules(target.modules, [*apptainer, target.container])
 
 
 def with_modules(modules: list[str], arguments: list[str]) -> list[str]:
@@ -48,7 +82,7 @@ def with_modules(modules: list[str], arguments: list[str]) -> list[str]:
 
 def environment(plan: Plan, target: Target, case: Case) -> dict[str, str]:
     variables = dict(os.environ)
-    if plan.conda or target.for_framework(case.framework).container:
+    if not case.program and (plan.conda or target.for_framework(case.framework).container):
         variables["PYTHONNOUSERSITE"] = "1"  # or ~/.local would hide the pinned packages
     if case.nodes > 1:  # a rank would look for the other ranks through a site's web proxy
         variables = {k: v for k, v in variables.items() if not k.lower().endswith("_proxy")}
@@ -83,15 +117,15 @@ def _srun(target: Target, case: Case) -> list[str]:
     ]
 
 
-def _apptainer(plan: Plan, target: Target, case: Case, folder: Path) -> list[str]:
-    arguments = ["apptainer", "exec", "--pwd", str(Path.cwd())]
+def _apptainer(plan: Plan, target: Target, case: Case, workdir: Path, folder: Path) -> list[str]:
+    arguments = ["apptainer", "exec", "--pwd", str(workdir)]
     if target.device_kind == "gpu":
         arguments.append("--rocm" if Path("/dev/kfd").exists() else "--nv")
     if case.train_dir:
         Path(case.train_dir).mkdir(parents=True, exist_ok=True)
     dataset = plan.dataset_of(case)
     needed = [
-        *(Path.cwd(), BOOT.resolve().parent.parent, folder.resolve(), case.train_dir),
+        *(workdir, BOOT.resolve().parent.parent, folder.resolve(), case.train_dir),
         caches.folder_of(RESULTS / plan.run).parent,
         *((dataset.folder, dataset.source) if dataset else ()),
         case.definition_file and Path(case.definition_file).parent,

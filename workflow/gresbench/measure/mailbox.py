@@ -9,6 +9,7 @@ from pathlib import Path
 from gresbench.core import files
 from gresbench.core.errors import CaseError
 from gresbench.core.interfaces import DeviceCpus
+from gresbench.core.program import Surroundings
 from gresbench.core.record import Record
 from gresbench.data.sources import Dataset
 from gresbench.results import records
@@ -27,6 +28,7 @@ class Task:
     granted: int  # devices that the job holds on a node; more than the case's with `each_device`
     caches: str | None = None  # the folder for compiled code
     only_looks: bool = False  # at who holds the case's GPUs, and runs nothing
+    surroundings: Surroundings | None = None  # of a case that runs a program
 
 
 def write_task(task: Task, folder: Path) -> None:
@@ -40,7 +42,8 @@ def read_task(folder: Path) -> Task:
     stored = json.loads((folder / "task.json").read_bytes())
     dataset = stored["dataset"] and Dataset(**stored["dataset"])
     started = records.read_file(folder / "started.json")
-    return Task(**stored | {"started": started, "dataset": dataset})
+    surroundings = stored.get("surroundings") and Surroundings(**stored["surroundings"])
+    return Task(**stored | {"started": started, "dataset": dataset, "surroundings": surroundings})
 
 
 def report(record: Record, rank: int, folder: Path) -> None:

@@ -31,14 +31,15 @@ def merge(reports: dict[int, Record]) -> Record | None:
         return None
     first = next(iter(reports.values()))
     is_independent = layout_of(first.case) is Layout.INDEPENDENT
-    if count(first.case) == 1 and not is_independent:
+    if count(first.case) == 1 and not is_independent and not (first.case.program and first.result):
         return first
     if failed := [(rank, report) for rank, report in reports.items() if report.result is None]:
         rank, cause = min(failed, key=lambda pair: _order_of_blame(pair[1]))
         if is_independent:
             return cause
         host = cause.hardware[0]["name"] if cause.hardware else "its node"
-        return replace(cause, message=f"rank {rank} on {host}: {cause.message}")
+        who = "" if cause.case.program else f"rank {rank} "  # a program numbers its own ranks
+        return replace(cause, message=f"{who}on {host}: {cause.message}")
     if len(reports) < count(first.case):
         return None
     return _merge_finished(list(reports.values()), is_independent)
@@ -63,6 +64,11 @@ def _merge_finished(reports: list[Record], is_independent: bool) -> Record:
     results = [report.result for report in reports if report.result]
     try:
         _require_one_environment(reports)
+        if merged.case.program:
+            result, metrics = suites.part(merged.case.suite, "program").figures(
+                merged.case, results
+            )
+            return replace(merged, result=result, metrics=metrics)
         if is_independent:
             result = _of_independent(results, merged.case)
             merged = replace(merged, observed={**(merged.observed or {}), "devices": len(reports)})

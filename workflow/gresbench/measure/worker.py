@@ -17,7 +17,7 @@ from gresbench.core.errors import CaseError, exit_code_of
 from gresbench.core.interfaces import Layout, Mean
 from gresbench.core.record import NodeFacts, Record
 from gresbench.machine import host, memory
-from gresbench.measure import device_processes, mailbox, ranks
+from gresbench.measure import device_processes, mailbox, programs, ranks
 from gresbench.measure.attempt import (
     Input,
     Placement,
@@ -63,6 +63,9 @@ def _work(folder: Path) -> int | None:
             mailbox.report_held(gpus.held_by_others() or [], first_rank, folder)
         return None
     placement = Placement(task.device_cpus, task.granted, first_rank, folder, task.caches)
+    if task.surroundings:
+        mailbox.report(programs.attempt(started, placement, task.surroundings), node, folder)
+        return None
     source = open_input(task.dataset, started.target)
     if ranks.layout_of(case) is Layout.PER_NODE:
         _run_rank(started, placement, source)

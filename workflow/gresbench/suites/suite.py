@@ -26,6 +26,9 @@ class Suite:
     settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     # Only for a suite whose point is another tool's way of timing.
     times_itself: bool = False
+    # Whether its cases have a `program`. Its one part for measuring is then program.py, and a
+    # framework only says in which environment the program runs.
+    runs_programs: bool = False
     # By metric: how the values of several processes become one, such as `sum` or `max`.
     # Throughput needs no rule. A case with several processes fails if another metric has none.
     merge_rules: Mapping[str, Callable[[Sequence[float]], float]] = field(default_factory=dict)

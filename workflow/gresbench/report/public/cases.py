@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from gresbench import frameworks, suites
-from gresbench.core.case import CEILING, UNKNOWN, Case
+from gresbench.core.case import CEILING, NO_FRAMEWORK, PROGRAM, UNKNOWN, Case
 from gresbench.core.metric import THROUGHPUT
 from gresbench.core.record import STATUSES
 from gresbench.report.public import words
@@ -28,12 +28,12 @@ DEVICE_KIND = choice("gpu", "cpu")
 DATA_KIND = choice("real", "generated", "synthetic")
 STATUS = choice(*STATUSES)
 PRECISION = choice("fp64", "fp32", "tf32", "fp16", "bf16", "fp8", "any", UNKNOWN)
-FRAMEWORK = allowing(lambda name: name in frameworks.FOLDERS, "framework")
+FRAMEWORK = allowing(lambda name: name in (*frameworks.FOLDERS, NO_FRAMEWORK), "framework")
 CASE: Rules = {
     "suite": allowing(lambda name: name in (*suites.FOLDERS, UNKNOWN), "suite"),
     "framework": FRAMEWORK,
     "model": by(Names.model),
-    "mode": choice("training", "inference", CEILING, UNKNOWN),
+    "mode": choice("training", "inference", CEILING, PROGRAM, UNKNOWN),
     "precision": PRECISION,
     "data": by(Names.data),
     "scaling": choice("weak", "strong", "independent", UNKNOWN),
@@ -43,7 +43,7 @@ CASE: Rules = {
     **numbers("bundled_data", "batches"),
 }
 CASE_REBUILT = ("id", "name", "series", "options")
-CASE_WITHHELD = ("train_dir",)
+CASE_WITHHELD = ("train_dir", "program")
 
 METRIC: Rules = {"value": number, "unit": by(Names.unit), "better": choice("higher", "lower")}
 METRIC_REBUILT = ("name",)

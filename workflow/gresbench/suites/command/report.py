@@ -1,0 +1,46 @@
+"""The command suite in the report: its labels, and what gresbench could only assume."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from gresbench.analysis.wording import counted
+from gresbench.core.case import Case
+from gresbench.core.record import Record
+from gresbench.suites.command.options import ANY_PRECISION
+from gresbench.views.labels import Label, label_of
+from gresbench.views.sections import Sections
+
+
+def _label(case: Case) -> Label:
+    label = label_of(case)
+    return replace(
+        label,
+        work=case.model,
+        precision="" if case.precision == ANY_PRECISION else label.precision,
+        data="",
+        batch=label.batch if case.batch_size else "",
+    )
+
+
+def _notes(record: Record) -> Iterator[str]:
+    result: Mapping[str, Any] = record.result or {}
+    if unchecked := result.get("unchecked_gpus"):
+        yield f"whether the program used {counted(unchecked, 'GPU')} could not be checked"
+    if record.case.devices == 1:
+        return
+    if record.metrics and record.metrics[0].better == "lower":
+        yield "its scaling assumes the same total work on any number of devices"
+    if not record.case.program:  # a public copy
+        return
+    headline, matches = record.case.program["metrics"][0], result["rank_matches"]
+    if len(matches) > 1 and "combine" not in headline:
+        yield (
+            f"the value that {sum(map(bool, matches))} of {len(matches)} processes printed is "
+            "taken for the whole case, so set `combine`"
+        )
+    if max(matches) > 1 and len(matches) < record.case.devices and "match" not in headline:
+        yield "the last of several matches is taken for all of a process's devices, so set `match`"
+
+
+SECTIONS = Sections(label=_label, notes=lambda record: list(_notes(record)))
