@@ -48,8 +48,9 @@ def convert(blocks: nn.Module, tokens: int, shards: int, session: Session) -> No
     if unaligned := sorted(side for side in sides if side % _ALIGNMENT):
         raise CaseError(
             "unsupported",
-            f"fp8 needs a batch's tokens, and each layer's widths on one device, to be multiples "
-            f"of {_ALIGNMENT}, but {unaligned[0]} is not; change sequence_length or tensor_parallel",
+            "fp8 needs a batch's tokens, and each layer's widths on one device, to be multiples "
+            f"of {_ALIGNMENT}, but {unaligned[0]} is not; "
+            "change sequence_length or tensor_parallel",
         )
     config = float8.Float8LinearConfig(
         # It halves what is gathered, but torchao cannot pad a shard.
@@ -60,7 +61,7 @@ def convert(blocks: nn.Module, tokens: int, shards: int, session: Session) -> No
 
 
 def update_scales(model: nn.Module) -> None:
-    """After each update: one exchange for all weights that are gathered in fp8, not one for each."""
+    """After each update. One exchange serves all the weights that are gathered in fp8."""
     from torchao import float8
 
     float8.precompute_float8_dynamic_scale_for_fsdp(model)
