@@ -121,7 +121,7 @@ class Generation(Benchmark):
         return figures.metrics(self.throughput(timing), self.session, of_the_mode, self._used_bytes)
 
     def bytes_per_decode_step(self) -> float:
-        """What this device must read: its weights but the embedding, and the cache's filled part."""
+        """What this device must read: the weights that it multiplies, and the filled cache."""
         model, options = self.decoder.model, self.options
         multiplied = (model.blocks, model.norm, model.head)
         weights = sum(quantized.bytes_of(each) for part in multiplied for each in part.parameters())
