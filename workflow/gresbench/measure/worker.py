@@ -65,6 +65,7 @@ def _work(folder: Path) -> int | None:
     placement = Placement(task.device_cpus, task.granted, first_rank, folder, task.caches)
     if task.surroundings:
         mailbox.report(programs.attempt(started, placement, task.surroundings), node, folder)
+        mailbox.wait_for(mailbox.RECORDED, folder)  # or SLURM's WaitTime would end slower nodes
         return None
     source = open_input(task.dataset, started.target)
     if ranks.layout_of(case) is Layout.PER_NODE:

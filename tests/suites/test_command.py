@@ -1,0 +1,369 @@
+"""The command suite, with real programs in real jobs."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import yaml
+
+import gpu_stand_in
+from clusters import write_script
+from gresbench import cli
+from gresbench.config.load import as_yaml
+from gresbench.core.errors import InputError
+from gresbench.machine import idleness
+from gresbench.machine.samples import Sample
+from gresbench.measure.job import run_job
+from gresbench.planning import rerun
+from gresbench.results import plan, records
+from gresbench.suites.command import placeholders, report, units
+from gresbench.suites.command.output import Output
+from helpers import ROOT, cases_of, plan_of, running, table, wait_until
+
+RATE = r"rate: ([\d.]+)"
+ENTRY = {"suite": "command", "model": "m", "command": ["prog"], "metric": RATE, "unit": "it/s"}
+
+
+def shell(script, **more):
+    return ENTRY | {"command": ["sh", "-c", script]} | more
+
+
+def stored_plan(*entries, name="x", repeats=1, **target):
+    target = {"device_kind": "cpu", "devices_per_node": 1} | target
+    made = plan_of(name=name, repeats=repeats, targets={"t": target}, benchmarks=list(entries))
+    plan.store(made := made.following(None), Path("results", name))
+    return made
+
+
+def records_of(made):
+    run = Path("results", made.run)
+    for job in made.jobs.values():
+        run_job(run, made, job)
+    found = (record for attempts in records.read_run(run).values() for record in attempts)
+    return sorted(found, key=lambda record: record.attempt)
+
+
+def measure(*entries, **settings):
+    return records_of(stored_plan(*entries, **settings))
+
+
+def is_alive(pid_file):
+    return Path("/proc", Path(pid_file).read_text().strip()).exists()
+
+
+def read(pattern, *chunks, **more):
+    output = Output([{"name": "x", "pattern": pattern, **more}])
+    for chunk in (*chunks, b""):
+        output.feed(1, chunk)
+    return output.fault() or output.printed().values.get("x")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "printed", "expected"),
+    [
+        (RATE, b"rate: 1,234.5", 1234.5),
+        (RATE, b"rate: 1e3", 1000),
+        (RATE, b"rate: 12.5.", 12.5),
+        (RATE, b"rate: 12, loss: 3", 12),
+        (RATE, b"\xff\x00rate: \x1b[1;32m7.5\x1b[0m\r\n", 7.5),
+        (RATE, b"rate: 1\rrate: 2\rdone", 2),
+        (RATE, b"nothing", None),
+        (r"([\d.]+) it/s", b"at 1.5e+03 it/s", 1500),
+        (r"([\d.]+) it/s", b"at 12,345,678 it/s", 12345678),
+        (r".*([\d.]+) it/s", b"at 123.5 it/s", 123.5),
+        (r"([\d.]+) it/s", b"rank-0 speed....4.5 it/s", 4.5),
+        (r"step \d+, rate: ([\d.]+)", b"step 1, rate: 1,234.5", 1234.5),
+        (r"^\w+,([\d.]+)", b"resnet,100,200", 100),
+        (r"rate: (\S+)", b"rate: inf\nrate: -2", -2),
+        (r"rate: (\S+)", b"rate: 2\nrate: nan", "not finite"),
+        (RATE, b"rate: 1e999", "not finite"),
+        (RATE, b"rate: 12,5", "'12,5', which is not a number"),
+        (RATE, b"rate: 1.2k", "'1.2k', which is not a plain number"),
+        (RATE, b"rate: 1:23.5", "not a plain number"),
+    ],
+)
+def test_numbers_are_read_whole_or_refused(pattern, printed, expected):
+    found = read(pattern, printed[:8], printed[8:])
+    assert expected in found if isinstance(expected, str) else found == expected
+
+
+def test_match_chooses_among_lines_and_an_endless_line_is_not_kept():
+    lines = b"rate: 4\nrate: 1\nrate: 10\nrate: 3\n"
+    expected = {"first": 4, "last": 3, "mean": 4.5, "median": 3.5, "min": 1, "max": 10, "sum": 18}
+    assert {rule: read(RATE, lines, match=rule) for rule in expected} == expected
+    output = Output([{"name": "x", "pattern": RATE}])
+    for chunk in [b"x" * 2**19] * 8:
+        output.feed(1, chunk)
+    assert len(output._unfinished[1]) <= 2**20
+
+
+def test_only_placeholders_are_replaced():
+    kept = """{"a": {"b": 1}} {print $1} {print} ${devices} {} {{x}}"""
+    assert placeholders.used_in(kept) == set()
+    text = kept + " -n{devices} {{device}} {{rank}}"
+    assert placeholders.filled(text, {"devices": 4}) == kept + " -n4 {device} {rank}"
+
+
+@pytest.mark.parametrize(
+    ("keys", "said"),
+    [
+        ({"command": "python t.py --n {devices}"}, "list, .*: .python, t.py, --n, '{devices}'"),
+        ({"command": ["python t.py"]}, "put commas between"),
+        ({"command": ["p", {"devices": None}]}, "put it in quotes"),
+        ({"command": ["p", "{device}"]}, "did you mean {devices}"),
+        ({"env": {"N": "{gpus}"}}, "did you mean {devices}"),
+        ({"command": ["A=1", "p"]}, "under `env`"),
+        ({"command": ["p", "|", "tee"]}, "no shell reads"),
+        ({"command": ["p", "{precision}"]}, "needs the key `precision`"),
+        ({"precision": ["fp16", "bf16"]}, "would run the same command"),
+        ({"metric": r"rate: \d+"}, "needs one group"),
+        ({"unit": None}, "needs a `unit`"),
+        ({"metrics": [{"name": "throughput", "pattern": RATE, "unit": "s"}]}, "is taken"),
+        ({"launch": "once", "combine": "sum"}, "would do nothing"),
+        ({"steps": 3}, "put it in the `command`"),
+    ],
+)
+def test_bad_entries_are_explained(keys, said):
+    with pytest.raises(InputError, match=said):
+        cases_of(ENTRY | keys)
+
+
+def test_whatever_changes_the_figure_makes_another_case():
+    changes = [{}, {"command": ["prog", 1]}, {"metric": r"(\d+)"}, {"env": {"A": 1}}]
+    changes += [{"launch": "once"}, {"better": "lower"}, {"modules": []}, {"workdir": "w"}]
+    cases = cases_of(*(ENTRY | keys for keys in (*changes, {"time_limit": 5}, {"base_dir": "b"})))
+    assert len(cases) == len(changes)
+    assert all(re.fullmatch(r"[\w/]{,50}/command=\w{12}", case.name) for case in cases)
+
+
+def test_it_needs_no_framework_and_its_run_can_be_planned_again(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    more = {"metrics": [{"name": "p99", "pattern": RATE, "unit": "ms"}], "modules": ["a", "b"]}
+    made = stored_plan(ENTRY | more | {"command": ["p", 1.5, "{batch_size}"], "batch_size": [1, 2]})
+    assert (len(made.cases), made.environments) == (2, [])
+    assert plan.load(Path("results/x"), made.id) == made
+    config, _ = rerun._config(made, Path("results/x"))
+    again = plan_of(**yaml.safe_load(as_yaml(config)) | {"rerun_of": None})
+    assert again.cases.keys() == made.cases.keys()
+    assert {case.program["base_dir"] for case in again.cases.values()} == {str(tmp_path)}
+
+
+@pytest.mark.parametrize(
+    ("unit", "better", "rate", "rate_unit", "has_a_cost"),
+    [
+        ("samples/s", "higher", 20, "samples/s", True),
+        ("samples/min", "higher", 20, "samples/min", False),
+        ("ns/day", "higher", 20, "ns/day", False),
+        ("ms", "lower", 50, "1/s", False),
+        ("ms/token", "lower", 50, "token/s", False),
+    ],
+)
+def test_the_throughput_follows_from_the_unit(unit, better, rate, rate_unit, has_a_cost):
+    (case,) = cases_of(ENTRY | {"unit": unit})
+    (headline,) = case.program["metrics"]
+    assert (headline["better"], case.unit) == (better, rate_unit)
+    assert units.throughput(headline, 20) == pytest.approx(rate)
+    assert units.is_per_second(headline) == has_a_cost
+
+
+@pytest.mark.parametrize(
+    ("seconds", "burst", "memory", "verdict"),
+    [(60, 0.01, 0, True), (3, 0, 0, False), (3, 0, 2**29, None), (60, 0, 2**29, False)],
+)
+def test_a_short_burst_of_work_raises_no_alarm(seconds, burst, memory, verdict):
+    readings = [Sample(at / 5, utilisation=0, memory_bytes=1) for at in range(5 * seconds + 7)]
+    readings[5] = Sample(1, utilisation=burst, memory_bytes=1 + memory)
+    assert idleness.has_worked(readings, seconds) is verdict
+    assert idleness.has_worked(readings[:4], seconds) is None, "the readings stopped"
+
+
+@pytest.mark.slow
+def test_a_time_goes_from_config_to_page_and_compare_catches_its_regression(fake_jobs, capsys):
+    entry = ENTRY | {"command": ["sh", "s3cret.sh"], "metric": r"s3cret ([\d.]+)", "unit": "ms"}
+    for name, milliseconds in (("old", 20), ("new", 25)):
+        Path("s3cret.sh").write_text(f'echo "s3cret {milliseconds}.0$(($$ % 10))" >&2')
+        measure(entry | {"env": {"NCCL_S3CRET": "s3cret"}}, name=name, repeats=3)
+    assert cli.main(["report", "results/old"]) == 0
+    (row,) = table(Path("results/old"), "summary")
+    assert (float(row["throughput"]), row["unit"]) == (pytest.approx(50, rel=0.01), "1/s")
+    page = Path("results/old/report.html").read_text()
+    assert "lower is better" in page
+    assert re.search(r"20\.[01]", page)
+    assert "TensorFlow" not in capsys.readouterr().out
+
+    assert cli.main(["compare", "results/old", "results/new", "--json", "c.json"]) == 1
+    (verdict,) = json.loads(Path("c.json").read_text())["cases"]
+    assert (verdict["verdict"], verdict["metric"]) == ("regression", "time")
+    assert verdict["ratio"] == pytest.approx(1.25, rel=0.01)
+    assert "s3cret.sh" in capsys.readouterr().out, "it says that the script changed"
+    assert cli.main(["compare", "results/new", "results/old"]) == 0
+
+    assert cli.main(["report", "results/old", "--public", "--output", "public"]) == 0
+    published = [path for path in Path("public").rglob("*") if path.is_file()]
+    assert not [path for path in published if b"s3cret" in path.read_bytes().lower()]
+    assert table(Path("public"), "summary")[0]["throughput"] == row["throughput"]
+
+
+@pytest.mark.slow
+def test_each_launch_gets_its_variables_and_cores(fake_jobs):
+    script = (
+        "echo $RANK $LOCAL_RANK $WORLD_SIZE $LOCAL_WORLD_SIZE $NODE_RANK $MASTER_ADDR $N "
+        '$(nproc) $MASTER_PORT $(grep Cpus_allowed_list /proc/self/status) >"$0-{rank}"; '
+        "echo rate: $((10 + RANK))"
+    )
+    common = {"env": {"N": "{devices}"}, "workdir": "my dir"}
+    Path("my dir").mkdir()
+    entries = [
+        ENTRY | common | {"command": ["sh", "-c", script, name], "launch": launch} | more
+        for name, launch, more in (
+            ("once", "once", {}),
+            ("node", "per_node", {}),
+            ("device", "per_device", {"combine": "sum"}),
+            ("unsaid", "per_device", {}),
+        )
+    ]
+    equal = shell("echo rate: 7", launch="per_device")
+    *fine, unsaid, same = measure(*entries, equal, devices_per_node=2, cpus_per_device=1)
+    assert [record.throughput for record in fine] == pytest.approx([10, 10, 21])
+    assert unsaid.status == "failed"
+    assert "from 10 to 11; add `combine: sum`" in unsaid.message
+    assert same.throughput == pytest.approx(7)
+    assert "taken for the whole case" in report.SECTIONS.notes(same)[0]
+    seen = {path.name: path.read_text().split() for path in Path("my dir").glob("[ond]*")}
+    assert {name: " ".join(words[:8]) for name, words in seen.items()} == {
+        "once-0": "0 0 1 1 0 127.0.0.1 2 2",
+        "node-0": "0 0 1 1 0 127.0.0.1 2 2",
+        "device-0": "0 0 2 2 0 127.0.0.1 2 1",
+        "device-1": "1 1 2 2 0 127.0.0.1 2 1",
+    }
+    assert seen["device-0"][8] == seen["device-1"][8]
+    assert seen["device-0"][-1] != seen["device-1"][-1]
+
+
+@pytest.mark.slow
+def test_failures_give_their_cause_and_leave_no_process(fake_jobs, capfd):
+    peer = "if [ $RANK = 0 ]; then echo $$ >peer; exec sleep 99; fi; "
+    made = stored_plan(
+        shell("setsid sleep 99 & echo $! >daemon; echo rate: 5"),
+        shell(peer + "until [ -s peer ]; do :; done; echo rate: 5; exit 3", launch="per_device"),
+        shell("echo no licence >&2"),
+        shell("echo rate: 0"),
+        ENTRY | {"command": ["no-such-program"]},
+        shell("echo $$ >late; echo stuck; exec sleep 99", time_limit=1),
+        devices_per_node=2,
+        cpus_per_device=1,
+    )
+    last = list(made.cases.values())[-1]
+    made.cases[last.id] = replace(last, program=last.program | {"time_limit": 0.02})
+    found = records_of(made)
+    assert [record.status for record in found] == ["ok", *["failed"] * 4, "timeout"]
+    causes = (
+        "rank 1 exited with status 3; its output ends: rate: 5",
+        "matches no line of the output; its output ends: no licence",
+        "must be above 0",
+        "no-such-program",
+        "its output ends: stuck",
+    )
+    for record, cause in zip(found[1:], causes, strict=True):
+        assert cause in record.message
+    assert not any(map(is_alive, ("daemon", "peer", "late")))
+    assert "no licence\n" in capfd.readouterr().out
+
+
+@pytest.mark.slow
+def test_a_killed_job_takes_the_program_with_it(fake_jobs):
+    made = stored_plan(shell("setsid sleep 99 & echo $! >new; mv new daemon; sleep 99"))
+    (job,) = made.jobs.values()
+    arguments = ("gresbench.measure", "results/x", made.id, "t", job.name)
+    with running(fake_jobs.folder, *arguments, env=fake_jobs.env) as process:
+        wait_until(Path("daemon").exists)
+        process.send_signal(signal.SIGKILL)
+        wait_until(lambda: not is_alive("daemon"), 30)
+
+
+@pytest.mark.slow
+def test_a_program_runs_in_the_targets_software_or_its_own(fake_jobs, tmp_path, monkeypatch):
+    write_script(tmp_path / "tools/module", "")
+    write_script(tmp_path / "tools/apptainer", 'until [[ $1 == *.sif ]]; do shift; done; "${@:2}"')
+    monkeypatch.setenv("PATH", str(tmp_path / "tools"), prepend=os.pathsep)
+    monkeypatch.setenv("BASH_FUNC_module%%", "() { export LOADEDMODULES=$2; }")
+    for name, rate in (("site", 1), ("own", 2)):
+        write_script(tmp_path / name / "python", "exit 1")  # so the worker cannot run in it
+        write_script(tmp_path / name / "prog", f"echo rate: {rate}$LOADEDMODULES")
+    Path("a.sif").touch()
+    found = measure(
+        ENTRY,
+        ENTRY | {"python": "own/python", "modules": "7"},
+        shell("echo rate: 3$PYTHONNOUSERSITE$LOADEDMODULES", container="a.sif", modules=[]),
+        python="site/python",
+        modules=["5"],
+    )
+    assert [record.throughput for record in found] == pytest.approx([15, 27, 31])
+    assert found[1].software["libraries"]["modules (m)"] == "7"
+
+
+@pytest.mark.slow
+def test_idle_and_busy_gpus(fake_jobs, tmp_path, monkeypatch):
+    source = Path(gpu_stand_in.__file__).with_suffix(".c").read_text()
+    source = source.replace("90 - *h", "*h == 1 ? 0 : 90")  # card 1 stays idle
+    source = source.replace("(*h + 1ULL) << 30", "1ULL << 20")  # and no card is held
+    for name in gpu_stand_in.NVIDIA:
+        compiler = ["cc", "-shared", "-fPIC", "-o", name, "-x", "c", "-"]
+        subprocess.run(compiler, input=source, text=True, check=True)
+
+    def on(order, seconds, **target):
+        for name, value in gpu_stand_in.environment(tmp_path, order).items():
+            monkeypatch.setenv(name, value)
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5,6,7")
+        entry = shell(f"echo $CUDA_VISIBLE_DEVICES >>masks; sleep {seconds}; echo rate: 5")
+        target = {"device_kind": "gpu", "devices_per_node": 2} | target
+        return measure(entry, name=f"on{order}", **target)
+
+    (busy,) = on("021", 2.2)
+    assert (busy.status, busy.environment["device_name"]) == ("ok", "Made-up")
+    assert [gpu["mean_power_watts"] for gpu in busy.telemetry] == pytest.approx([100, 300], 0.05)
+    assert report.SECTIONS.notes(busy) == []
+    (idle,) = on("01", 1.1)
+    assert (idle.status, idle.result) == ("wrong_device", None)
+    assert re.search(f"1 of 2 GPU.* stayed idle .*{gpu_stand_in.uuid(1)}", idle.message)
+    (missing,) = on("0", 0)
+    assert missing.status == "wrong_device"
+    assert "asked for 2 GPU(s) but the job sees 1" in missing.message
+    whole, sliced = on("04", 0, devices_per_node=[1, 2], each_device=True)[:2]
+    assert (whole.result["unchecked_gpus"], sliced.status) == (0, "ok")
+    assert "could not be checked" in report.SECTIONS.notes(sliced)[0]
+    assert Path("masks").read_text().split()[:4] == ["5,6", "5,6", "5", "6"]
+
+
+def documented():
+    blocks = re.findall(r"```yaml\n(- suite.*?)```", (ROOT / "docs/command.md").read_text(), re.S)
+    return {entry["model"]: entry for block in blocks for entry in yaml.safe_load(block)}
+
+
+@pytest.mark.parametrize(
+    ("model", "line"),
+    [
+        ("all-reduce-1G", b"# Avg bus bandwidth    : 1.5 "),
+        ("vllm-8b", b"Avg latency: 1.5 seconds"),
+    ],
+)
+def test_the_documented_patterns_fit_what_the_tools_print(model, line):
+    (case,) = cases_of(documented()[model] | {"devices": 1})
+    assert read(case.program["metrics"][0]["pattern"], line) == 1.5
+
+
+@pytest.mark.slow
+def test_the_documented_torchrun_example_trains_on_two_devices(fake_jobs, capfd):
+    entry = documented()["ddp"] | {"workdir": str(ROOT)}
+    entry["command"] += ["--width=16", "--steps=5"]
+    (record,) = measure(entry, devices_per_node=2, cpus_per_device=1)
+    assert record.status == "ok", record.message
+    assert f"samples/s: {record.throughput:.1f} on 2 devices" in capfd.readouterr().out
+    assert "torch" in record.software["packages"]
+    assert record.hardware[0]["python"] == sys.version.split()[0]
