@@ -58,7 +58,7 @@ def _draw_panel(axes: Axes, tables: Tables, rows: list[Row], titles: list[str]) 
                 continue
             words, colour = counted(row["devices"], "device"), tables.looks[target].colour
             if (status := row["status"]) != "ok":
-                cause = NO_ROOM.get(status, status).replace(" by the estimate", " (estimate)")
+                cause = (NO_ROOM.get(status) or status).replace(" by the estimate", " (estimate)")
                 words, colour = f"{cause}\non {words}", "#CCCCCC"
             axes.add_patch(
                 Rectangle((x - 0.48, y - 0.45), 0.96, 0.9, color=colour, alpha=0.4, lw=0)
