@@ -11,7 +11,7 @@ from gresbench.analysis.input_bound import InputBound
 from gresbench.analysis.scaling import WORTHWHILE_EFFICIENCY, Curve
 from gresbench.analysis.summary import Summary
 from gresbench.analysis.wording import counted, evidence, percent, three_figures, times
-from gresbench.core.case import Case
+from gresbench.core.case import PROGRAM, Case
 from gresbench.core.step_options import COMPILER_OPTIONS
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import groups
@@ -170,6 +170,8 @@ def _poor_scaling(
 
 
 def _scaling_remedy(measurement: Measurement, of_suite: str | None) -> str:
+    if measurement.case.mode == PROGRAM:
+        return "Check that the figure is of all devices together; docs/command.md has `combine`."
     if measurement.case.scaling == "independent":
         shared = "The devices exchange nothing, so look at what they share: CPUs, PCIe, cooling."
         return of_suite or shared

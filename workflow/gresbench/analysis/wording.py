@@ -3,6 +3,8 @@
 import math
 from typing import TYPE_CHECKING
 
+from gresbench.core.case import NO_FRAMEWORK
+
 if TYPE_CHECKING:  # it loads SciPy, which `gresbench status` would wait for
     from gresbench.analysis.stats import Estimate
 
@@ -10,7 +12,7 @@ _FRAMEWORK_TITLES = {"tensorflow": "TensorFlow", "pytorch": "PyTorch", "mxnet": 
 
 
 def framework_title(name: str) -> str:
-    return _FRAMEWORK_TITLES.get(name, name)
+    return "" if name == NO_FRAMEWORK else _FRAMEWORK_TITLES.get(name, name)
 
 
 def three_figures(value: float) -> str:

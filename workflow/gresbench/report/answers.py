@@ -47,7 +47,8 @@ def of_suites(tables: Tables) -> list[str]:
 def subject_of(mean: Row, tables: Tables) -> str:
     """What a row of overall.csv is a mean over: "cnn", or among several "cnn in PyTorch"."""
     of_suite = tables.overall[tables.overall["suite"] == mean["suite"]]
-    if mean["framework"] and (len(tables.measured_with) > 1 or of_suite["framework"].nunique() > 1):
+    is_named = mean["framework"] and framework_title(mean["framework"])
+    if is_named and (len(tables.measured_with) > 1 or of_suite["framework"].nunique() > 1):
         return f"{mean['suite']} in {framework_title(mean['framework'])}"
     return str(mean["suite"])
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from gresbench.analysis.wording import counted, framework_title
-from gresbench.core.case import DEFAULT_FRAMEWORK, UNKNOWN, Case
+from gresbench.core.case import DEFAULT_FRAMEWORK, NO_FRAMEWORK, UNKNOWN, Case
 from gresbench.results.measurement import Measurement
 
 
@@ -23,7 +23,7 @@ class Label:
 
 def frameworks_of(measurements: Iterable[Measurement]) -> list[str]:
     """Those that gresbench measured with, or planned to. The default comes first."""
-    names = {m.case.framework for m in measurements if not m.imported}
+    names = {m.case.framework for m in measurements if not m.imported} - {NO_FRAMEWORK}
     return sorted(names, key=lambda name: (name != DEFAULT_FRAMEWORK, name))
 
 
@@ -38,7 +38,7 @@ def readable_names(measurements: list[Measurement]) -> dict[str, str]:
     is_said = frameworks_of(measurements) != [DEFAULT_FRAMEWORK]
     return {
         name: f"{name_without_framework(m.case)} ({framework_title(m.case.framework)})"
-        if is_said and not m.imported
+        if is_said and not m.imported and m.case.framework != NO_FRAMEWORK
         else name
         for name, m in {m.case.name: m for m in measurements}.items()
     }

@@ -16,6 +16,8 @@ from gresbench.suites.vocabulary import Vocabulary
 _PLAIN_NAME = re.compile(r"(?!.*\d+(\.\d+){3})\w([\w.+,&|*()\[\] -]|@ )*")  # no path or address
 _MOST_WORDS = 4  # that stay beside a pseudonym
 
+_PLAIN_UNITS = ("s", "ms", "us", "1/s", "J", "W", "%", "fraction", "perplexity", "values", UNKNOWN)
+
 
 @functools.cache
 def vocabulary(suite: str) -> Vocabulary:
@@ -97,7 +99,7 @@ class Names(Pseudonyms):
 
     def unit(self, unit: str) -> str:
         """A rate stays a rate, since that decides how it is averaged."""
-        if unit in ("s", "ms", "us", "J", "W", "%", "fraction", "perplexity", "values", UNKNOWN):
+        if unit in _PLAIN_UNITS:
             return unit
         counted, per_second, rest = unit.partition("/s")
         if rest not in ("", " per core"):
