@@ -330,11 +330,19 @@ def test_the_user_can_say_where_the_numbers_start(tmp_path, first):
     assert labels(tmp_path / "out") == {JPEG: 65 - first}
 
 
-def test_shards_whose_numbers_were_sorted_as_text_open_with_a_warning(tmp_path, monkeypatch):
+def test_an_arrow_files_classes_get_the_numbers_in_their_names(tmp_path):
+    classes = sorted(f"class_{number}" for number in range(12))
+    contents = arrow([("a", TENCH, JPEG)], named=False, classes=classes, labels=[2])
+    convert(write_files(tmp_path / "in", {"train.arrow": contents}), tmp_path / "out", workers=1)
+    assert (classes[2], labels(tmp_path / "out")) == ("class_10", {JPEG: 10})
+
+
+@pytest.mark.parametrize("form", ["{}", "class_{}"])
+def test_shards_whose_numbers_were_sorted_as_text_open_with_a_warning(tmp_path, monkeypatch, form):
     def as_text(classes, *_):
         return {name: label for label, name in enumerate(sorted(classes))}
 
-    dataset = planned(folders(tmp_path, range(12)), tmp_path / "data")
+    dataset = planned(folders(tmp_path, map(form.format, range(12))), tmp_path / "data")
     with monkeypatch.context() as patch:
         patch.setattr("gresbench.data.index.assign_labels", as_text)
         convert(dataset.originals, out := dataset.shards, workers=1)

@@ -16,7 +16,7 @@ import pyarrow.parquet
 
 from gresbench.core.errors import InputError
 from gresbench.data.labels import CLASSES, LABEL_KEYS, NAME_KEYS, imagenet_labels, stated_class
-from gresbench.data.numbering import with_label
+from gresbench.data.numbering import numbers_in, with_label
 from gresbench.data.walk import ImageFile
 
 _IMAGE_KEYS = ("image", "img", "jpg", "jpeg", "png", "webp", "image_bytes", "bytes")
@@ -137,6 +137,8 @@ def _class_names(schema: Any, label_key: str) -> list[str]:
             return list(imagenet_labels())
         if imagenet_labels().keys() >= set(names):
             return names
+        if 0 in (numbers := numbers_in(names)).values():  # folders that were sorted as text
+            return [with_label(numbers[name], name) for name in names]
         if not all(map(str.isdecimal, names)):
             return [with_label(label, name) for label, name in enumerate(names)]
         if min(map(int, names)) == 0:  # from numbered folders, which were sorted as text

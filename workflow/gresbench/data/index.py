@@ -13,7 +13,7 @@ from typing import NamedTuple
 from gresbench.core.case import short_hash
 from gresbench.core.errors import InputError
 from gresbench.data import labels as known
-from gresbench.data.numbering import assign_labels
+from gresbench.data.numbering import assign_labels, numbers_in
 from gresbench.data.walk import SYNSET, TRAIN_TAR, ImageFile, ZipMember, split_named, walk
 
 _SHUFFLE_SEED = 12345
@@ -121,7 +121,7 @@ def build_index(
         random.Random(_SHUFFLE_SEED).shuffle(entries)
     labels = assign_labels(classes, examples, source, first_label)
     in_order = {name: label for label, name in enumerate(sorted(classes))}
-    if labels != in_order and any(map(str.isdecimal, classes)):
+    if labels != in_order and (any(map(str.isdecimal, classes)) or numbers_in(classes)):
         # Release 0.1.0 gave the same images the labels `in_order`, and they must not be pooled.
         digest.update(repr(sorted(labels.items())).encode())
     fingerprint = short_hash(digest.hexdigest())

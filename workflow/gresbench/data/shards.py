@@ -11,6 +11,7 @@ from gresbench.core import files
 from gresbench.core.errors import InputError
 from gresbench.data import external_shards, layouts, tfrecord_reader
 from gresbench.data.labels import CLASSES
+from gresbench.data.numbering import numbers_in
 from gresbench.data.tfrecord_reader import FRAME_BYTES
 from gresbench.data.walk import unreadable
 
@@ -90,13 +91,15 @@ def misnumbered(folder: Path) -> str | None:
         examples = list(islice(records, _LABELS_CHECKED))
     except (InputError, OSError):
         return None  # the cases that need these shards will say what is wrong with them
-    shifts = set()
+    labels = {}
     for example in examples:
         name, label = example.get("image/class/synset"), example.get("label")
-        if not (isinstance(name, bytes) and name.isdigit() and isinstance(label, int)):
+        if not (isinstance(name, bytes) and isinstance(label, int)):
             return None
-        if int(name) <= CLASSES:
-            shifts.add(int(name) - label)
+        labels[name.decode(errors="replace")] = label
+    is_plain = all(map(str.isdecimal, labels))
+    numbers = {name: int(name) for name in labels} if is_plain else numbers_in(labels)
+    shifts = {number - labels[name] for name, number in numbers.items() if number <= CLASSES}
     if shifts in (set(), {0}, {1}):
         return None
     return (

@@ -162,5 +162,5 @@ def check_imported_rate(row: Mapping[str, Any], printed: Mapping[str, Any]) -> N
         rates = [statistics.median(figures) for *_, figures in printed["results"]]
     else:
         rates = [printed.get("images_per_second", row["throughput"])]
-    if not any(0 < rate and math.isclose(row["throughput"], rate) for rate in rates):
+    if not any(rate > 0 and math.isclose(row["throughput"], rate) for rate in rates):
         raise ValueError(f"its throughput of {row['throughput']:g} is not what its log gave")
