@@ -142,6 +142,15 @@ def test_whatever_changes_the_figure_makes_another_case():
     assert all(re.fullmatch(r"[\w/]{,50}/command=\w{12}", case.name) for case in cases)
 
 
+def test_a_job_has_one_framework():
+    made = plan_of(
+        repeats=1,
+        targets={"t": {"device_kind": "cpu", "devices_per_node": 1}},
+        benchmarks=[ENTRY, ENTRY | {"framework": ["tensorflow", "pytorch"]}],
+    )
+    assert list(map(made.framework_of, made.jobs.values())) == ["none", "tensorflow", "pytorch"]
+
+
 def test_it_needs_no_framework_and_its_run_can_be_planned_again(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     more = {"metrics": [{"name": "p99", "pattern": RATE, "unit": "ms"}], "modules": ["a", "b"]}

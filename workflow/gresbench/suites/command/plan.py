@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import cast
 
-from gresbench.core.case import PROGRAM, UNKNOWN_COUNT, Case, short_hash
+from gresbench.core.case import DEFAULT_FRAMEWORK, PROGRAM, UNKNOWN_COUNT, Case, short_hash
 from gresbench.core.jobs import MINUTES_PER_CASE
 from gresbench.core.program import Program
 from gresbench.suites.command import units
@@ -31,6 +31,11 @@ def _case(settings: Settings, devices: int) -> Case:
     return case.varied(program=cast(Program, given), bundled_data=True, scaling=scaling)
 
 
+def _group(case: Case) -> str:
+    """A job has one framework, and its name does not tell TensorFlow from none either."""
+    return f"{case.framework}-{case.model}" if case.framework == DEFAULT_FRAMEWORK else case.model
+
+
 def _minutes(case: Case) -> int:
     assert case.program
     return round(case.program.get("time_limit", MINUTES_PER_CASE))
@@ -47,6 +52,7 @@ PLANNING = Planning(
     CommandBenchmark,
     _case,
     one_node_only=lambda _settings: None,
+    group=_group,
     minutes=_minutes,
     relocate=_relocate,
 )
