@@ -102,9 +102,9 @@ def test_omitted_keys_give_the_model_that_transformers_builds(kind, tmp_path):
     import torch
     import transformers
 
-    ours = hugging_face.read(
-        tmp_path / a_model(tmp_path, {"model_type": kind}, num_hidden_layers=1)
-    )
+    required = {"head_dim": 64} if kind == "ministral" else {}
+    a_model(tmp_path, {"model_type": kind}, num_hidden_layers=1, **required)
+    ours = hugging_face.read(tmp_path)
     config = transformers.AutoConfig.from_pretrained(tmp_path)
     with torch.device("meta"):
         theirs = transformers.AutoModelForCausalLM.from_config(config)
