@@ -131,6 +131,7 @@ def test_a_job_counts_each_replica_once(tmp_path, monkeypatch):
     assert [record.message for record in found] == [None, None]
     tokens = {record.observed["exchange"]: record.result["samples"] for record in found}
     assert tokens == {"none": 2 * 2 * 2 * 16, "gloo": 2 * 2 * 16}, "replicas, steps, batch, tokens"
+    assert found[0].observed["kernel"] == "flash_attention"
     names = [metric.name for metric in found[0].metrics]
     assert names == ["throughput", "tokens_per_device", "ttft_ms", "tpot_ms", "peak_memory"]
 
@@ -224,26 +225,24 @@ def test_a_cuda_graph_does_each_step_once(torch, monkeypatch):
 
 def test_fp8_holds_half_the_bytes_and_gives_close_logits(torch, torch_session, small, monkeypatch):
     """torchao is told that it has a card with fp8, and PyTorch's CPU kernel stands in for it."""
-    from torchao import utils
     from torchao.float8 import inference
 
-    from gresbench.suites.llm.pytorch import quantized
+    from gresbench.suites.llm.pytorch import fp8, quantized
     from gresbench.suites.llm.pytorch.inference_split import Split
 
-    gpu = replace(torch_session, device=torch.device("cuda"), model="Made-up")
-    with pytest.raises(CaseError, match="Made-up has no fp8"):
-        quantized.to_fp8(small.UNTIED, Split(), gpu)
+    monkeypatch.setattr(fp8, "require_hardware", lambda _session: None)
     with pytest.raises(CaseError, match="multiples of 16"):
-        quantized.to_fp8(replace(small.UNTIED, ffn=200), Split(), gpu)
-    monkeypatch.setattr(utils, "is_sm_at_least_89", lambda: True)
+        quantized.to_fp8(replace(small.UNTIED, ffn=200), Split(), torch_session)
     monkeypatch.setattr(inference, "is_MI300", lambda: True)
-    to_fp8 = quantized.to_fp8(small.UNTIED, Split(), gpu)
-    plain, fp8 = (
+    to_fp8 = quantized.to_fp8(small.UNTIED, Split(), torch_session)
+    plain, halved = (
         small.a_decoder(small.UNTIED, dtype=torch.bfloat16, quantize=q) for q in (None, to_fp8)
     )
-    sizes = [sum(map(quantized.bytes_of, each.model.blocks.parameters())) for each in (fp8, plain)]
+    sizes = [
+        sum(map(quantized.bytes_of, each.model.blocks.parameters())) for each in (halved, plain)
+    ]
     assert 0.5 < sizes[0] / sizes[1] < 0.53
-    rounded, exact = (small.request(each)[1].float() for each in (fp8, plain))
+    rounded, exact = (small.request(each)[1].float() for each in (halved, plain))
     assert rounded.isfinite().all()
     assert 0 < (rounded[:, 0] - exact[:, 0]).norm() < 0.15 * exact[:, 0].norm()
 

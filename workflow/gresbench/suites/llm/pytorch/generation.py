@@ -16,7 +16,7 @@ from gresbench.core.timing import Lengths, Step, Timing
 from gresbench.frameworks.pytorch import compiler, precision
 from gresbench.frameworks.pytorch.session import Session
 from gresbench.suites.llm.options import LlmOptions, shape_of
-from gresbench.suites.llm.pytorch import figures, quantized
+from gresbench.suites.llm.pytorch import attention, figures, quantized
 from gresbench.suites.llm.pytorch.decoder import Decoder
 from gresbench.suites.llm.pytorch.inference_split import Split, part_of_model
 
@@ -72,9 +72,15 @@ class Generation(Benchmark):
         return prompts.to(self.session.device)
 
     def observed(self) -> dict[str, Any]:
+        kernel = self._prefill_kernel()
         return figures.observed(
-            self.case, self.session, precision=self.precision, replicas_in_sync=1, kernel=None
+            self.case, self.session, precision=self.precision, replicas_in_sync=1, kernel=kernel
         )
+
+    def _prefill_kernel(self) -> str:
+        keys = self.decoder.caches[0].keys[:1, :, : self.options.prompt_tokens]
+        queries = keys.repeat_interleave(self.shape.heads // self.shape.kv_heads, dim=1)
+        return attention.kernel_for(queries, keys)
 
     def step(self) -> Step:
         with torch.no_grad(), _naming_a_missing_compiler():

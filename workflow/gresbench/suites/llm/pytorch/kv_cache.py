@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor
 
-from gresbench.suites.llm.pytorch.model import causal_attention
+from gresbench.suites.llm.pytorch.attention import causal_attention
 
 _CHUNK = 128  # positions; a cache holds whole chunks
 

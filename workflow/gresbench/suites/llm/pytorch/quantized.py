@@ -5,9 +5,10 @@ from functools import partial
 
 from torch import Tensor, nn
 
-from gresbench.core.errors import CaseError, gist
+from gresbench.core.errors import CaseError
 from gresbench.frameworks.pytorch.session import Session
 from gresbench.suites.llm.catalog import Shape
+from gresbench.suites.llm.pytorch import fp8
 from gresbench.suites.llm.pytorch.inference_split import Split
 
 _MULTIPLE = 16  # torchao would leave a matrix of another size in bf16, without an error
@@ -15,21 +16,16 @@ _MULTIPLE = 16  # torchao would leave a matrix of another size in bf16, without 
 
 def to_fp8(shape: Shape, split: Split, session: Session) -> Callable[[nn.Module], None]:
     """What converts a linear layer that is in bf16. Each row gets a scale of its own."""
-    if session.kind == "cpu":
-        raise CaseError("unsupported", f"{session.model} has no fp8 arithmetic")
+    fp8.require_hardware(session)
     divided = (shape.qkv_width, shape.heads * shape.head_size, shape.ffn)
     if shape.width % _MULTIPLE or any(size % (_MULTIPLE * split.count) for size in divided):
         raise CaseError(
             "unsupported", f"fp8 needs matrices whose sides are multiples of {_MULTIPLE}; use bf16"
         )
-    try:
-        from torchao import quantization, utils
-        from torchao.quantization.quantize_.common import KernelPreference
-    except ImportError as error:
-        message = f"fp8 needs torchao; run `gresbench install`. The cause: {gist(error)}"
-        raise CaseError("unsupported", message) from None
-    if not (utils.is_sm_at_least_89() or utils.is_MI300() or utils.is_MI350()):
-        raise CaseError("unsupported", f"{session.model} has no fp8 arithmetic")
+    fp8.require_torchao()
+    from torchao import quantization
+    from torchao.quantization.quantize_.common import KernelPreference
+
     config = quantization.Float8DynamicActivationFloat8WeightConfig(
         granularity=quantization.PerRow(),
         kernel_preference=KernelPreference.TORCH,  # the same kernels, whatever else is installed
