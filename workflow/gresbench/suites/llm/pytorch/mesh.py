@@ -79,7 +79,7 @@ class Mesh:
 def _shards(case: Case) -> int:
     options = LlmOptions.of(case)
     over = {"none": 1, "node": case.devices_per_node, "full": case.devices}[options.sharding]
-    return 1 if over % options.tensor_parallel else over // options.tensor_parallel
+    return max(1, over // options.tensor_parallel)
 
 
 def local(tensor: Tensor) -> Tensor:
