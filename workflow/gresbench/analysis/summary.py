@@ -78,7 +78,8 @@ class Summary:
     def cost_per_million(self) -> float | None:
         if (price := self.first.cost_per_device_hour) is None or self.case.is_ceiling:
             return None
-        if (record := self.first.record) and not (record.result or {}).get("is_per_second", True):
+        result = self.first.record.result if self.first.record else None
+        if result and not result.get("is_per_second", True):
             return None  # a program's score, or a latency
         return 1e6 * price * self.case.devices / (3600 * self.throughput.value)
 
