@@ -15,6 +15,7 @@ import yaml
 import gpu_stand_in
 from clusters import write_script
 from gresbench import cli
+from gresbench.analysis.summary import summarise
 from gresbench.config.load import as_yaml
 from gresbench.core.errors import InputError
 from gresbench.machine import idleness
@@ -22,9 +23,11 @@ from gresbench.machine.samples import Sample
 from gresbench.measure.job import run_job
 from gresbench.planning import rerun
 from gresbench.results import plan, records
+from gresbench.results.measurement import of_record
 from gresbench.suites.command import placeholders, report, units
+from gresbench.suites.command.metrics import figures
 from gresbench.suites.command.output import Output
-from helpers import ROOT, cases_of, plan_of, running, table, wait_until
+from helpers import ROOT, a_record, cases_of, plan_of, running, table, wait_until
 
 RATE = r"rate: ([\d.]+)"
 ENTRY = {"suite": "command", "model": "m", "command": ["prog"], "metric": RATE, "unit": "it/s"}
@@ -376,3 +379,18 @@ def test_the_documented_torchrun_example_trains_on_two_devices(fake_jobs, capfd)
     assert f"samples/s: {record.throughput:.1f} on 2 devices" in capfd.readouterr().out
     assert "torch" in record.software["packages"]
     assert record.hardware[0]["python"] == sys.version.split()[0]
+
+
+@pytest.mark.parametrize(("unit", "cost"), [("it/s", 1e6 / 50), ("it/min", None), ("ms", None)])
+def test_energy_and_cost_for_a_sample_are_given_only_where_they_are_true(unit, cost):
+    (case,) = cases_of(ENTRY | {"unit": unit})
+    printed = [[{case.program["metrics"][0]["name"]: 50}, {}, ""]]
+    node = {"printed": printed, "elapsed_seconds": 10, "unchecked_gpus": 0}
+    result, metrics = figures(case, [node])
+    record = a_record(case.varied(batch_size=1), found=result, metrics=metrics)
+    measured = of_record(
+        replace(record, telemetry=[{"energy_joules": 900}]), cost_per_device_hour=3600
+    )
+    assert "joules_per_sample" not in measured.metrics
+    assert measured.metrics["energy_joules"].value == 900
+    assert summarise([measured])[0].cost_per_million == cost

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from gresbench.core.case import SYNTHETIC, UNKNOWN
+from gresbench.core.case import NO_FRAMEWORK, SYNTHETIC, UNKNOWN
 from gresbench.gates.runs import ok, target_and_case
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import grouped
@@ -95,7 +95,7 @@ def _merged(by_framework: dict[str, list[Change]]) -> list[Change]:
     first, *others = by_framework.values()
     shared = [change for change in first if all(change in changes for changes in others)]
     return shared + [
-        replace(change, framework=name)
+        replace(change, framework=None if name == NO_FRAMEWORK else name)
         for name, changes in by_framework.items()
         for change in changes
         if change not in shared

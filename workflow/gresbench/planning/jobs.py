@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from gresbench.core.case import DEFAULT_FRAMEWORK, Case, size_name
+from gresbench.core.case import DEFAULT_FRAMEWORK, NO_FRAMEWORK, Case, size_name
 from gresbench.core.errors import InputError, suggestion
 from gresbench.core.jobs import MINUTES_PER_CASE, Job, Target
 from gresbench.core.record import FINAL, Record
@@ -75,7 +75,7 @@ def _groups(cases: list[Case]) -> Iterator[tuple[str, list[Case]]]:
     groups: dict[str, dict[str | None, list[Case]]] = defaultdict(lambda: defaultdict(list))
     for case in cases:
         size = size_name(case.devices, case.nodes)
-        framework = "" if case.framework == DEFAULT_FRAMEWORK else case.framework
+        framework = "" if case.framework in (DEFAULT_FRAMEWORK, NO_FRAMEWORK) else case.framework
         parts = (case.suite, framework, planning_of(case.suite).group(case), case.precision, size)
         groups["-".join(filter(None, parts))][case.dataset].append(case)
     for stem, by_dataset in groups.items():

@@ -5,7 +5,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from gresbench import __version__, bundle
+from gresbench import __version__, bundle, suites
 from gresbench.config.load import as_yaml
 from gresbench.core import files
 from gresbench.core.errors import InputError
@@ -84,6 +84,7 @@ def _origin(run: Path, latest: Plan) -> Origin:
         record.software["packages"]
         for record in measured
         if record.software and (record.target.name, record.case.framework) not in built
+        if not suites.has_part(record.case.suite, "program")
     ]
     packages = seen[0] if seen and all(other == seen[0] for other in seen) else latest.packages
     version = measured[-1].gresbench_version if measured else latest.packages.get("gresbench")

@@ -191,7 +191,9 @@ def _metrics(record: Record, result: Result, joules: float | None) -> Iterator[M
     for name, accuracy in _same(result, "top_1_accuracy", "top_5_accuracy").items():
         if accuracy is not None:
             yield Metric(name, accuracy, "fraction", "higher")
-    if joules is not None and not record.case.is_ceiling:
+    if joules is not None and not result.get("samples_counted", True):
+        yield Metric("energy_joules", joules, "J", "lower")  # of a program's whole run
+    elif joules is not None and not record.case.is_ceiling:
         yield Metric("joules_per_sample", joules / result["samples"], "J", "lower")
 
 

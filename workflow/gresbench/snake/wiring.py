@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gresbench import bundle
+from gresbench.core.case import NO_FRAMEWORK
 from gresbench.core.jobs import RESULTS, Job
 from gresbench.results import plan
 from gresbench.results.plan import Plan
@@ -64,6 +65,8 @@ class Wiring:
         """For --sdm conda. A target that names a Python or a container needs none."""
         stored = self._plan(wildcards)
         framework = stored.framework_of(self._job(wildcards))
+        if framework == NO_FRAMEWORK:
+            return None
         if chosen := stored.environment_of(wildcards.target, framework):
             return chosen.path if chosen.kind == "conda" else None
         target = stored.targets[wildcards.target]  # of a job that an earlier release queued
