@@ -76,7 +76,8 @@ class Decoder:
     def _finish(self, x: Tensor) -> bool:
         """Returns whether it ran as compiled code."""
         self._choose(self.model.norm(x[:, 0]))
-        return torch.compiler.is_compiling()
+        is_compiling: bool = torch.compiler.is_compiling()
+        return is_compiling
 
     def _choose(self, hidden: Tensor) -> None:
         logits = self.model.head(hidden)
