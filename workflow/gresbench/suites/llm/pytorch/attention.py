@@ -35,7 +35,7 @@ def _as_the_kernel_needs(queries: Tensor, kv_heads: Tensor) -> Tensor:
 
 @torch.compiler.assume_constant_result
 def _fuses_groups(device: torch.device, dtype: torch.dtype, head_size: int) -> bool:
-    return _choice_for_groups(device, dtype, head_size) != SDPBackend.MATH
+    return bool(_choice_for_groups(device, dtype, head_size) != SDPBackend.MATH)
 
 
 @functools.cache

@@ -77,7 +77,7 @@ class Training(Benchmark):
             loss = self.model(batch[:, :-1], batch[:, 1:])
             self._updater.backward(loss)
             losses.append(loss.detach())
-        update = self._updater.update(losses)
+        update: Update = self._updater.update(losses)
         if self.precision == "fp8":
             fp8.update_scales(self.model)
         return update
