@@ -37,7 +37,8 @@ def _at_least_two(tokens: int) -> int:
     return tokens
 
 
-_Sharding, _Checkpointing = Literal["none", "node", "full"], Literal["none", "selective", "full"]
+_Sharding = Literal["none", "node", "full"]
+_Checkpointing = Literal["none", "selective", "full"]
 Sharding = Annotated[
     _Sharding, BeforeValidator(_as_word, json_schema_input_type=_Sharding | bool | None)
 ]

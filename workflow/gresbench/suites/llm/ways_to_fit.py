@@ -62,7 +62,12 @@ def _kinds_of_change(case: Case, target: Target) -> Iterator[list[Change]]:
 def _changed(case: Case, change: Change, target: Target) -> Case | None:
     """None if the devices of a node do not make whole replicas."""
     now = {"batch_size": 1 if case.largest_batch else case.batch_size, **case.options}
-    settings = {"devices": case.devices, "precision": case.precision} | now | change
+    settings: dict[str, Any] = {
+        "devices": case.devices,
+        "precision": case.precision,
+        **now,
+        **change,
+    }
     fields = {key: settings.pop(key) for key in ("devices", "precision", "batch_size")}
     other = case.varied(**fields, nodes=dict(target.sizes)[fields["devices"]], options=settings)
     return None if other.devices_per_node % LlmOptions.of(other).tensor_parallel else other
