@@ -194,8 +194,8 @@ def test_16_bits_round_alike_on_one_device_and_on_many(llm, ranks):
     loss, norm = ranks["sharded, bf16"][0]["steps"][:2]
     expected = alone(llm, precision="bf16", gradient_accumulation=2)["steps"]
     assert loss == pytest.approx(expected[0], rel=3e-7)
-    assert norm == pytest.approx(expected[1], rel=1e-4)
-    assert norm != pytest.approx(alone(llm)["steps"][1], rel=1e-4)
+    assert norm == pytest.approx(expected[1], rel=2e-5)
+    assert norm != pytest.approx(alone(llm)["steps"][1], rel=2e-5)
 
 
 def test_one_bad_weight_on_one_rank_is_noticed(ranks):
