@@ -40,10 +40,11 @@ def test_the_stored_schema_is_current():
     "section", [Config, TargetConfig, DatasetConfig, ConversionConfig, *SUITES.values()]
 )
 def test_every_key_is_described_and_in_the_manual(section):
-    manual = (ROOT / "docs/configuration.md").read_text()
+    pages = (ROOT / "docs" / f"{name}.md" for name in ("configuration", "llm", "command"))
+    manual = "".join(page.read_text() for page in pages)
     for key, field in section.model_fields.items():
         assert field.description or key == "suite"
-        assert f"| `{key}` |" in manual
+        assert re.search(rf"(?m)^\| (`\w+`, )*`{key}`(, `\w+`)* \|", manual), key
 
 
 def test_the_examples_in_config_yaml_are_valid_once_uncommented(read):

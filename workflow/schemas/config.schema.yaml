@@ -50,6 +50,16 @@ $defs:
         default: null
         description: Only these of each target's device counts.
         title: Devices
+      only_targets:
+        anyOf:
+        - type: string
+        - items:
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: 'Only on these targets. Omitted: on all.'
+        title: Only Targets
       warmup_steps:
         anyOf:
         - maximum: 2147483647
@@ -297,6 +307,16 @@ $defs:
         default: null
         description: Only these of each target's device counts.
         title: Devices
+      only_targets:
+        anyOf:
+        - type: string
+        - items:
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: 'Only on these targets. Omitted: on all.'
+        title: Only Targets
       warmup_steps:
         anyOf:
         - maximum: 2147483647
@@ -613,6 +633,276 @@ $defs:
         title: Train Dir
     title: CnnBenchmark
     type: object
+  CommandBenchmark:
+    additionalProperties: false
+    description: Any program, with metrics read from its output. docs/command.md has examples.
+    properties:
+      suite:
+        const: command
+        title: Suite
+        type: string
+      framework:
+        anyOf:
+        - enum:
+          - pytorch
+          - tensorflow
+          type: string
+        - items:
+            enum:
+            - pytorch
+            - tensorflow
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: 'Run it in this framework''s environment. Omitted: it needs none.'
+        title: Framework
+      precision:
+        anyOf:
+        - enum:
+          - fp64
+          - fp32
+          - tf32
+          - fp16
+          - bf16
+          - fp8
+          type: string
+        - items:
+            enum:
+            - fp64
+            - fp32
+            - tf32
+            - fp16
+            - bf16
+            - fp8
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: A label, and the value of {precision}.
+        title: Precision
+      devices:
+        anyOf:
+        - exclusiveMinimum: 0
+          maximum: 2147483647
+          type: integer
+        - items:
+            exclusiveMinimum: 0
+            maximum: 2147483647
+            type: integer
+          type: array
+        - type: 'null'
+        default: null
+        description: Only these of each target's device counts.
+        title: Devices
+      only_targets:
+        anyOf:
+        - type: string
+        - items:
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: 'Only on these targets. Omitted: on all.'
+        title: Only Targets
+      warmup_steps:
+        default: null
+        description: 'Not for this suite: the program times itself.'
+        title: Warmup Steps
+        type: 'null'
+      steps:
+        default: null
+        description: 'Not for this suite: the program times itself.'
+        title: Steps
+        type: 'null'
+      model:
+        description: Its name in the tables.
+        title: Model
+        type: string
+      command:
+        description: The program and its arguments, with placeholders such as "{devices}". No shell reads
+          it.
+        items:
+          anyOf:
+          - type: string
+          - type: number
+          - type: boolean
+        minItems: 1
+        title: Command
+        type: array
+      launch:
+        default: per_node
+        description: Start it once, on each node, or for each device.
+        enum:
+        - once
+        - per_node
+        - per_device
+        title: Launch
+        type: string
+      metric:
+        anyOf:
+        - maxLength: 100000
+          type: string
+        - type: 'null'
+        default: null
+        description: A regular expression for a line of the output, with one group around the number.
+        title: Metric
+      unit:
+        anyOf:
+        - maxLength: 40
+          type: string
+        - type: 'null'
+        default: null
+        description: Of `metric`, such as samples/s or ms.
+        title: Unit
+      better:
+        anyOf:
+        - enum:
+          - higher
+          - lower
+          type: string
+        - type: 'null'
+        default: null
+        description: 'Of `metric`. Omitted: lower for a unit of time, and otherwise higher.'
+        title: Better
+      match:
+        anyOf:
+        - enum:
+          - last
+          - first
+          - mean
+          - median
+          - min
+          - max
+          - sum
+          type: string
+        - type: 'null'
+        default: null
+        description: 'Which of a process''s matches of `metric` counts. Omitted: the last.'
+        title: Match
+      combine:
+        anyOf:
+        - enum:
+          - sum
+          - mean
+          - min
+          - max
+          type: string
+        - type: 'null'
+        default: null
+        description: 'How several processes'' values of `metric` become one. Omitted: they must be equal.'
+        title: Combine
+      metrics:
+        anyOf:
+        - items:
+            $ref: '#/$defs/MetricKeys'
+          maxItems: 100
+          minItems: 1
+          type: array
+        - type: 'null'
+        default: null
+        description: Named metrics, after `metric` or instead of it. The first of all is the headline.
+        title: Metrics
+      env:
+        anyOf:
+        - additionalProperties:
+            anyOf:
+            - type: string
+            - type: number
+            - type: boolean
+          type: object
+        - type: 'null'
+        default: null
+        description: Environment variables, which may hold placeholders. They are stored with the run.
+        title: Env
+      workdir:
+        anyOf:
+        - maxLength: 4096
+          minLength: 1
+          type: string
+        - type: 'null'
+        default: null
+        description: 'The folder in which it runs. Omitted: the working folder.'
+        title: Workdir
+      base_dir:
+        anyOf:
+        - maxLength: 4096
+          minLength: 1
+          type: string
+        - type: 'null'
+        default: null
+        description: Stands for the working folder in this entry's paths, without making it another case.
+        title: Base Dir
+      time_limit:
+        anyOf:
+        - type: string
+        - type: integer
+        - type: 'null'
+        default: null
+        description: 'For one run of the program. Omitted: only the job''s limit, which allows it 10 minutes.'
+        title: Time Limit
+      modules:
+        anyOf:
+        - type: string
+        - items:
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: Replaces the target's `modules`; [] loads none.
+        title: Modules
+      python:
+        anyOf:
+        - maxLength: 4096
+          minLength: 1
+          type: string
+        - type: 'null'
+        default: null
+        description: Replaces the target's `python` and `container`. Its folder comes first in PATH.
+        title: Python
+      container:
+        anyOf:
+        - maxLength: 4096
+          minLength: 1
+          type: string
+        - type: 'null'
+        default: null
+        description: An Apptainer image, which replaces the target's `python` and `container`.
+        title: Container
+      batch_size:
+        anyOf:
+        - exclusiveMinimum: 0
+          maximum: 2147483647
+          type: integer
+        - items:
+            exclusiveMinimum: 0
+            maximum: 2147483647
+            type: integer
+          type: array
+        - type: 'null'
+        default: null
+        description: 'For each device: a label, and the value of {batch_size}.'
+        title: Batch Size
+      global_batch_size:
+        anyOf:
+        - exclusiveMinimum: 0
+          maximum: 2147483647
+          type: integer
+        - items:
+            exclusiveMinimum: 0
+            maximum: 2147483647
+            type: integer
+          type: array
+        - type: 'null'
+        default: null
+        description: Divided among the devices, instead of `batch_size`.
+        title: Global Batch Size
+    required:
+    - suite
+    - model
+    - command
+    title: CommandBenchmark
+    type: object
   ConversionConfig:
     additionalProperties: false
     description: The SLURM jobs that convert data.
@@ -722,6 +1012,16 @@ $defs:
         default: null
         description: Only these of each target's device counts.
         title: Devices
+      only_targets:
+        anyOf:
+        - type: string
+        - items:
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: 'Only on these targets. Omitted: on all.'
+        title: Only Targets
       warmup_steps:
         anyOf:
         - maximum: 2147483647
@@ -950,6 +1250,16 @@ $defs:
         default: null
         description: Only these of each target's device counts.
         title: Devices
+      only_targets:
+        anyOf:
+        - type: string
+        - items:
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: 'Only on these targets. Omitted: on all.'
+        title: Only Targets
       warmup_steps:
         anyOf:
         - maximum: 2147483647
@@ -1074,6 +1384,16 @@ $defs:
         default: null
         description: Only these of each target's device counts.
         title: Devices
+      only_targets:
+        anyOf:
+        - type: string
+        - items:
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: 'Only on these targets. Omitted: on all.'
+        title: Only Targets
       warmup_steps:
         anyOf:
         - maximum: 2147483647
@@ -1231,6 +1551,353 @@ $defs:
     - suite
     title: KerasBenchmark
     type: object
+  LlmBenchmark:
+    additionalProperties: false
+    description: Llama models with random weights, in PyTorch. A batch counts the sequences of one replica.
+    properties:
+      suite:
+        const: llm
+        title: Suite
+        type: string
+      framework:
+        anyOf:
+        - type: string
+        - items:
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: 'tensorflow or pytorch. Omitted: tensorflow, or pytorch for a suite that has only
+          that.'
+        title: Framework
+      precision:
+        anyOf:
+        - enum:
+          - fp32
+          - tf32
+          - fp16
+          - bf16
+          - fp8
+          type: string
+        - items:
+            enum:
+            - fp32
+            - tf32
+            - fp16
+            - bf16
+            - fp8
+            type: string
+          type: array
+        default:
+        - bf16
+        description: Training keeps its weights in float32. fp8 is for the layers' matrix products.
+        title: Precision
+      devices:
+        anyOf:
+        - exclusiveMinimum: 0
+          maximum: 2147483647
+          type: integer
+        - items:
+            exclusiveMinimum: 0
+            maximum: 2147483647
+            type: integer
+          type: array
+        - type: 'null'
+        default: null
+        description: Only these of each target's device counts.
+        title: Devices
+      only_targets:
+        anyOf:
+        - type: string
+        - items:
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: 'Only on these targets. Omitted: on all.'
+        title: Only Targets
+      warmup_steps:
+        anyOf:
+        - maximum: 2147483647
+          minimum: 0
+          type: integer
+        - type: 'null'
+        default: null
+        description: 'Untimed steps after the first, which compiles. Omitted: the suite''s rule.'
+        title: Warmup Steps
+      steps:
+        anyOf:
+        - exclusiveMinimum: 0
+          maximum: 2147483647
+          type: integer
+        - type: 'null'
+        default: null
+        description: 'Timed steps. Omitted: the suite''s rule.'
+        title: Steps
+      batch_size:
+        anyOf:
+        - exclusiveMinimum: 0
+          maximum: 2147483647
+          type: integer
+        - const: max
+          type: string
+        - items:
+            anyOf:
+            - exclusiveMinimum: 0
+              maximum: 2147483647
+              type: integer
+            - const: max
+              type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: 'For each device (weak scaling), or max: the largest that fits. Omitted: the model''s.'
+        title: Batch Size
+      global_batch_size:
+        anyOf:
+        - exclusiveMinimum: 0
+          maximum: 2147483647
+          type: integer
+        - items:
+            exclusiveMinimum: 0
+            maximum: 2147483647
+            type: integer
+          type: array
+        - type: 'null'
+        default: null
+        description: Divided among the devices (strong scaling), instead of `batch_size`.
+        title: Global Batch Size
+      model:
+        anyOf:
+        - maxLength: 4096
+          minLength: 1
+          type: string
+        - items:
+            maxLength: 4096
+            minLength: 1
+            type: string
+          type: array
+        default:
+        - llama_1b
+        description: 'llama_tiny, llama_1b, llama_3b, llama_8b, llama_70b, or the path of a Hugging Face
+
+          config.json or of its folder.'
+        title: Model
+      mode:
+        anyOf:
+        - enum:
+          - training
+          - inference
+          type: string
+        - items:
+            enum:
+            - training
+            - inference
+            type: string
+          type: array
+        default:
+        - training
+        description: 'Inference generates text for a fixed batch: prefill, and then decoding.'
+        title: Mode
+      tensor_parallel:
+        anyOf:
+        - exclusiveMinimum: 0
+          maximum: 1024
+          type: integer
+        - items:
+            exclusiveMinimum: 0
+            maximum: 1024
+            type: integer
+          type: array
+        default:
+        - 1
+        description: The devices that split each layer among them, and so make one replica.
+        title: Tensor Parallel
+      compile:
+        anyOf:
+        - type: boolean
+        - items:
+            type: boolean
+          type: array
+        - type: 'null'
+        default: null
+        description: 'Use torch.compile. Omitted: for the decode step, but not for training.'
+        title: Compile
+      sequence_length:
+        anyOf:
+        - exclusiveMinimum: 0
+          maximum: 2147483647
+          type: integer
+        - items:
+            exclusiveMinimum: 0
+            maximum: 2147483647
+            type: integer
+          type: array
+        - type: 'null'
+        default: null
+        description: 'Tokens in a training sequence. Omitted: 4096, or 128 for llama_tiny.'
+        title: Sequence Length
+      sharding:
+        anyOf:
+        - enum:
+          - none
+          - node
+          - full
+          type: string
+        - type: boolean
+        - type: 'null'
+        - items:
+            anyOf:
+            - enum:
+              - none
+              - node
+              - full
+              type: string
+            - type: boolean
+            - type: 'null'
+          type: array
+        default:
+        - full
+        description: Split weights, gradients and optimizer state over a node's devices, or over all.
+        title: Sharding
+      activation_checkpointing:
+        anyOf:
+        - enum:
+          - none
+          - selective
+          - full
+          type: string
+        - type: boolean
+        - type: 'null'
+        - items:
+            anyOf:
+            - enum:
+              - none
+              - selective
+              - full
+              type: string
+            - type: boolean
+            - type: 'null'
+          type: array
+        default:
+        - none
+        description: Save memory by computing part of each layer again in the backward pass, or all of
+          it.
+        title: Activation Checkpointing
+      gradient_accumulation:
+        anyOf:
+        - exclusiveMinimum: 0
+          maximum: 2147483647
+          type: integer
+        - items:
+            exclusiveMinimum: 0
+            maximum: 2147483647
+            type: integer
+          type: array
+        default:
+        - 1
+        description: The batches that each replica takes for one update.
+        title: Gradient Accumulation
+      prompt_tokens:
+        anyOf:
+        - exclusiveMinimum: 0
+          maximum: 2147483647
+          type: integer
+        - items:
+            exclusiveMinimum: 0
+            maximum: 2147483647
+            type: integer
+          type: array
+        - type: 'null'
+        default: null
+        description: 'Of each sequence, in inference. Omitted: 1024, or 32 for llama_tiny.'
+        title: Prompt Tokens
+      output_tokens:
+        anyOf:
+        - exclusiveMinimum: 0
+          maximum: 2147483647
+          type: integer
+        - items:
+            exclusiveMinimum: 0
+            maximum: 2147483647
+            type: integer
+          type: array
+        - type: 'null'
+        default: null
+        description: 'Generated for each sequence; at least 2. Omitted: 128, or 16 for llama_tiny.'
+        title: Output Tokens
+      seed:
+        default: 1234
+        description: Seeds the weights and the tokens.
+        maximum: 2147483647
+        minimum: 0
+        title: Seed
+        type: integer
+    required:
+    - suite
+    title: LlmBenchmark
+    type: object
+  MetricKeys:
+    additionalProperties: false
+    description: One figure that the program prints.
+    properties:
+      name:
+        description: Its name in the tables.
+        title: Name
+        type: string
+      pattern:
+        description: A regular expression for a line of the output, with one group around the number.
+        maxLength: 100000
+        title: Pattern
+        type: string
+      unit:
+        description: Such as samples/s or ms.
+        maxLength: 40
+        title: Unit
+        type: string
+      better:
+        anyOf:
+        - enum:
+          - higher
+          - lower
+          type: string
+        - type: 'null'
+        default: null
+        description: 'Omitted: lower for a unit of time, and otherwise higher.'
+        title: Better
+      match:
+        anyOf:
+        - enum:
+          - last
+          - first
+          - mean
+          - median
+          - min
+          - max
+          - sum
+          type: string
+        - type: 'null'
+        default: null
+        description: 'Which of a process''s matches counts. Omitted: the last.'
+        title: Match
+      combine:
+        anyOf:
+        - enum:
+          - sum
+          - mean
+          - min
+          - max
+          type: string
+        - type: 'null'
+        default: null
+        description: 'How the values of several processes become one. Omitted: they must be equal.'
+        title: Combine
+    required:
+    - name
+    - pattern
+    - unit
+    title: MetricKeys
+    type: object
   RnnBenchmark:
     additionalProperties: false
     description: Recurrent layers, fused and unfused, and language models that show that both converge.
@@ -1284,6 +1951,16 @@ $defs:
         default: null
         description: Only these of each target's device counts.
         title: Devices
+      only_targets:
+        anyOf:
+        - type: string
+        - items:
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: 'Only on these targets. Omitted: on all.'
+        title: Only Targets
       warmup_steps:
         anyOf:
         - maximum: 2147483647
@@ -1473,6 +2150,17 @@ $defs:
         default: null
         description: 'Host memory, such as 64G. With `site`, sbatch gets no memory option. Omitted: 16000M.'
         title: Mem Per Device
+      device_memory:
+        anyOf:
+        - type: string
+        - type: integer
+        - type: 'null'
+        default: null
+        description: 'Of each GPU, such as 80G. Cases that cannot fit are not queued. Omitted: as this
+          machine''s
+
+          GPUs, earlier records or the GPU type''s name tell.'
+        title: Device Memory
       time_limit:
         anyOf:
         - type: string
@@ -1726,6 +2414,17 @@ $defs:
         default: null
         description: 'Host memory, such as 64G. With `site`, sbatch gets no memory option. Omitted: 16000M.'
         title: Mem Per Device
+      device_memory:
+        anyOf:
+        - type: string
+        - type: integer
+        - type: 'null'
+        default: null
+        description: 'Of each GPU, such as 80G. Cases that cannot fit are not queued. Omitted: as this
+          machine''s
+
+          GPUs, earlier records or the GPU type''s name tell.'
+        title: Device Memory
       time_limit:
         anyOf:
         - type: string
@@ -1959,6 +2658,16 @@ $defs:
         default: null
         description: Only these of each target's device counts.
         title: Devices
+      only_targets:
+        anyOf:
+        - type: string
+        - items:
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: 'Only on these targets. Omitted: on all.'
+        title: Only Targets
       warmup_steps:
         anyOf:
         - maximum: 2147483647
@@ -2316,6 +3025,7 @@ properties:
     - enum:
       - quick
       - standard
+      - llm
       - isc18
       - full
       type: string
@@ -2327,9 +3037,11 @@ properties:
         - $ref: '#/$defs/AiBenchmark'
         - $ref: '#/$defs/CustomBenchmark'
         - $ref: '#/$defs/TransformerBenchmark'
+        - $ref: '#/$defs/LlmBenchmark'
+        - $ref: '#/$defs/CommandBenchmark'
         - $ref: '#/$defs/HardwareBenchmark'
       type: array
-    description: 'A list, or a preset: quick (the default), standard, isc18 or full.'
+    description: 'A list, or a preset: quick (the default), standard, llm, isc18 or full.'
     title: Benchmarks
 title: Config
 type: object
