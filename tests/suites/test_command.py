@@ -18,13 +18,15 @@ from gresbench import cli
 from gresbench.analysis.summary import summarise
 from gresbench.config.load import as_yaml
 from gresbench.core.errors import InputError
+from gresbench.core.program import Node
 from gresbench.machine import idleness
 from gresbench.machine.samples import Sample
+from gresbench.machine.visible import Visible
 from gresbench.measure.job import run_job
 from gresbench.planning import rerun
 from gresbench.results import plan, records
 from gresbench.results.measurement import of_record
-from gresbench.suites.command import placeholders, report, units
+from gresbench.suites.command import placeholders, report, units, variables
 from gresbench.suites.command.metrics import figures
 from gresbench.suites.command.output import Output
 from helpers import ROOT, a_record, cases_of, plan_of, running, table, wait_until
@@ -89,6 +91,30 @@ def read(pattern, *chunks, **more):
         (RATE, b"rate: 12,5", "'12,5', which is not a number"),
         (RATE, b"rate: 1.2k", "'1.2k', which is not a plain number"),
         (RATE, b"rate: 1:23.5", "not a plain number"),
+        (RATE, "rate: 1\u202f234.5".encode(), 1234.5),
+        (r"real\s+([\d.]+)", b"real\t2m3.456s", "'2m3.456s', which is not a plain number"),
+        (r"real\s+([\d.]+)", b"real\t2m0.000s", "in one unit"),
+        (r"([\d.]+)s$", b"real\t2m3.456s", "in one unit"),
+        (r"0m([\d.]+)s", b"real\t1h0m3.456s", "in one unit"),
+        (r"0m([\d.]+)s", b"real\t0m3.456s", 3.456),
+        (r"took (\d+)", b"took 1h 2m", "in one unit"),
+        (r"took (\d+)", b"took 1h02", "in one unit"),
+        (r"took (\d+)", b"took 1s 250ms", "in one unit"),
+        (r"took (\d+)", b"took 1 day, 2:03:04", "in one unit"),
+        (r"took (\d+)", b"took 1-02:03:04", "in one unit"),
+        (r"([\d.]+) seconds", b"2 minutes and 3.5 seconds", "in one unit"),
+        (r"([\d.]+)elapsed", b"0.1system 2:03.45elapsed", "in one unit"),
+        (r"([\d.]+) s$", b"opt-125m: 3.5 s", 3.5),
+        (r"([\d.]+) s$", b"fft 3d 3.5 s", 3.5),
+        (r"(\d+)ms/step", b"9/9 - 3s 20ms/step", 20),
+        (r"([\d.]+) ?it/s", b"[01:02<00:00, 4.5it/s]", 4.5),
+        (r"([\d.]+) samples/s", b"12:00:01 after 5m 100 samples/s", 100),
+        (RATE, b"rate: 100.5\nrate: nan", "'nan', which is not finite"),
+        (RATE, b"rate: 100.5\nrate:   -nan", "not finite"),
+        (RATE, b"rate: 100.5 rate: +Inf", "not finite"),
+        (r"[(]a\) (?:b|c) (?P<n>\d+\.\d\d)ms", b"(a) b 1.00ms\n(a) b infms", "not finite"),
+        (r"(?i)([\d.]+) it/s", b"1 it/s\nInfinity it/s", "not finite"),
+        (RATE, b"rate: nan\nrate: 2 loss: nan\nrate: info\nrate: INFO nan", 2),
     ],
 )
 def test_numbers_are_read_whole_or_refused(pattern, printed, expected):
@@ -96,10 +122,16 @@ def test_numbers_are_read_whole_or_refused(pattern, printed, expected):
     assert expected in found if isinstance(expected, str) else found == expected
 
 
+def test_a_rate_after_a_colon_is_no_part_of_a_time():
+    assert read(r"GPU \d:([\d.]+)", b"GPU 1:45.2", better="higher") == 45.2
+
+
 def test_match_chooses_among_lines_and_an_endless_line_is_not_kept():
     lines = b"rate: 4\nrate: 1\nrate: 10\nrate: 3\n"
     expected = {"first": 4, "last": 3, "mean": 4.5, "median": 3.5, "min": 1, "max": 10, "sum": 18}
     assert {rule: read(RATE, lines, match=rule) for rule in expected} == expected
+    for rule in expected:
+        assert "not finite" in read(RATE, b"rate: inf\n", lines, b"rate: NaN", match=rule)
     output = Output([{"name": "x", "pattern": RATE}])
     for chunk in [b"x" * 2**19] * 8:
         output.feed(1, chunk)
@@ -129,6 +161,9 @@ def test_only_placeholders_are_replaced():
         ({"unit": None}, "needs a `unit`"),
         ({"metrics": [{"name": "throughput", "pattern": RATE, "unit": "s"}]}, "is taken"),
         ({"launch": "once", "combine": "sum"}, "would do nothing"),
+        ({"unit": "hours/ns"}, "'hours/ns' does not say .* add `better: higher` or"),
+        ({"metrics": [{"name": "heat", "pattern": RATE, "unit": "J"}]}, "heat: the unit 'J'"),
+        ({"env": {"PATH": None}}, "cannot be unset"),
         ({"steps": 3}, "put it in the `command`"),
     ],
 )
@@ -157,6 +192,7 @@ def test_a_job_has_one_framework():
 def test_it_needs_no_framework_and_its_run_can_be_planned_again(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     more = {"metrics": [{"name": "p99", "pattern": RATE, "unit": "ms"}], "modules": ["a", "b"]}
+    more["env"] = {"RANK": None}
     made = stored_plan(ENTRY | more | {"command": ["p", 1.5, "{batch_size}"], "batch_size": [1, 2]})
     assert (len(made.cases), made.environments) == (2, [])
     assert plan.load(Path("results/x"), made.id) == made
@@ -180,19 +216,99 @@ def test_the_throughput_follows_from_the_unit(unit, better, rate, rate_unit, has
     (case,) = cases_of(ENTRY | {"unit": unit})
     (headline,) = case.program["metrics"]
     assert (headline["better"], case.unit) == (better, rate_unit)
+    assert case.scaling == ("strong" if better == "lower" else "weak")
     assert units.throughput(headline, 20) == pytest.approx(rate)
     assert units.is_per_second(headline) == has_a_cost
 
 
 @pytest.mark.parametrize(
-    ("seconds", "burst", "memory", "verdict"),
-    [(60, 0.01, 0, True), (3, 0, 0, False), (3, 0, 2**29, None), (60, 0, 2**29, False)],
+    ("better", "spellings"),
+    [
+        ("lower", "mins,hrs,msecs,usecs,millisecond,nanoseconds,days,µs,s/it,Seconds per epoch"),
+        ("higher", "img/sec,1/s,GB/s,tokens/s/GPU,jobs per hour,GFLOPS,TFLOP/s,fps,IOPS,Gbps"),
+        (None, "hour/ns,hours/ns,days/ns,ns/d,s/year,ms/10 s,core-hours,J,cycles,%,$/h,errors/s"),
+    ],
 )
-def test_a_short_burst_of_work_raises_no_alarm(seconds, burst, memory, verdict):
-    readings = [Sample(at / 5, utilisation=0, memory_bytes=1) for at in range(5 * seconds + 7)]
-    readings[5] = Sample(1, utilisation=burst, memory_bytes=1 + memory)
-    assert idleness.has_worked(readings, seconds) is verdict
-    assert idleness.has_worked(readings[:4], seconds) is None, "the readings stopped"
+def test_only_a_plain_time_or_rate_has_a_direction_of_its_own(better, spellings):
+    found = {unit: units.better(unit) for unit in spellings.split(",")}
+    assert found == dict.fromkeys(found, better)
+
+
+def readings_of(seconds, busy, memory=0):
+    """Of a program that starts at 0. `busy` has the utilisation by the number of the reading."""
+    return [
+        Sample(at / 5, utilisation=busy.get(at, 0), memory_bytes=1 + memory * (at == 5))
+        for at in range(-2, 5 * seconds + 7)
+    ]
+
+
+EARLIER_WORK = dict.fromkeys(range(-2, 5), 0.9)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "busy", "memory", "verdict"),
+    [
+        (60, {2: 0.01}, 0, True),
+        (3, {}, 0, False),
+        (3, {}, 2**29, None),
+        (60, {}, 2**29, False),
+        (600, {-1: 0.01}, 0, False),
+        (60, EARLIER_WORK, 0, False),
+        (3, EARLIER_WORK, 0, None),
+        (60, EARLIER_WORK | {9: 0.01}, 0, True),
+    ],
+)
+def test_a_short_burst_counts_as_work_unless_it_came_before(seconds, busy, memory, verdict):
+    readings = readings_of(seconds, busy, memory)
+    assert idleness.have_worked([readings], 0, seconds) == [verdict]
+    assert idleness.have_worked([readings[:4]], 0, seconds) == [None], "the readings stopped"
+
+
+def test_a_gpu_that_was_only_opened_is_idle_beside_one_that_computes():
+    work = (dict.fromkeys(range(20, 300), 0.9), {20: 0.03, 21: 0.03}, {20: 0.9})
+    gpus = [readings_of(60, busy, 2**29) for busy in work]
+    assert idleness.have_worked(gpus, 0, 60) == [True, False, True]
+
+
+@pytest.mark.parametrize(
+    ("busy", "said"),
+    [
+        ([0.01, 0.02], "2 GPUs worked for under 5%"),
+        ([0.9, 0.1, None], "1 GPU worked far less"),
+        ([0.9, 0.5], None),
+    ],
+)
+def test_gpus_that_hardly_worked_give_a_note(busy, said):
+    (case,) = cases_of(ENTRY)
+    record = replace(a_record(case), telemetry=[{"utilisation": share} for share in busy])
+    assert [said in note for note in report.SECTIONS.notes(record)] == [True] * bool(said)
+
+
+@pytest.mark.parametrize("name", ["CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"])
+@pytest.mark.parametrize("is_amd", [False, True])
+def test_either_mask_gives_each_process_its_own_gpu(name, is_amd):
+    masks = Visible(2, is_amd).masks
+    (case,) = cases_of(ENTRY | {"env": {name: "{gpu_ids}"}})
+    node = Node(0, ["a"], "a:1", "gpu", ["4", "5"], masks, [], 1, on_slurm=False)
+    places = variables.places(case.varied(devices=2), "per_device", node)
+    seen = [
+        variables.of_process(place, "per_device", node)
+        | variables.of_entry(case.program["env"], place, node)
+        for place in places
+    ]
+    assert [{each[mask] for mask in masks} for each in seen] == [{"4"}, {"5"}]
+
+
+@pytest.mark.slow
+def test_env_changes_and_unsets_variables(fake_jobs, monkeypatch):
+    for name in ("NCCL_DEBUG", "NCCL_ALGO", "MKL_NUM_THREADS"):
+        monkeypatch.setenv(name, "9")
+    env = {"LOCAL_RANK": None, "NCCL_DEBUG": None, "RANK": 7, "E": "", "OMP_NUM_THREADS": 3}
+    names = (*env, "WORLD_SIZE", "NCCL_ALGO", "MKL_NUM_THREADS")
+    words = " ".join(f"[${{{name}-unset}}]" for name in names)
+    (record,) = measure(shell(f'echo "{words}" >seen; echo rate: 5', env=env))
+    assert Path("seen").read_text() == "[unset] [unset] [7] [] [3] [1] [9] [unset]\n"
+    assert {"NCCL_DEBUG", "NCCL_ALGO"} & {*record.hardware[0]["variables"]} == {"NCCL_ALGO"}
 
 
 @pytest.mark.slow

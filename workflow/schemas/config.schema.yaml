@@ -763,7 +763,7 @@ $defs:
           type: string
         - type: 'null'
         default: null
-        description: 'Of `metric`. Omitted: lower for a unit of time, and otherwise higher.'
+        description: Of `metric`. Needed unless the unit is plainly a time (lower) or a rate (higher).
         title: Better
       match:
         anyOf:
@@ -810,10 +810,12 @@ $defs:
             - type: string
             - type: number
             - type: boolean
+            - type: 'null'
           type: object
         - type: 'null'
         default: null
-        description: Environment variables, which may hold placeholders. They are stored with the run.
+        description: Environment variables, which may hold placeholders; null unsets one. Stored with
+          the run.
         title: Env
       workdir:
         anyOf:
@@ -1863,7 +1865,7 @@ $defs:
           type: string
         - type: 'null'
         default: null
-        description: 'Omitted: lower for a unit of time, and otherwise higher.'
+        description: Needed unless the unit is plainly a time (lower) or a rate (higher).
         title: Better
       match:
         anyOf:

@@ -125,13 +125,10 @@ def _of_the_first_node(placement: Placement) -> dict[str, Any]:
 
 def _require_work(monitor: Monitor, start: float, end: float) -> int:
     """Returns the number of GPUs that could not be checked."""
-
-    def verdicts() -> list[bool | None]:
-        return [idleness.has_worked(readings, end - start) for readings in monitor.readings()]
-
-    if not all(worked := verdicts()):  # the last of the work may not show yet
+    worked = idleness.have_worked(monitor.readings(), start, end)
+    if not all(worked):  # the last of the work may not show yet
         time.sleep(max(end + samples.LAG_SECONDS - time.perf_counter(), 0))
-        worked = verdicts()
+        worked = idleness.have_worked(monitor.readings(), start, end)
     cards = zip(monitor.gpus(), worked, strict=True)
     if idle := [card["uuid"] or "unknown" for card, verdict in cards if verdict is False]:
         raise CaseError(

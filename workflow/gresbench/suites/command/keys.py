@@ -13,7 +13,7 @@ from gresbench.keys import limits, values
 from gresbench.keys.benchmark import Benchmark
 from gresbench.keys.limits import shortened
 from gresbench.keys.section import Many, Section
-from gresbench.suites.command import placeholders, units, variables
+from gresbench.suites.command import placeholders, units
 
 Better = Literal["higher", "lower"]
 Match = Literal["last", "first", "mean", "median", "min", "max", "sum"]
@@ -70,12 +70,12 @@ def _one_group(pattern: str) -> str:
     return pattern
 
 
-def _checked_variables(given: dict[str, str]) -> dict[str, str]:
+def _checked_variables(given: dict[str, str | None]) -> dict[str, str | None]:
     for name in given:
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
             raise ValueError(f"'{shortened(name)}' is not a variable's name")
-        if name in variables.OF_THE_RANK:
-            raise ValueError(f"gresbench sets {name} for each process; remove it")
+    if given.get("PATH", "") is None:
+        raise ValueError("PATH cannot be unset; give it a value, or remove it")
     return given
 
 
@@ -115,7 +115,7 @@ class MetricKeys(Section):
     unit: Unit
     """Such as samples/s or ms."""
     better: Better | None = None
-    """Omitted: lower for a unit of time, and otherwise higher."""
+    """Needed unless the unit is plainly a time (lower) or a rate (higher)."""
     match: Match | None = None
     """Which of a process's matches counts. Omitted: the last."""
     combine: Combine | None = None
@@ -139,15 +139,15 @@ class CommandBenchmark(Benchmark):
     unit: Unit | None = None
     """Of `metric`, such as samples/s or ms."""
     better: Better | None = None
-    """Of `metric`. Omitted: lower for a unit of time, and otherwise higher."""
+    """Of `metric`. Needed unless the unit is plainly a time (lower) or a rate (higher)."""
     match: Match | None = None
     """Which of a process's matches of `metric` counts. Omitted: the last."""
     combine: Combine | None = None
     """How several processes' values of `metric` become one. Omitted: they must be equal."""
     metrics: Annotated[list[MetricKeys], Field(min_length=1, max_length=100)] | None = None
     """Named metrics, after `metric` or instead of it. The first of all is the headline."""
-    env: Annotated[dict[str, Word], AfterValidator(_checked_variables)] | None = None
-    """Environment variables, which may hold placeholders. They are stored with the run."""
+    env: Annotated[dict[str, Word | None], AfterValidator(_checked_variables)] | None = None
+    """Environment variables, which may hold placeholders; null unsets one. Stored with the run."""
     workdir: values.PathText | None = None
     """The folder in which it runs. Omitted: the working folder."""
     base_dir: values.PathText | None = None
@@ -206,7 +206,7 @@ class CommandBenchmark(Benchmark):
 
     @model_validator(mode="after")
     def _labels_reach_the_program(self) -> Self:
-        words = (*self.command, *(self.env or {}).values())
+        words = (*self.command, *filter(None, (self.env or {}).values()))
         used = set().union(*map(placeholders.used_in, words))
         for keys in (["precision"], ["batch_size", "global_batch_size"]):
             given = next((key for key in keys if getattr(self, key)), None)
@@ -228,9 +228,14 @@ class CommandBenchmark(Benchmark):
             given = {key: value for key in keys if (value := getattr(self, key))}
             found.insert(0, {"pattern": self.metric, **given})
         for pattern in found:
-            is_time = units.is_time(pattern["unit"])
-            better = pattern.setdefault("better", "lower" if is_time else "higher")
-            lower_name = "time" if is_time else "value"
+            unit = pattern["unit"]
+            if not (better := pattern.setdefault("better", units.better(unit))):
+                whose = f"metrics: {pattern['name']}: " if "name" in pattern else ""
+                raise ValueError(
+                    f"{whose}the unit '{unit}' does not say whether more is better; "
+                    "add `better: higher` or `better: lower`"
+                )
+            lower_name = "time" if units.is_time(unit) else "value"
             pattern.setdefault("name", THROUGHPUT if better == "higher" else lower_name)
         return found
 

@@ -29,12 +29,15 @@ class _Matches:
 
     def __init__(self, pattern: Pattern) -> None:
         self._compiled, self._rule = re.compile(pattern["pattern"]), pattern.get("match", "last")
+        self._is_rate = pattern.get("better") == "higher"
+        self._widened = numbers.admitting_not_finite(pattern["pattern"])
         self._values = array("d")
         self.count = 0
         self.fault: str | None = None  # of a match that counts
 
     def read(self, line: str) -> None:
-        for found in self._compiled.finditer(line):
+        pattern = self._widened if numbers.NOT_FINITE.search(line) else self._compiled
+        for found in pattern.finditer(line):
             if found[1] is None:
                 continue
             self.count += 1
@@ -43,7 +46,7 @@ class _Matches:
             if self.fault or (self._rule == "first" and self.count > 1):
                 continue
             try:
-                self._values.append(numbers.read(found))
+                self._values.append(numbers.read(found, self._is_rate))
             except ValueError as error:
                 self.fault = str(error)
             if len(self._values) > _MOST_MATCHES:

@@ -27,7 +27,8 @@ def _case(settings: Settings, devices: int) -> Case:
     }
     unit = units.throughput_unit(given["metrics"][0])
     case = case_from(settings | implied, devices, CommandOptions, unit=unit, batch=UNKNOWN_COUNT)
-    scaling = "strong" if case.fixed_global_batch else "weak"
+    is_fixed_work = given["metrics"][0]["better"] == "lower" and not settings["batch_size"]
+    scaling = "strong" if case.fixed_global_batch or is_fixed_work else "weak"
     return case.varied(program=cast(Program, given), bundled_data=True, scaling=scaling)
 
 

@@ -69,7 +69,7 @@ class Launch:
         first, *rest = (placeholders.filled(word, place) for word in self._program["command"])
         return [(self._surroundings.python if first in _PYTHONS else None) or first, *rest]
 
-    def _variables(self, place: dict[str, Any]) -> dict[str, str]:
+    def _variables(self, place: dict[str, Any]) -> dict[str, str | None]:
         """Set inside the modules and the container, so that neither overrides them."""
         found = variables.of_process(place, self._program["launch"], self._node)
         python, path = self._surroundings.python, self._inside.get("PATH", os.defpath)
@@ -80,8 +80,7 @@ class Launch:
         found["PATH"] = path
         if self._surroundings.isolated:
             found["PYTHONNOUSERSITE"] = "1"
-        given = self._program.get("env", {})
-        return found | {name: placeholders.filled(text, place) for name, text in given.items()}
+        return found | variables.of_entry(self._program.get("env", {}), place, self._node)
 
     def _note_provenance(self, model: str) -> None:
         """Repeats whose `libraries` differ are not pooled, and `compare` lists the changes."""
@@ -91,15 +90,18 @@ class Launch:
         python = command[0] if is_python else surroundings.python or "python3"
         start = [*_with_variables(added), python]
         version, packages = software.python_and_packages(start, surroundings, self._outside)
-        versions = software.hashes(command, surroundings, added["PATH"])
+        seen = {name: text for name, text in (self._inside | added).items() if text is not None}
+        versions = software.hashes(command, surroundings, seen["PATH"])
         versions |= {name: packages[name] for name in _VERSIONS_THAT_MUST_AGREE if name in packages}
         if modules := surroundings.wrapper and self._inside.get("LOADEDMODULES"):
             versions["modules"] = modules
         # Named for the model, since another case may rightly have other software.
         libraries = {f"{name} ({model})": text for name, text in versions.items()}
         self.software = {"packages": packages, "libraries": libraries}
-        self.node_facts = {"python": version, "variables": relevant(self._inside | added)}
+        self.node_facts = {"python": version, "variables": relevant(seen)}
 
 
-def _with_variables(added: dict[str, str]) -> list[str]:
-    return ["env", *(f"{name}={value}" for name, value in added.items())]
+def _with_variables(changes: dict[str, str | None]) -> list[str]:
+    unset = (word for name, value in changes.items() if value is None for word in ("-u", name))
+    assigned = (f"{name}={value}" for name, value in changes.items() if value is not None)
+    return ["env", *unset, *assigned]

@@ -11,6 +11,9 @@ from gresbench.suites.command.options import ANY_PRECISION
 from gresbench.views.labels import Label, label_of
 from gresbench.views.sections import Sections
 
+_LOW_UTILISATION = 0.05
+_LOW_SHARE_OF_THE_BUSIEST = 0.25
+
 
 def _label(case: Case) -> Label:
     label = label_of(case)
@@ -23,10 +26,27 @@ def _label(case: Case) -> Label:
     )
 
 
+def _on_utilisation(record: Record) -> Iterator[str]:
+    """Without the figures, so that repeats share one note."""
+    shares = (gpu.get("utilisation") for gpu in record.telemetry or ())
+    busy = [share for share in shares if share is not None]
+    if low := sum(share < _LOW_UTILISATION for share in busy):
+        yield (
+            f"{counted(low, 'GPU')} worked for under {_LOW_UTILISATION:.0%} of the program's run, "
+            "so check that it computes there"
+        )
+    elif low := sum(share < _LOW_SHARE_OF_THE_BUSIEST * max(busy) for share in busy):
+        yield (
+            f"{counted(low, 'GPU')} worked far less than the busiest, "
+            "so check that the program uses them all"
+        )
+
+
 def _notes(record: Record) -> Iterator[str]:
     result: Mapping[str, Any] = record.result or {}
     if unchecked := result.get("unchecked_gpus"):
         yield f"whether the program used {counted(unchecked, 'GPU')} could not be checked"
+    yield from _on_utilisation(record)
     if record.case.devices == 1:
         return
     if record.metrics and record.metrics[0].better == "lower":

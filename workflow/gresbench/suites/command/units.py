@@ -1,24 +1,60 @@
 """What a metric's unit says of it, and the throughput that follows from a headline."""
 
 import re
+from typing import Literal
 
 from gresbench.core.program import Pattern
 
+_NAMES = {
+    1e-15: "fs femtosecond",
+    1e-12: "ps picosecond",
+    1e-9: "ns nsec nanosecond",
+    1e-6: "us µs μs usec µsec μsec microsecond",
+    1e-3: "ms msec millisec millisecond",
+    1: "s sec second",
+    60: "min minute",
+    3600: "h hr hour",
+    86_400: "d day",
+    604_800: "week",
+    2_629_800: "month",
+    31_557_600: "yr year",
+}
 _SECONDS = {
-    **dict.fromkeys(("ns", "nsec"), 1e-9),
-    **dict.fromkeys(("us", "µs", "μs", "usec", "microseconds"), 1e-6),
-    **dict.fromkeys(("ms", "msec", "milliseconds"), 1e-3),
-    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
-    **dict.fromkeys(("min", "minute", "minutes"), 60.0),
-    **dict.fromkeys(("h", "hour", "hours"), 3600.0),
+    spelling: seconds
+    for seconds, names in _NAMES.items()
+    for name in names.split()
+    for spelling in (name, f"{name}s" if len(name) > 1 and name[-1] != "s" else name)
 }
 _PER = re.compile(r" */ *| per ")
+_WORD = re.compile(r"[^\W\d_]+")
+_NAMED_RATE = re.compile(r"[kmgtpe]?(flops|iops|bps|lups|teps)|[kmgtp]ops|gups|[fqrt]ps")
+# More of these in a second or an hour is no gain.
+_COST = re.compile(r"[$€£]|\b(usd|eur|gbp|[km]?j|joules?|k?wh|err(or)?s?|fail\w*|faults?|misses)\b")
+
+
+def _names_a_time(text: str) -> bool:
+    return any(word in _SECONDS for word in _WORD.findall(text))
 
 
 def is_time(unit: str) -> bool:
-    """Such as ms, or s/step. GROMACS' ns/day is simulated time, and so a rate."""
-    amount, *per = _PER.split(unit.lower(), maxsplit=1)
-    return amount in _SECONDS and not {*per} & {*_SECONDS, "day"}
+    """Such as ms, or s/step. Not hours/ns or ns/day, in which one of the times is simulated."""
+    amount, *per = _PER.split(unit.lower())
+    return amount in _SECONDS and not any(map(_names_a_time, per))
+
+
+def _is_rate(unit: str) -> bool:
+    amount, *per = _PER.split(unit.lower())
+    if _NAMED_RATE.fullmatch(amount) or [amount, *per[:1]] == ["ns", "day"]:
+        return True
+    is_work = not (_names_a_time(amount) or _COST.search(amount))
+    return is_work and any(each in _SECONDS for each in per)
+
+
+def better(unit: str) -> Literal["higher", "lower"] | None:
+    """None unless the unit is plainly a time or a rate: a wrong guess ranks the slowest first."""
+    if is_time(unit):
+        return "lower"
+    return "higher" if _is_rate(unit) else None
 
 
 def is_per_second(headline: Pattern) -> bool:

@@ -6,9 +6,11 @@ from typing import Any
 
 from gresbench.core.case import Case
 from gresbench.core.program import Node
+from gresbench.suites.command import placeholders
 
-OF_THE_RANK = ("RANK", "LOCAL_RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE", "NODE_RANK")
-# Snakemake and the job's script set these for gresbench's own processes.
+_OF_THE_RANK = ("RANK", "LOCAL_RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE", "NODE_RANK")
+_GPU_MASKS = ("HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")
+# Snakemake and the job's script have replaced the user's values, for gresbench's own processes.
 _THREADS = re.compile(r"(OMP|GOTO|OPENBLAS|MKL|NUMEXPR)_NUM_THREADS|VECLIB_MAXIMUM_THREADS")
 # These describe the worker's step. They would mislead MPI, Lightning, and the program's own srun.
 _OF_THE_STEP = re.compile(
@@ -55,7 +57,7 @@ def places(case: Case, launch: str, node: Node) -> list[dict[str, Any]]:
 
 
 def of_process(place: Mapping[str, Any], launch: str, node: Node) -> dict[str, str]:
-    found = {name: place[name.lower()] for name in (*OF_THE_RANK, "MASTER_ADDR", "MASTER_PORT")}
+    found = {name: place[name.lower()] for name in (*_OF_THE_RANK, "MASTER_ADDR", "MASTER_PORT")}
     # Each process sees all of the case's GPUs on its node, or NCCL could not use NVLink.
     masks = node.gpu_masks or ["CUDA_VISIBLE_DEVICES"]
     found |= dict.fromkeys(masks, ",".join(node.gpu_ids))
@@ -65,6 +67,17 @@ def of_process(place: Mapping[str, Any], launch: str, node: Node) -> dict[str, s
     if node.on_slurm:
         found |= _slurm(place, launch)
     return {name: str(value) for name, value in found.items()}
+
+
+def of_entry(
+    given: Mapping[str, str | None], place: Mapping[str, Any], node: Node
+) -> dict[str, str | None]:
+    """What `env` changes. None unsets a variable."""
+    found = {name: text and placeholders.filled(text, place) for name, text in given.items()}
+    # Or the mask that gresbench has set would win, as HIP's does over CUDA's on AMD's cards.
+    if mask := next((name for name in _GPU_MASKS if name in found), None):
+        return dict.fromkeys(node.gpu_masks, found[mask]) | found
+    return found
 
 
 def _slurm(place: Mapping[str, Any], launch: str) -> dict[str, Any]:
