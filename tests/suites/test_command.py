@@ -15,6 +15,7 @@ import yaml
 import gpu_stand_in
 from clusters import write_script
 from gresbench import cli
+from gresbench.analysis import scaling
 from gresbench.analysis.summary import summarise
 from gresbench.config.load import as_yaml
 from gresbench.core.errors import InputError
@@ -510,3 +511,25 @@ def test_energy_and_cost_for_a_sample_are_given_only_where_they_are_true(unit, c
     assert "joules_per_sample" not in measured.metrics
     assert measured.metrics["energy_joules"].value == 900
     assert summarise([measured])[0].cost_per_million == cost
+
+
+@pytest.mark.parametrize(
+    ("keys", "has_a_curve"),
+    [
+        ({"unit": "ms"}, True),
+        ({"unit": "ms", "global_batch_size": 8}, True),
+        ({"unit": "ms", "batch_size": 8}, False),
+        ({"batch_size": 8}, True),
+    ],
+)
+def test_a_time_has_no_scaling_curve_if_its_work_may_grow(keys, has_a_curve):
+    target = {"device_kind": "cpu", "devices_per_node": [1, 2], "cpus_per_device": 1}
+    found = []
+    for case in plan_of(targets={"t": target}, benchmarks=[ENTRY | keys]).cases.values():
+        printed = [[{case.program["metrics"][0]["name"]: 50}, {}, ""]]
+        node = {"printed": printed, "elapsed_seconds": 10, "unchecked_gpus": 0}
+        result, metrics = figures(case, [node])
+        record = a_record(case.varied(batch_size=1), found=result, metrics=metrics)
+        found.append(replace(record, case=case))
+    assert len(scaling.curves(summarise(map(of_record, found)))) == has_a_curve
+    assert ("no scaling" in str(report.SECTIONS.notes(found[-1]))) != has_a_curve

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from gresbench.analysis import stats
 from gresbench.analysis.stats import Estimate
 from gresbench.analysis.summary import Summary
+from gresbench.core.case import PROGRAM
 from gresbench.results.pooling import groups
 
 WORTHWHILE_EFFICIENCY = 0.8
@@ -26,9 +27,17 @@ class Point:
 Curve = list[Point]  # by growing device count
 
 
+def _can_scale(summary: Summary) -> bool:
+    """A program's time with a batch for each device may be of fixed work, or of growing work."""
+    case = summary.case
+    if case.mode == PROGRAM and case.scaling == "weak":
+        return summary.first.headline.better == "higher"
+    return not case.is_ceiling
+
+
 def curves(summaries: Iterable[Summary]) -> list[Curve]:
     """A lone device count makes no curve, and a ceiling is no workload to scale."""
-    workloads = (s for s in summaries if s.case.devices and not s.case.is_ceiling)
+    workloads = (s for s in summaries if s.case.devices and _can_scale(s))
     found = []
     for series in groups(workloads, lambda summary: (summary.setting, summary.case.series)):
         base, *larger = sorted(series, key=lambda s: (s.case.devices, s.case.nodes))

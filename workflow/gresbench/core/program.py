@@ -21,7 +21,7 @@ class Program(TypedDict):
     command: list[str]
     launch: str
     metrics: list[Pattern]  # the headline first
-    env: NotRequired[dict[str, str]]
+    env: NotRequired[dict[str, str | None]]  # None unsets it
     workdir: NotRequired[str]
     base_dir: NotRequired[str]
     modules: NotRequired[list[str]]

@@ -50,7 +50,10 @@ def _notes(record: Record) -> Iterator[str]:
     if record.case.devices == 1:
         return
     if record.metrics and record.metrics[0].better == "lower":
-        yield "its scaling assumes the same total work on any number of devices"
+        if record.case.scaling == "strong":
+            yield "its scaling assumes the same total work on any number of devices"
+        else:
+            yield "it has no scaling, since its work may grow with the devices, so print a rate"
     if not record.case.program:  # a public copy
         return
     headline, matches = record.case.program["metrics"][0], result["rank_matches"]
