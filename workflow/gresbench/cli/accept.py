@@ -2,7 +2,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from gresbench.cli import options
-from gresbench.gates import output
+from gresbench.gates.decision import Decision
 
 HELP = "is a node or GPU slow? exits 1 if so, 3 if unsure"
 
@@ -14,10 +14,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    def decide() -> output.Decision:
+    def decide() -> Decision:
         from gresbench.gates import accept
 
         margin = options.checked_margin(arguments)
         return accept.decide(arguments.run, baseline=arguments.baseline, margin=margin)
 
-    return output.run_gate(decide, options.json_file_of(arguments, "accept"))
+    return options.run_gate("accept", decide, arguments, arguments.run)

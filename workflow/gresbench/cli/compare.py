@@ -2,7 +2,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from gresbench.cli import options
-from gresbench.gates import output
+from gresbench.gates.decision import Decision
 
 HELP = "did a change hurt? exits 1 if so, 3 if unsure"
 
@@ -17,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    def decide() -> output.Decision:
+    def decide() -> Decision:
         from gresbench.gates import compare
 
         margin = options.checked_margin(arguments)
@@ -25,4 +25,4 @@ def main(arguments: Namespace) -> int:
             arguments.baseline, arguments.run, renames=arguments.map, margin=margin
         )
 
-    return output.run_gate(decide, options.json_file_of(arguments, "compare"))
+    return options.run_gate("compare", decide, arguments, arguments.run)

@@ -1,9 +1,12 @@
 """Options that several commands share."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
 from pathlib import Path
 
 from gresbench.core.errors import InputError
+from gresbench.gates import output
+from gresbench.gates.decision import Decision
 
 _MARGIN_HELP = "default: the run's `margin`, or 0.05"
 
@@ -26,12 +29,12 @@ def precheck(options: list[str]) -> None:
     check(options)
 
 
-def json_file_of(gate_arguments: Namespace, name: str) -> Path | None:
-    """None where the default would put private paths into a public copy."""
+def run_gate(name: str, decide: Callable[[], Decision], arguments: Namespace, run: Path) -> int:
+    """Its JSON goes into `run`, unless that would put private paths into a public copy."""
     from gresbench.report.public import folder
 
-    run: Path = gate_arguments.run
-    return gate_arguments.json or (None if folder.enclosing(run) else run / f"{name}.json")
+    default = None if folder.enclosing(run) else run / f"{name}.json"
+    return output.run_gate(decide, arguments.json or default)
 
 
 def checked_margin(gate_arguments: Namespace) -> float | None:

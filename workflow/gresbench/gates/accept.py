@@ -11,7 +11,8 @@ from gresbench.analysis.wording import three_figures
 from gresbench.core.errors import InputError
 from gresbench.core.record import TOO_LARGE
 from gresbench.gates import runs, units
-from gresbench.gates.output import Decision, section
+from gresbench.gates.decision import Decision
+from gresbench.gates.output import section
 from gresbench.gates.runs import ok
 from gresbench.gates.units import Verdict
 from gresbench.results.measurement import Measurement

@@ -11,7 +11,8 @@ from gresbench.core.metric import THROUGHPUT
 from gresbench.gates import cases, changes, runs
 from gresbench.gates.cases import Verdict
 from gresbench.gates.changes import Change
-from gresbench.gates.output import Decision, section
+from gresbench.gates.decision import Decision
+from gresbench.gates.output import section
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import grouped
 from gresbench.views.labels import frameworks_of, readable_names

@@ -1,25 +1,15 @@
 """How a gate ends: its text, its JSON and its exit code."""
 
 import traceback
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from gresbench.core import files
-from gresbench.core.errors import DamagedFile, GresbenchError, InputError, os_message, tell
+from gresbench.core.errors import GresbenchError, InputError, os_message, tell
+from gresbench.gates.decision import Decision
 
 FORMAT_VERSION = 1
 _EXIT_CODES = {"pass": 0, "fail": 1, "undecided": 3}
-
-
-@dataclass(frozen=True)
-class Decision:
-    verdict: str  # by the records that are sound
-    lines: list[str]
-    summary: str  # follows the verdict in the last line
-    details: dict[str, Any]  # for the JSON
-    damaged: Sequence[DamagedFile]
 
 
 def section(title: str, lines: list[str]) -> list[str]:
