@@ -75,6 +75,7 @@ CALL(nvmlDeviceGetDeviceHandleFromMigDeviceHandle, (Handle h, Handle *card), *ca
 CALL(nvmlDeviceGetMemoryInfo_v2, (Handle h, u64 *out), out[1] = total(h); out[4] = used(h))
 CARD(nvmlDeviceGetMigMode, (Handle h, unsigned *mode, unsigned *next), *mode = *next = *h == 3)
 CARD(nvmlDeviceGetPciInfo_v3, (Handle h, char *out), sprintf(out + 36, "0000ABCD:%dB:00.0", *h))
+CARD(nvmlDeviceGetSerial, (Handle h, char *text, unsigned size), sprintf(text, "165000000000%d", *h))
 CARD(nvmlDeviceGetEnforcedPowerLimit, (Handle h, unsigned *out), *out = 450000)
 CARD(nvmlDeviceGetMaxPcieLinkGeneration, (Handle h, unsigned *out), *out = 5)
 CARD(nvmlDeviceGetMaxPcieLinkWidth, (Handle h, unsigned *out), *out = 16)

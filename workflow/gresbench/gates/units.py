@@ -7,19 +7,23 @@ from typing import Any
 from gresbench.analysis.acceptance import Standing, Unit
 from gresbench.core.record import TOO_LARGE
 from gresbench.gates import runs
+from gresbench.gates.requirements import Finding
 from gresbench.gates.runs import CANNOT_RUN, UNFINISHED, ok
 from gresbench.results.measurement import Measurement
+from gresbench.slurm import hostlist
 
-_WORST_FIRST = ("failed", "slow", "unmeasured", "undecided", "pass")
+FAILING = ("failed", "slow")
+WORST_FIRST = ("failed", "slow", "unmeasured", "undecided", "pass")
 _EVIDENCE = (
     *("uuid", "name", "driver", "power_limit_watts", "sm_clock_mhz", "min_sm_clock_mhz"),
     *("memory_clock_mhz", "max_temperature_c", "pcie_generation", "pcie_width", "max_pcie_width"),
+    *("serial", "pci_bus_id"),
 )
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """An entry of `units` in accept.json, which docs/gates.md explains."""
+    """An entry of `units` in accept.json, which docs/accepting.md explains."""
 
     target: str
     host: str
@@ -32,6 +36,11 @@ class Verdict:
     baseline: Standing | None
     shared_node: bool | None
     gpus: list[dict[str, Any]]
+    requirements: Sequence[Finding] = ()
+
+    @property
+    def unit(self) -> Unit:
+        return Unit(self.target, self.host, self.device)
 
     @property
     def standings(self) -> list[Standing]:
@@ -64,7 +73,11 @@ def judged(
     baseline: Standing | None,
     known: Known,
     case_names: Mapping[str, str],
+    of_node: Sequence[Finding] = (),
 ) -> Verdict:
+    """`of_node` is what a contract found of its node, the node's GPUs, and its groups of nodes."""
+    own = [f for f in of_node if (f.hosts, f.device) == ((unit.host,), unit.device)]
+    shared_with_others = [f for f in of_node if len(f.hosts) > 1 and unit.device is None]
     against = {f"its {peers and peers.peers} peers": peers, "the baseline": baseline}
     standings = {name: standing for name, standing in against.items() if standing}
     doubts = {m.case.name: doubt for m in ok(measurements) if (doubt := runs.unstated(m.case))}
@@ -76,6 +89,8 @@ def judged(
         for name, standing in standings.items()
     ]
     findings += [("undecided", doubt) for doubt in dict.fromkeys(doubts.values())]
+    findings += _on_contract(own, shared_with_others)
+    broken: list[Measurement] = []
     if bad := known.gaps(measurements):
         broken = [m for m in bad if m.status not in UNFINISHED and known.has_run(m)]
         broken = [m for m in bad if m.has_wrong_results] or broken
@@ -83,19 +98,27 @@ def judged(
         cause = f"{case_names[first.case.name]}: {first.message or first.status}"
         said = f"{runs.statuses(measurements)} ({cause})"
         findings.append(("failed" if broken else "unmeasured", said))
-    elif not ok(measurements):
+    elif measurements and not ok(measurements):
         findings.append(("unmeasured", runs.statuses(measurements)))
-    elif not standings:
-        findings.append(("undecided", "too few peers; measure 3 alike, or give --baseline"))
-    if zero := next((m for m in ok(measurements) if m.speed is None), None):
+    elif not standings and not of_node:
+        said = "too few peers; measure 3 alike, or give --baseline or --require"
+        findings.append(("undecided", said))
+    elif not findings:
+        findings.append(("pass", "no requirement or peer judges its own cases"))
+    required = {finding.case for finding in own}
+    unrated = (m for m in ok(measurements) if m.speed is None and m.case.name not in required)
+    if zero := next(unrated, None):
         said = f"{zero.headline.name} is not above 0 in {case_names[zero.case.name]}"
         findings.append(("undecided", f"{said}, so it has no ratio to others; read metrics.csv"))
     cases = len({measurement.case.id for measurement in ok(measurements)})
     if baseline and baseline.cases < cases:
         said = f"the baseline can judge only {baseline.cases} of its {cases} cases"
         findings.append(("undecided", f"{said}; the rest had only peers"))
-    findings.sort(key=lambda finding: _WORST_FIRST.index(finding[0]))
+    findings.sort(key=lambda finding: WORST_FIRST.index(finding[0]))
     shared = [m.shared_node for m in measurements if m.shared_node is not None]
+    missed = {finding.case for finding in own if finding.verdict == "fail"}
+    missed |= {s.worst_case for s in standings.values() if s.verdict == "slow"}
+    at_fault = [*broken, *(m for m in ok(measurements) if m.case.name in missed)]
     return Verdict(
         *unit,
         verdict=findings[0][0],
@@ -105,8 +128,26 @@ def judged(
         peers=peers,
         baseline=baseline,
         shared_node=max(shared, default=None),
-        gpus=_gpus(measurements, {standing.worst_case for standing in standings.values()}),
+        gpus=_gpus(
+            measurements, {standing.worst_case for standing in standings.values()}, at_fault
+        ),
+        requirements=own,
     )
+
+
+def _on_contract(own: Sequence[Finding], groups: Sequence[Finding]) -> list[tuple[str, str]]:
+    found = [
+        ("failed" if f.verdict == "fail" else f.verdict, f"requirement {f.requirement}: {f.reason}")
+        for f in own
+        if f.verdict != "pass"
+    ]
+    for group in groups:
+        if group.verdict != "pass":  # it does not show which of its nodes is at fault
+            said = "missed" if group.verdict == "fail" else "did not show that they meet"
+            nodes = hostlist.compress(group.hosts)
+            found.append(("undecided", f"{nodes} together {said} requirement {group.requirement}"))
+    met = [] if found or not (own or groups) else [("pass", "meets the contract")]
+    return list(dict.fromkeys(found)) or met
 
 
 def _speed(against: str, standing: Standing, worst_case: str) -> str:
@@ -126,17 +167,21 @@ def _speed(against: str, standing: Standing, worst_case: str) -> str:
     return text
 
 
-def _gpus(measurements: Sequence[Measurement], worst_cases: set[str]) -> list[dict[str, Any]]:
+def _gpus(
+    measurements: Sequence[Measurement], worst_cases: set[str], at_fault: Sequence[Measurement]
+) -> list[dict[str, Any]]:
     """Each GPU as it was in the slowest repeat of the worst case, with any throttling seen."""
     found: dict[object, dict[str, Any]] = {}
-    worst_first = sorted(
-        ok(measurements), key=lambda m: (m.case.name not in worst_cases, m.speed or 0)
-    )
-    for record in filter(None, (measurement.record for measurement in worst_first)):
+    suspects = sorted(at_fault, key=lambda m: m.speed or 0)
+    others = sorted(ok(measurements), key=lambda m: (m.case.name not in worst_cases, m.speed or 0))
+    for place, measurement in enumerate([*suspects, *others]):
+        if (record := measurement.record) is None:
+            continue
         telemetry = dict(enumerate(record.telemetry or ()))
         for at, card in enumerate(record.gpus):
             seen = telemetry.get(at, {}) | card
-            facts = {key: seen.get(key) for key in _EVIDENCE} | {"throttle_reasons": None}
+            facts = {key: seen.get(key) for key in _EVIDENCE}
+            facts |= {"throttle_reasons": None, "in_failed_case": place < len(suspects)}
             gpu = found.setdefault(card.get("uuid") or at, facts)
             if (reasons := seen.get("throttle_reasons")) is not None:
                 gpu["throttle_reasons"] = sorted({*reasons, *(gpu["throttle_reasons"] or ())})

@@ -63,6 +63,7 @@ def _facts(hip: ctypes.CDLL, ordinal: int) -> dict[str, Any]:
     return {
         "name": (named and name.value.decode(errors="replace")) or None,
         "uuid": sysfs.text(card / "unique_id") if whole else None,
+        "serial": sysfs.text(card / "serial_number"),
         "memory_bytes": (sized and memory.value) or None,
         "driver": gpus.amd_driver_version(),
         "power_limit_watts": caps[0] / 1e6 if whole and caps and caps[0] else None,

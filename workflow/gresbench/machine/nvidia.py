@@ -98,6 +98,7 @@ def facts(gpu: Gpu, used: Sequence[Gpu]) -> dict[str, Any]:
     return {
         "name": _ask("DeviceGetName", gpu.device),
         "uuid": _ask("DeviceGetUUID", gpu.device),
+        "serial": _ask("DeviceGetSerial", gpu.card) or None,
         "memory_bytes": getattr(_memory(gpu), "total", None) or None,
         "driver": _ask("SystemGetDriverVersion"),
         "cuda_driver": f"{cuda // 1000}.{cuda % 1000 // 10}" if cuda else None,

@@ -149,7 +149,7 @@ _TOPOLOGY: Rules = {
     "numa_node": number,
     "cpu_affinity": shaped(r"\d{1,4}([,-]\d{1,4})*"),
 }
-GPU: Rules = {
+GPU: Rules = {  # never `serial`, by which the vendor can name the buyer
     "name": cases.DEVICE,
     "uuid": pseudonym("GPU"),
     "driver": _VERSION,

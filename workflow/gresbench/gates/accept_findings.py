@@ -1,0 +1,58 @@
+"""All that `accept` found, from which its text, its files and its page are made."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from gresbench.config.contract import Contract
+from gresbench.core.errors import DamagedFile
+from gresbench.gates.requirements import Finding, Outcome
+from gresbench.gates.units import FAILING, Verdict
+from gresbench.results.measurement import Measurement
+from gresbench.results.run import Run
+
+
+@dataclass(frozen=True, kw_only=True)
+class Acceptance:
+    folder: Path
+    run: Run
+    baseline: Path | None
+    margin: float
+    contract: Contract | None
+    outcomes: list[Outcome]
+    verdicts: list[Verdict]
+    gaps: list[Measurement]  # that should be ok, and belong to no one node
+    notes: list[str]
+    drain: list[str]
+    damaged: list[DamagedFile]
+
+    @property
+    def verdict(self) -> str:
+        """By the records that are sound."""
+        units = {verdict.verdict for verdict in self.verdicts}
+        required = {outcome.verdict for outcome in self.outcomes}
+        if units & set(FAILING) or "fail" in required or self.wrong_values:
+            return "fail"
+        return "pass" if units == {"pass"} and required <= units and not self.gaps else "undecided"
+
+    @property
+    def unplaced(self) -> Counter[tuple[str, str, str]]:
+        """By target, case and status."""
+        return Counter((gap.target, gap.case.name, gap.status) for gap in self.gaps)
+
+    @property
+    def wrong_values(self) -> list[str]:
+        wrong = (gap for gap in self.gaps if gap.has_wrong_results)
+        return list(dict.fromkeys(f"{gap.host_list or gap.target}: {gap.message}" for gap in wrong))
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for outcome in self.outcomes for finding in outcome.findings]
+
+    @property
+    def of_groups(self) -> list[Finding]:
+        return [finding for finding in self.findings if len(finding.hosts) != 1]
+
+    @property
+    def repeats_needed(self) -> int | None:
+        return max(filter(None, (f.repeats_needed for f in self.findings)), default=None)

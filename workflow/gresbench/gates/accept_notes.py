@@ -1,0 +1,101 @@
+"""What the verdicts of `accept` do not cover."""
+
+from collections.abc import Iterator
+
+from gresbench.analysis import methods
+from gresbench.analysis.acceptance import unit_of
+from gresbench.analysis.wording import counted
+from gresbench.core.record import TOO_LARGE
+from gresbench.gates import runs
+from gresbench.gates.requirements import Outcome
+from gresbench.gates.runs import ok
+from gresbench.gates.units import Verdict
+from gresbench.results.measurement import Measurement
+from gresbench.results.pooling import grouped, groups
+from gresbench.slurm import hostlist
+
+_MOST_NAMED = 5
+
+
+def notes(
+    now: list[Measurement],
+    before: list[Measurement],
+    verdicts: list[Verdict],
+    outcomes: list[Outcome],
+) -> Iterator[str]:
+    for target, of_target in grouped(now, lambda measurement: measurement.target).items():
+        judged = [verdict for verdict in verdicts if verdict.target == target]
+        required = {f.case for o in outcomes for f in o.findings if f.target == target and f.case}
+        earlier = {m.on_node for m in before if m.target == target and m.on_node}
+        yield from (f"{target}: {text}." for text in _limits(of_target, judged, earlier, required))
+    yield from _turned_around(outcomes)
+    if any(measurement.imported for measurement in before):
+        yield "The baseline holds imported rows."
+    yield "A short run is not a burn-in: it misses faults that need hours of heat."
+
+
+def _limits(
+    measurements: list[Measurement],
+    verdicts: list[Verdict],
+    baseline_hosts: set[str],
+    required: set[str],
+) -> Iterator[str]:
+    """What the verdicts on one target do not cover."""
+    placed = [measurement for measurement in measurements if unit_of(measurement).host]
+    hosts = {unit_of(measurement).host for measurement in placed}
+    if baseline_hosts & hosts and (gone := baseline_hosts - hosts):
+        yield f"the baseline measured {hostlist.compress(gone)}, which this run leaves out"
+    refused = {m.case.id for m in measurements if m.status in runs.CANNOT_RUN}
+    if excused := refused - {measurement.case.id for measurement in ok(measurements)}:
+        yield f"{len(excused)} cases ran on no node, for lack of memory or support"
+    if required:
+        yield from _outside_the_contract(measurements, required)
+    elif alone := sum(bool(verdict.peers and not verdict.baseline) for verdict in verdicts):
+        yield (
+            f"{alone} of {len(verdicts)} had only peers to go by, which hides a fault that all "
+            "share; give --baseline a run of good nodes, or --require a contract"
+        )
+    if not any(measurement.on_node for measurement in measurements):
+        met = hostlist.compress(hosts) or "none"
+        yield f"without `each_node`, only the nodes that the run met are covered: {met}"
+    has_gpus = any(measurement.device_kind == "gpu" for measurement in measurements)
+    if has_gpus and all(measurement.on_device is None for measurement in measurements):
+        yield "without `each_device`, only the GPUs that the jobs were given are covered"
+    if partly := sum(
+        0 < max((s.cases for s in v.standings), default=0) < v.cases for v in verdicts
+    ):
+        yield f"{partly} were judged on only some of their cases, for lack of peers"
+    if too_large := sum(measurement.status == TOO_LARGE for measurement in measurements):
+        yield f"{too_large} cases are too large for its devices, and were not queued"
+    if unplaced := len(measurements) - len(placed) - too_large:
+        yield f"{unplaced} measurements span nodes or have no host, and judge no node by itself"
+    for suite, used in methods.by_suite(measurements).items():
+        if len(used) > 1:
+            yield (
+                f"the {suite} suite was measured by {methods.named(used)}, and peers must share "
+                "one; measure again under a new `name`"
+            )
+    alike = groups(ok(placed), lambda m: (m.case.id, m.device_name, m.method))
+    if any(len({measurement.environment_id for measurement in group}) > 1 for group in alike):
+        yield "drivers or libraries differ within the run; each unit's latest is judged"
+
+
+def _outside_the_contract(measurements: list[Measurement], required: set[str]) -> Iterator[str]:
+    if rest := list(
+        dict.fromkeys(m.case.name for m in ok(measurements) if m.case.name not in required)
+    ):
+        more = ", and others" * (len(rest) > _MOST_NAMED)
+        named = ", ".join(rest[:_MOST_NAMED]) + more
+        yield f"no requirement covers {counted(len(rest), 'case')}: {named}"
+
+
+def _turned_around(outcomes: list[Outcome]) -> Iterator[str]:
+    """A limit on the good side of a metric passes the worst of nodes."""
+    for outcome, *other_bound in groups(outcomes, lambda each: each.requirement.number):
+        number, bound = outcome.requirement.number, outcome.requirement.bound
+        for metric in () if other_bound else outcome.metrics:
+            if (metric.better == "higher") != (bound == "at_least"):
+                yield (
+                    f"Requirement {number} has `{bound}`, but {metric.better} is better for "
+                    f"{metric.name}. Check that it is meant so."
+                )

@@ -1,0 +1,117 @@
+"""The page of `accept`: one file with no script, to print on A4 and sign."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib import resources
+
+import jinja2
+
+from gresbench import __version__
+from gresbench.analysis.acceptance import Standing
+from gresbench.gates import accept_text, page_file
+from gresbench.gates.accept_findings import Acceptance
+from gresbench.gates.requirements import WORST_FINDING_FIRST, Finding, Outcome, figure
+from gresbench.gates.runs import ok
+from gresbench.gates.units import FAILING, WORST_FIRST, Verdict
+from gresbench.results.measurement import Measurement
+from gresbench.results.pooling import grouped, groups
+from gresbench.slurm import hostlist
+
+_COLUMNS = 6  # requirements that fit across the page
+
+
+@dataclass(frozen=True)
+class Node:
+    """With its GPUs. It has the verdict of the worst."""
+
+    units: Sequence[Verdict]
+
+    @property
+    def worst(self) -> Verdict:
+        return min(self.units, key=lambda unit: WORST_FIRST.index(unit.verdict))
+
+    @property
+    def gpus(self) -> int:
+        return len({gpu["uuid"] for unit in self.units for gpu in unit.gpus} - {None})
+
+    def gap(self, against: str) -> str:
+        """Of its slowest part, to `peers` or to `baseline`."""
+        standings: list[Standing] = [s for unit in self.units if (s := getattr(unit, against))]
+        return f"{-max(s.shortfall for s in standings):+z.1%}" if standings else ""
+
+    def nearest(self, outcome: Outcome) -> Finding | None:
+        """Its worst finding, over its GPUs and cases."""
+        rule = outcome.requirement
+        sign = 1 if rule.bound == "at_least" else -1
+        own = (
+            finding
+            for unit in self.units
+            for finding in unit.requirements
+            if (finding.requirement, finding.bound) == (rule.number, rule.bound)
+        )
+        return min(
+            own,
+            key=lambda f: (WORST_FINDING_FIRST.index(f.verdict), sign * (f.value or 0)),
+            default=None,
+        )
+
+
+def html(found: Acceptance, title: str | None) -> str:
+    measurements = found.run.measurements
+    nodes = [Node(units) for units in groups(found.verdicts, lambda unit: unit.unit[:2])]
+    on_nodes = [o for o in found.outcomes if any(len(f.hosts) == 1 for f in o.findings)]
+    unsettled = [unit for unit in found.verdicts if unit.verdict not in (*FAILING, "pass")]
+    days = sorted({m.started[:10] for m in measurements if m.started})
+    environment = jinja2.Environment(
+        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    template = resources.files(__package__).joinpath("accept_page.html").read_text("utf-8")
+    return environment.from_string(template).render(
+        found=found,
+        mark=page_file.MARK,
+        title=title,
+        verdict="undecided" if found.damaged and found.verdict == "pass" else found.verdict,
+        nodes=nodes,
+        hosts_by_verdict=_hosts_by_verdict(found.verdicts),
+        columns=[on_nodes[at : at + _COLUMNS] for at in range(0, len(on_nodes) or 1, _COLUMNS)],
+        failing=[unit for unit in found.verdicts if unit.verdict in FAILING],
+        unsettled=groups(unsettled, lambda unit: (unit.target, unit.device, *unit.reasons)),
+        equipment=_equipment(measurements),
+        measured=" to ".join(dict.fromkeys(days[:1] + days[-1:])) or "on an unknown date",
+        counts=accept_text.tally(measurement.status for measurement in measurements),
+        digest=_digest(measurements),
+        now=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
+        version=__version__,
+        text=accept_text,
+        figure=figure,
+        compress=hostlist.compress,
+    )
+
+
+def _hosts_by_verdict(verdicts: Sequence[Verdict]) -> dict[str, list[str]]:
+    """A node that is in several targets has the worst of their verdicts."""
+    by_host = [Node(units).worst for units in groups(verdicts, lambda unit: unit.host)]
+    found = grouped(by_host, lambda unit: unit.verdict)
+    return {name: [unit.host for unit in found[name]] for name in WORST_FIRST if name in found}
+
+
+def _equipment(measurements: Sequence[Measurement]) -> list[str]:
+    def described(m: Measurement) -> str:
+        driver = f", driver {m.driver}" if m.driver else ""
+        source = f", imported from {m.tool}" if m.imported else ""
+        return f"{m.target}: {m.device_name or 'unknown device'}{driver}{source}"
+
+    return list(dict.fromkeys(map(described, ok(measurements))))
+
+
+def _digest(measurements: Sequence[Measurement]) -> str:
+    """Of what was judged. It tells whether a run's folder still gives a signed page's figures."""
+    rows = (
+        [m.target, m.case.id, m.repeat, m.hosts, m.on_node, m.on_device, m.status, m.started]
+        + [(metric.name, metric.value) for metric in m.metrics.values()]
+        for m in measurements
+    )
+    return hashlib.sha256("\n".join(sorted(map(json.dumps, rows))).encode()).hexdigest()[:16]

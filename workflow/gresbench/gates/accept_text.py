@@ -1,0 +1,157 @@
+"""What `accept` prints."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from gresbench.analysis.wording import three_figures
+from gresbench.core.record import TOO_LARGE
+from gresbench.gates.accept_findings import Acceptance
+from gresbench.gates.output import section
+from gresbench.gates.requirements import Finding, Outcome
+from gresbench.gates.units import FAILING, Verdict
+from gresbench.results.pooling import grouped, groups
+from gresbench.slurm import hostlist
+from gresbench.views.labels import readable_names
+
+_IDENTITY = {"serial": "serial {}", "pci_bus_id": "bus id {}"}
+_SHOWN = {
+    "driver": "driver {}",
+    "power_limit_watts": "power limit {} W",
+    "sm_clock_mhz": "SM clock {} MHz",
+    "memory_clock_mhz": "memory clock {} MHz",
+    "pcie_width": "PCIe width {}",
+    "max_pcie_width": "highest width {}",
+    "throttle_reasons": "throttling {}",
+}
+
+
+def lines(found: Acceptance) -> list[str]:
+    names, verdicts = readable_names(found.run.measurements), found.verdicts
+    return [
+        *section("Requirements", [line for o in found.outcomes for line in _requirement(o)]),
+        *_not_failed(verdicts, found.margin),
+        *section(
+            "Not measured, on no one node; run the workflow again",
+            [
+                f"{names[case]} on {on}: {n} {status}"
+                for (on, case, status), n in found.unplaced.items()
+                if status != TOO_LARGE
+            ],
+        ),
+        *section(
+            "Ok in the baseline, but now too large to be queued",
+            [
+                f"{names[gap.case.name]} on {gap.target}: {gap.message}"
+                for gap in found.gaps
+                if gap.status == TOO_LARGE
+            ],
+        ),
+        *section("Wrong values, on no one node", found.wrong_values),
+        *section(
+            "Nodes together, or of unknown name",
+            [
+                f"{group_name(f)} ({f.target}): {f.verdict}, "
+                f"requirement {f.requirement}: {f.reason}"
+                for f in found.of_groups
+                if f.verdict != "pass"
+            ],
+        ),
+        *_listed("Failed", verdicts, "failed"),
+        *_listed("Slow", verdicts, "slow"),
+        *section("Notes", found.notes),
+        *section("To drain the nodes that failed, run this yourself", found.drain),
+    ]
+
+
+def summary(found: Acceptance) -> str:
+    units = tally(verdict.verdict for verdict in found.verdicts) or "none is known by name"
+    margin = f"a margin of {100 * found.margin:g}%"
+    if not found.contract:
+        return f"at {margin}. Nodes and GPUs: {units}."
+    needed = found.repeats_needed
+    return (
+        f"against {found.contract.file}, and among peers at {margin}. "
+        f"Requirements: {tally(outcome.verdict for outcome in found.outcomes)}. "
+        f"Nodes and GPUs: {units}.{f' Set `repeats: {needed}` and run again.' if needed else ''}"
+    )
+
+
+def tally(verdicts: Iterable[str]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in sorted(Counter(verdicts).items()))
+
+
+def group_name(finding: Finding) -> str:
+    return hostlist.compress(finding.hosts) or "unknown nodes"
+
+
+def suspects(unit: Verdict) -> list[dict[str, Any]]:
+    """The GPUs that ran a case in which it failed."""
+    return [gpu for gpu in unit.gpus if gpu["in_failed_case"]]
+
+
+def under_load(gpu: dict[str, Any]) -> str:
+    """Only what is known."""
+    forms = {"name": "{}", **_SHOWN, "max_temperature_c": "up to {} °C"}
+    known = (key for key in forms if gpu[key] is not None)
+    return ", ".join(forms[key].format(_word(gpu[key])) for key in known)
+
+
+def _requirement(outcome: Outcome) -> list[str]:
+    rule = outcome.requirement
+    on = f" on {rule.target}" if rule.target else ""
+    counts = tally(finding.verdict for finding in outcome.findings if finding.case)
+    return [
+        f"{rule.number}. {outcome.wanted} in '{rule.case}'{on}: {counts or 'not tested'}",
+        *(f"   {problem}" for problem in outcome.problems),
+    ]
+
+
+def _alike(unit: Verdict) -> tuple[object, ...]:
+    """Nodes share a line if all that it says is the same."""
+    apart = unit.host if unit.verdict in FAILING else None
+    return unit.target, apart, unit.device, unit.imported, *unit.reasons
+
+
+def _word(value: object) -> str:
+    if isinstance(value, list):
+        return " and ".join(value) or "none"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return three_figures(value) if isinstance(value, float) else str(value or "unknown")
+
+
+def _listed(title: str, verdicts: list[Verdict], wanted: str) -> list[str]:
+    lines = []
+    listed = [verdict for verdict in verdicts if verdict.verdict == wanted]
+    for unit, *rest in groups(listed, _alike):
+        hosts = (
+            hostlist.compress([unit.host, *(other.host for other in rest)]) if rest else unit.host
+        )
+        device = "" if unit.device is None else f" device {unit.device}"
+        mark = " [imported]" if unit.imported else ""
+        lines.append(f"{hosts}{device} ({unit.target}){mark}: {'; '.join(unit.reasons)}")
+        if wanted in FAILING:
+            for gpu in suspects(unit):
+                facts = ", ".join(
+                    form.format(_word(gpu[key])) for key, form in (_IDENTITY | _SHOWN).items()
+                )
+                lines.append(f"  {gpu['uuid'] or 'a GPU'}: {facts}")
+            lines.append(f"  shared node: {_word(unit.shared_node)}")
+    return section(title, lines)
+
+
+def _not_failed(verdicts: list[Verdict], margin: float) -> list[str]:
+    passed = []
+    for target, of_target in grouped(verdicts, lambda verdict: verdict.target).items():
+        held = {verdict.host for verdict in of_target if verdict.verdict != "pass"}
+        if hosts := {verdict.host for verdict in of_target} - held:
+            mark = " [imported]" if any(verdict.imported for verdict in of_target) else ""
+            passed.append(f"{target}{mark}: {hostlist.compress(hosts)}")
+    low = [v for v in verdicts if any(standing.shortfall > margin for standing in v.standings)]
+    return [
+        *section("Passed", passed),
+        *_listed("Passed, below the margin but within the spread of the others", low, "pass"),
+        *_listed("Undecided", verdicts, "undecided"),
+        *_listed("Not measured in full; run the workflow again", verdicts, "unmeasured"),
+    ]
