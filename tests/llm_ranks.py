@@ -5,6 +5,7 @@ import json
 import os
 import sys
 from contextlib import nullcontext
+from datetime import timedelta
 from pathlib import Path
 
 import torch
@@ -15,10 +16,12 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from gresbench.core.case import make_case
 from gresbench.core.errors import CaseError
 from gresbench.core.timing import Timing
+from gresbench.frameworks.pytorch import distributed as joining
 from gresbench.frameworks.pytorch.session import Session
 from gresbench.suites.llm.catalog import MODELS, Shape
 from gresbench.suites.llm.options import LlmOptions
 from gresbench.suites.llm.pytorch import fp8, update
+from gresbench.suites.llm.pytorch.inference_split import Split
 from gresbench.suites.llm.pytorch.mesh import Mesh, local
 from gresbench.suites.llm.pytorch.trained_model import TrainedModel
 from gresbench.suites.llm.pytorch.training import Training
@@ -89,7 +92,19 @@ def trained(case, session):
     }
     if session.total > 1:
         found |= _after_damage(training)
+        found["timeouts"] = list(map(_minutes, training.mesh.devices.get_all_groups()))
     return found
+
+
+def _minutes(group):
+    return group._get_backend(torch.device("cpu")).options._timeout / timedelta(minutes=1)
+
+
+def _sum_unlike_the_first_copy(mesh, axis, values, exact=Mesh.sum_over):
+    """As NCCL's groups may round differently, but by enough to show within three steps."""
+    exact(mesh, axis, values)
+    is_later_copy = mesh.data_rank >= mesh.shards
+    return values.add_(1e-3) if is_later_copy and values.is_floating_point() else values
 
 
 @torch.no_grad()
@@ -114,6 +129,7 @@ def _run_rank(folder, rank, devices, layouts):
         name: trained(case_of(devices, **layout), on_cpu(rank, devices))
         for name, layout in layouts.items()
     }
+    found["inference timeout"] = _minutes(Split.join(2).group)
     (folder / f"{devices}-{rank}.json").write_text(json.dumps(found))
     distributed.barrier()
 
@@ -135,6 +151,8 @@ def _catalog_shares():
 def main(folder):
     torch.set_num_threads(1)
     update.RAMP_STEPS = 1  # so that a wrong update shows in the next loss
+    Mesh.sum_over = _sum_unlike_the_first_copy
+    joining._TIMEOUT = timedelta(minutes=31)  # gloo's own is 30
     fp8.require_hardware = lambda _session: None
     fp8.require_torchao()
     # Traced and partitioned as usual, but with no minutes spent on C++.

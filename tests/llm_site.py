@@ -58,6 +58,7 @@ def record_of(target, case, outcome, repeat=1, **more):
     seconds, used = tokens / rate, 40 + repeat
     found = {"samples": 2 * tokens, "elapsed_seconds": 2 * seconds, "step_seconds": [seconds] * 2}
     found |= {"estimated_memory_bytes": 45 * GIB, "used_memory_bytes": used * GIB}
+    found["allocation_retries"] = 0
     metrics = [
         Metric("throughput", rate, "tokens/s", "higher"),
         Metric("tokens_per_device", rate / case.devices, "tokens/s", "higher"),

@@ -27,7 +27,17 @@ def test_torchtitans_published_run_is_expected_to_fit_in_what_it_took():
     assert 50 < memory.bytes_per_device(a_case("llama_8b", 8, compile=True, **keys)) / GIB < 77
 
 
+def test_under_fsdp_the_gradients_count_beside_the_activations():
+    """They are in another stream's pool, so 8B does not fit two cards of 80 GiB as it is."""
+    need = memory.need(a_case("llama_8b", 2))
+    assert need.parts["gradients"] == need.parts["weights"] > need.parts["activations"] / 3
+    assert need.at_least < 80 * GIB < 90 * GIB < need.expected
+    for one_replica in (a_case("llama_1b"), a_case("llama_1b", 2, tensor_parallel=2)):
+        assert "gradients" not in memory.need(one_replica).parts
+
+
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:Set timeout is now only")  # of a fake process group
 @pytest.mark.parametrize(
     "case",
     [
@@ -43,5 +53,8 @@ def test_the_real_step_needs_about_the_estimate_and_never_less_than_is_certain(c
 
     need, used = memory.need(case), peak_bytes(case)
     assert need.at_least < used
+    tensors = need.expected - need.parts[memory.RUNTIME]
+    if case.training and case.devices > 1:  # reserved at the peak, but not in use
+        tensors -= need.parts["gradients"]
     # On a CPU, RMSNorm keeps more for the backward pass than on the GPU that the estimate is for.
-    assert need.expected - need.parts[memory.RUNTIME] == pytest.approx(used, rel=0.15)
+    assert tensors == pytest.approx(used, rel=0.15)

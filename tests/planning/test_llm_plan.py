@@ -363,14 +363,41 @@ def test_the_preset_finds_each_targets_largest_model_in_cases_that_they_share():
         (m, mode) for m in ("llama_1b", "llama_3b") for mode in ("training", "inference")
     }
     refused = {(each.target, plan.cases[each.case_id].mode) for each in plan.too_large}
-    assert refused == {("h100", "training"), ("l40s", "training"), ("l40s", "inference")}
+    assert refused == {("h100", "training"), ("l40s", "inference")}  # 8B on three is in doubt
     assert {case.precision for case in plan.cases.values()} == {"bf16"}
+    assert all(LlmOptions.of(case).compile for case in plan.cases.values())
     assert not any("skips" in note for note in plan.notes)
     expected = expected_times(plan, list(plan.jobs.values()), {}, RESULTS, None)
     seconds = (plan.jobs[job].devices * p.seconds for job, parts in expected.items() for p in parts)
     assert sum(seconds) < 10 * 3600
     again = make_plan(validate(plan.config, "resolved"), on_slurm=True, survey=list)
     assert (again.jobs, again.too_large) == (plan.jobs, plan.too_large)
+
+
+def test_the_preset_leaves_room_on_a_card_or_else_takes_the_leanest_layout():
+    def of(model, mode, *counts):
+        cases = queued(planned("llm", t=gpus("h200", *counts, device_memory="140G")), "t")
+        return [c for c in cases if (c.model, c.mode, c.batch_size) == (model, mode, 1)]
+
+    for model, mode in (("llama_70b", "inference"), ("llama_8b", "training")):
+        (roomy,), (tight,) = of(model, mode, 1, 2), of(model, mode, 1)
+        assert (roomy.devices, tight.devices) == (2, 1)
+        assert memory.bytes_per_device(roomy) < 0.85 * 140 * GIB < memory.bytes_per_device(tight)
+    assert LlmOptions.of(tight).activation_checkpointing != "none"
+
+
+@pytest.mark.parametrize(
+    ("entry", "notes"),
+    [
+        ({"precision": ["bf16", "fp8"], "batch_size": [1, 2]}, 1),
+        ({"precision": "fp8", "mode": "inference", "compile": False}, 1),
+        ({"precision": "fp8", "mode": "inference"}, 0),
+        ({"precision": "fp8", "compile": True}, 0),
+        ({"precision": "bf16"}, 0),
+    ],
+)
+def test_the_plan_warns_of_fp8_that_is_not_compiled(entry, notes):
+    assert sum("`compile: true`" in note for note in planned(entry, t=gpus("h100")).notes) == notes
 
 
 def test_the_preset_minds_old_cards_and_cpus():

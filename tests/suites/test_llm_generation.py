@@ -51,7 +51,7 @@ def eager(small):
 def test_cached_decoding_equals_uncached(torch, small, compiled, monkeypatch):
     from gresbench.suites.llm.pytorch import decoder as module
 
-    monkeypatch.setattr(module, "_PREFILL_TOKENS", 250)  # two sequences, and then one
+    monkeypatch.setattr(module, "PREFILL_TOKENS", 250)  # two sequences, and then one
     decoder = small.a_decoder(small.UNTIED, compiled=compiled)
     addresses = [part.data_ptr() for cache in decoder.caches for part in cache]
     tokens, logits = small.request(decoder)
@@ -165,6 +165,44 @@ def test_the_figures_are_those_of_the_timed_requests(torch_session, monkeypatch)
     cache = 2 * shape.cache_values_per_token * sum(lengths) / len(lengths)
     read = 4 * (shape.multiplied_parameters + cache)
     assert values["bandwidth_share"] == pytest.approx(read / 0.002 / 10e9)
+
+
+def test_the_first_token_waits_for_the_host_to_launch_prefill(torch_session, monkeypatch):
+    """A made-up GPU runs a prefill in 10 ms, which the host takes 25 ms to launch."""
+    clock = SimpleNamespace(host=0.0, device=0.0)
+
+    def launch(on_the_host, on_the_device):
+        clock.device = max(clock.device, clock.host) + on_the_device
+        clock.host += on_the_host
+
+    def seconds(_session, start, end):
+        clock.host = max(clock.host, end)
+        return end - start
+
+    stand_ins = {
+        "queue_depth": 3,
+        "mark": lambda _session: max(clock.host, clock.device),
+        "seconds": seconds,
+        "wait": lambda session: seconds(session, 0, clock.device),
+    }
+    for name, stand_in in stand_ins.items():
+        monkeypatch.setattr(type(torch_session), name, stand_in)
+    harness = Harness(tiny_case(steps=6), torch_session)
+    harness.benchmark.decoder.prefill = lambda: launch(0.025, 0.010)
+    harness.benchmark.decoder.decode = lambda: launch(0, 0.002)
+    values = {metric.name: metric.value for metric in harness.run().metrics}
+    assert [values["ttft_ms"], values["tpot_ms"]] == pytest.approx([25, 2])
+
+
+@pytest.mark.parametrize("mode", ["training", "inference"])
+def test_only_the_timed_steps_count_towards_the_allocators_retries(
+    torch_session, monkeypatch, mode
+):
+    harness, steps = Harness(tiny_case(mode=mode), torch_session), []
+    step = harness.benchmark.step
+    harness.benchmark.step = lambda: steps.append(None) or step()
+    monkeypatch.setattr(type(torch_session), "allocation_retries", lambda _self: 3 * len(steps))
+    assert harness.run().result["allocation_retries"] == 3 * TINY["steps"] < 3 * len(steps)
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -282,7 +320,8 @@ def test_a_decode_step_that_was_not_compiled_fails(torch, torch_session):
         assert "did not compile" in failure(tiny_case(compile=True), torch_session)
 
 
-def test_a_node_without_a_compiler_is_told_the_way_out(torch, torch_session):
-    with torch._inductor.config.patch({"cpp.cxx": (None, "no-such-compiler")}):
-        message = failure(tiny_case(compile=True, batch_size=5), torch_session)
-    assert "`compile: false`" in message
+@pytest.mark.parametrize("mode", ["training", "inference"])
+def test_a_node_without_a_compiler_is_told_the_way_out(torch, torch_session, mode):
+    without = torch._inductor.config.patch({"cpp.cxx": (None, "no-such-compiler")})
+    with without, pytest.raises(CaseError, match="`compile: false`"):
+        Harness(tiny_case(mode=mode, compile=True, batch_size=5), torch_session).run()

@@ -13,7 +13,7 @@ from gresbench.report.public.measured import record as published
 from gresbench.report.public.names import Names
 from gresbench.results import records
 from gresbench.suites.hardware.options import HardwareOptions
-from gresbench.suites.llm import figures, labels
+from gresbench.suites.llm import figures, labels, report
 from gresbench.views.rows import rows_of
 from helpers import a_record, table
 from llm_site import GIB, a_case
@@ -186,6 +186,17 @@ def test_the_tiny_model_on_a_cpu_is_marked_as_both_and_has_no_interval_from_one_
     ]
     assert "llama_tiny is a smoke test" in built.target_caveats()[0]
     assert row(built, "llm_largest")["ci_low"] is None
+
+
+def test_a_rate_that_is_low_for_a_known_cause_has_a_note():
+    def notes(retries=0, **keys):
+        record = llm_site.record_of("h100", a_case("llama_1b", **keys), 900)
+        record.result["allocation_retries"] = retries
+        return " ".join(report.SECTIONS.notes(record))
+
+    assert notes() == notes(precision="fp8", compile=True) == ""
+    assert "set `compile: true`" in notes(precision="fp8")
+    assert "free its cached memory" in notes(retries=1)
 
 
 @pytest.mark.slow

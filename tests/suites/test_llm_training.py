@@ -21,6 +21,7 @@ LAYOUTS = {
         "sharded": {},
         "sharded, tied, checkpointed": {"tied": True, "activation_checkpointing": "full"},
         "sharded, accumulated": {"gradient_accumulation": 2},
+        "sharded, compiled": {"activation_checkpointing": "full", "compile": True},
         "replicated": {"sharding": "none"},
         "replicated, accumulated": {"sharding": "none", "gradient_accumulation": 2},
         "split": SPLIT,
@@ -202,6 +203,11 @@ def test_one_bad_weight_on_one_rank_is_noticed(ranks):
     for name in ("replicated", "hybrid", "split", "split and sharded, tied"):
         assert len({rank["damaged_digest"] for rank in ranks[name]}) == 2, name
     assert {rank["damaged_status"] for found in ranks.values() for rank in found} == {"diverged"}
+
+
+def test_every_group_waits_as_long_as_the_default_one(launched, ranks):
+    assert {minutes for found in ranks.values() for minutes in found[0]["timeouts"]} == {31}
+    assert launched("4-0")["inference timeout"] == 31
 
 
 def test_no_step_reads_a_value_back(ranks):

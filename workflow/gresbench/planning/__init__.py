@@ -14,7 +14,7 @@ from gresbench.core.errors import InputError
 from gresbench.core.jobs import RESULTS, SOURCE_KEYS, Job, Key, Target, TooLarge
 from gresbench.core.record import FINAL, Record
 from gresbench.planning import capacity, jobs, memory, only, presets, rerun, size
-from gresbench.planning.cases import expand
+from gresbench.planning.cases import expand, precision_notes
 from gresbench.planning.datasets import (
     refuse_changed_data,
     resolve_datasets,
@@ -101,6 +101,7 @@ def _plan(loaded: Loaded, on_slurm: bool, deployment: Deployment, survey: cluste
         *_site_notes(loaded),
         *notes,
         *skipped,
+        *precision_notes(cases.values()),
         *shortfalls(targets.values()),
         *source_notes(datasets.values()),
         *unused_datasets(config, list(datasets)),

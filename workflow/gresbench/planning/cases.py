@@ -1,7 +1,7 @@
 """Multiplies one entry of `benchmarks` out into cases."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from gresbench import frameworks, suites
 from gresbench.core.case import LARGEST, Case
@@ -54,6 +54,14 @@ def expand(benchmark: Benchmark, target: Target) -> tuple[list[Case], list[str]]
         notable = [reason for reason in reasons if not isinstance(reason, NotApplicable)]
         skipped += [f"skips {reason}" for reason in notable or reasons[len(sizes) - 1 :]]
     return cases, list(dict.fromkeys(skipped))
+
+
+def precision_notes(cases: Iterable[Case]) -> list[str]:
+    """A program's precision is only its user's word for it, and it has no `compile`."""
+    ours = (case for case in cases if not case.program)
+    if any(case.precision == "fp8" and not case.options.get("compile") for case in ours):
+        return ["fp8 is not compiled, and so may be slower than bf16; set `compile: true`"]
+    return []
 
 
 def _frameworks(benchmark: Benchmark) -> list[str]:

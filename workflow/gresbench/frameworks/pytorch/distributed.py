@@ -41,5 +41,10 @@ def join(peers: Peers, device: torch.device) -> Mean:
     return mean
 
 
+def extend_timeout(group: distributed.ProcessGroup) -> None:
+    """A new group does not get the default group's. With NCCL it would give up after 10 minutes."""
+    distributed.distributed_c10d._set_pg_timeout(_TIMEOUT, group)  # as torchtitan does
+
+
 def backend() -> str:
     return str(distributed.get_backend())

@@ -67,6 +67,12 @@ class Session:
         status = Path("/proc/self/status").read_text()
         return 1024 * int(status.partition("VmHWM:")[2].split()[0])
 
+    def allocation_retries(self) -> int:
+        """How often so far a full GPU made the allocator wait, empty its cache and ask again."""
+        if self.kind == "cpu":
+            return 0
+        return int(torch.cuda.memory_stats(self.device).get("num_alloc_retries", 0))
+
     def release_cached_memory(self) -> None:
         """After building, so that what only that needed is neither in the way nor in the peak."""
         if self.kind == "gpu":

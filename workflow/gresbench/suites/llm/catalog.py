@@ -5,6 +5,10 @@ from typing import Self
 
 VERSION = 1  # raise it when a change alters the work that a step does
 UNIT = "tokens/s"
+# Prefill takes as many sequences at a time as hold these tokens, as servers do. That fills a GPU,
+# and leaves its memory to the cache.
+PREFILL_TOKENS = 8192
+CACHE_CHUNK = 128  # positions; a KV cache holds whole chunks
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,11 @@ class Shape:
         sizes, _, tied = text.partition("-")
         layers, width, heads, kv_heads, head_size, ffn, vocabulary = map(int, sizes.split("x"))
         return cls(layers, width, heads, kv_heads, head_size, ffn, vocabulary, bool(tied))
+
+
+def span(length: int, index: int, count: int) -> slice:
+    """What one of `count` tensor-parallel devices has of an axis. Their parts may differ by one."""
+    return slice(length * index // count, length * (index + 1) // count)
 
 
 # Llama 3.2 1B and 3B, and Llama 3.1 8B and 70B. The tiny one is for smoke tests.

@@ -7,15 +7,13 @@ import math
 
 from gresbench.core.capacity import GIB, MemoryNeed
 from gresbench.core.case import Case
-from gresbench.suites.llm.catalog import Shape
-from gresbench.suites.llm.options import LlmOptions, shape_of
+from gresbench.suites.llm.catalog import CACHE_CHUNK, PREFILL_TOKENS, Shape
+from gresbench.suites.llm.options import LlmOptions, shape_of, shards_of
 
 RUNTIME = "runtime"  # the one part that holds no tensor
 _RUNTIME_BYTES = 0.75 * GIB  # PyTorch and its libraries, or a GPU's context and workspaces
 _GAPS = 0.05  # what the allocator reserves, over what it hands out
 _FLOAT32 = 4
-_PREFILL_TOKENS = 8192
-_CACHE_CHUNK = 128
 
 Parts = dict[str, float]
 
@@ -37,23 +35,19 @@ def _value_bytes(case: Case) -> int:
     return _FLOAT32 if case.precision in ("fp32", "tf32") else 2
 
 
-def _shards(case: Case, options: LlmOptions) -> int:
-    """The replicas that share one copy of the weights, gradients and optimizer state."""
-    devices = {"full": case.devices, "node": case.devices_per_node}.get(options.sharding, 1)
-    return max(devices // options.tensor_parallel, 1)
-
-
 def _training(case: Case, shape: Shape, options: LlmOptions) -> tuple[Parts, float]:
     """The peak is at the start of the backward pass, or at its end with all the gradients."""
     split, value = options.tensor_parallel, _value_bytes(case)
-    weights = _FLOAT32 * shape.parameters / split / _shards(case, options)
+    weights = _FLOAT32 * shape.parameters / split / shards_of(case)
     tokens = case.batch_size * options.sequence_length
     kept, certainly_kept = (tokens * value * each for each in _kept_per_token(shape, options))
     logits = tokens * value * shape.vocabulary / split
     earlier_gradients = weights if options.gradient_accumulation > 1 else 0
     at_start, at_end = _working_copies(case, shape, options)
     start = {
-        "gradients": earlier_gradients,
+        # FSDP makes them on a stream of its own, and a GPU's allocator has a pool for each stream.
+        # So the activations never get the memory that the last step's gradients had.
+        "gradients": weights if case.devices > split else earlier_gradients,
         "gathered layers": at_start,
         "activations": kept,
         "logits": logits * (2 if options.compile else 1),
@@ -91,7 +85,7 @@ def _working_copies(case: Case, shape: Shape, options: LlmOptions) -> tuple[floa
         cast = model if options.activation_checkpointing == "none" else layer + embedding
         return (value * cast if value < _FLOAT32 else 0) + gradient, gradient * shape.tied
     ends = value * embedding * (1 if shape.tied else 2)
-    if _shards(case, options) == 1:
+    if shards_of(case) == 1:
         return value * model + gradient, ends + gradient
     return ends + 3 * value * layer + gradient, ends + gradient
 
@@ -103,11 +97,11 @@ def _inference(case: Case, shape: Shape, options: LlmOptions) -> tuple[Parts, fl
     weights = layers * (1 if case.precision == "fp8" else value) + ends * value
     positions = options.prompt_tokens + options.output_tokens - 1
     per_position = batch * value * shape.cache_values_per_token / split
-    at_a_time = min(batch, max(1, _PREFILL_TOKENS // options.prompt_tokens))
+    at_a_time = min(batch, max(1, PREFILL_TOKENS // options.prompt_tokens))
     prefill = at_a_time * options.prompt_tokens * value
     parts = {
         "weights": weights,
-        "KV cache": per_position * math.ceil(positions / _CACHE_CHUNK) * _CACHE_CHUNK,
+        "KV cache": per_position * math.ceil(positions / CACHE_CHUNK) * CACHE_CHUNK,
         "activations": prefill * (3 * shape.ffn / split + 5 * shape.width),
         "logits": 3 * batch * value * shape.vocabulary / split,
     }

@@ -24,3 +24,10 @@ class LlmOptions(Options):
 def shape_of(case: Case) -> Shape:
     text = LlmOptions.of(case).shape
     return Shape.parse(text) if text else MODELS[case.model]
+
+
+def shards_of(case: Case) -> int:
+    """The replicas that share one copy of the weights, gradients and optimizer state."""
+    options = LlmOptions.of(case)
+    devices = {"none": 1, "node": case.devices_per_node, "full": case.devices}[options.sharding]
+    return max(1, devices // options.tensor_parallel)

@@ -19,7 +19,8 @@ _MODELS = [name for name in catalog.MODELS if name != catalog.TINY]
 _WORKLOADS = (("training", 1), ("inference", 1), ("inference", 32))  # with their batch sizes
 _CHECKPOINTING = ("none", "selective", "full")
 _UNKNOWN = Capacity(15 * GIB, 80 * GIB, "as a guess")
-_FAR_APART, _WITH_ROOM = 1.5, 0.93
+_FAR_APART = 1.5
+_FULLEST = 0.85  # of a device: the estimate is rough, and leaves out NCCL's buffers
 
 
 @dataclass(frozen=True, order=True)
@@ -55,8 +56,7 @@ def benchmarks(hardware: list[Hardware]) -> list[Entry]:
 def _on_gpus(gpus: list[Hardware]) -> Iterator[Entry]:
     """A card that has both runs fp16 at the speed of bf16, and so loses nothing by it."""
     shared: Entry = {"precision": "bf16" if all(each.has_bf16 for each in gpus) else "fp16"}
-    if not all(each.can_compile for each in gpus):
-        shared["compile"] = False
+    shared["compile"] = all(each.can_compile for each in gpus)
     for mode, batch in _WORKLOADS:
         left = gpus
         for model in _MODELS:
@@ -88,8 +88,14 @@ class _Offer:
         needs = {layout: layout.need(workload) for layout in layouts}
         return cls(hardware.target.name, hardware.capacity or _UNKNOWN, needs)
 
-    def within(self, room: float) -> list[_Layout]:
-        return [layout for layout, need in self.needs.items() if need <= room]
+    @property
+    def leanest(self) -> _Layout:
+        return min(self.needs, key=self.needs.__getitem__)
+
+    def within(self, size: int) -> list[_Layout]:
+        """Those that leave room on a device of this size, or else the leanest, if that fits."""
+        roomy = [layout for layout, need in self.needs.items() if need <= _FULLEST * size]
+        return roomy or [self.leanest] * (self.needs[self.leanest] <= size)
 
     @property
     def fitting(self) -> list[_Layout]:
@@ -103,9 +109,9 @@ class _Offer:
         """If nothing fits, the leanest is tried or is listed as too large, to show the limit."""
         choices = self.fitting[:1]
         if not choices and find_the_limit:
-            choices.append(min(self.needs, key=self.needs.__getitem__))
+            choices.append(self.leanest)
         if self.capacity.at_most > _FAR_APART * self.capacity.at_least:  # as for 40 or 80 GB
-            choices += self.within(_WITH_ROOM * self.capacity.at_most)[:1]
+            choices += self.within(self.capacity.at_most)[:1]
         return choices
 
 

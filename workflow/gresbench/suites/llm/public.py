@@ -16,6 +16,9 @@ VOCABULARY = Vocabulary(
         **dict.fromkeys(("prompt_tokens", "output_tokens"), is_number),
     },
     metrics=["tokens_per_device", "mfu", "ttft_ms", "tpot_ms", "bandwidth_share", "peak_memory"],
-    numbers=["peak_tflops", "peak_gb_per_s", "estimated_memory_bytes", "used_memory_bytes"],
+    numbers=[
+        *("peak_tflops", "peak_gb_per_s"),
+        *("estimated_memory_bytes", "used_memory_bytes", "allocation_retries"),
+    ],
     kernels=matching(_KERNEL),
 )

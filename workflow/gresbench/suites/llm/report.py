@@ -207,9 +207,17 @@ def _listed_largest(row: Row, tables: Tables) -> Cells:
     }
 
 
-def _notes(record: Record) -> list[str]:
-    is_tiny = record.case.model == TINY and not LlmOptions.of(record.case).shape
-    return [f"{TINY} is a smoke test, too small to compare hardware"] * is_tiny
+def _notes(record: Record) -> Iterator[str]:
+    case, options = record.case, LlmOptions.of(record.case)
+    if case.model == TINY and not options.shape:
+        yield f"{TINY} is a smoke test, too small to compare hardware"
+    if case.precision == "fp8" and not options.compile:
+        yield "fp8 was not compiled, and so may be slower than bf16; set `compile: true`"
+    if record.result and record.result.get("allocation_retries"):
+        yield (
+            "a GPU was so full that PyTorch had to stop and free its cached memory in the timed "
+            "steps, so the rate may be low; use a smaller batch, or more devices for the model"
+        )
 
 
 def _scaling_remedy(case: Case) -> str:
@@ -230,7 +238,7 @@ def _needed_flops(case: Case) -> float | None:
 
 SECTIONS = Sections(
     columns=rows.columns,
-    notes=_notes,
+    notes=lambda record: list(_notes(record)),
     label=labels.label,
     tables=rows.tables,
     answers=Answers(largest.tables, _sentences, _answers),

@@ -7,14 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from gresbench.frameworks.pytorch import compiler
+from gresbench.suites.llm.catalog import PREFILL_TOKENS
 from gresbench.suites.llm.pytorch.cuda_graph import Replayed
 from gresbench.suites.llm.pytorch.inference_split import Split
 from gresbench.suites.llm.pytorch.kv_cache import KvCache
 from gresbench.suites.llm.pytorch.model import Llama, Rotation, rotation_of
-
-# Prefill takes as many sequences at a time as hold these tokens, as servers do. That fills a GPU,
-# and leaves its memory to the cache.
-_PREFILL_TOKENS = 8192
 
 
 class Decoder:
@@ -52,7 +49,7 @@ class Decoder:
     def prefill(self) -> None:
         batch, length = self.prompts.shape
         positions = torch.arange(length, device=self.prompts.device)
-        at_a_time, last = max(1, _PREFILL_TOKENS // length), []
+        at_a_time, last = max(1, PREFILL_TOKENS // length), []
         for start in range(0, batch, at_a_time):
             rows = slice(start, start + at_a_time)
             attends = [partial(cache.prefill, rows) for cache in self.caches]

@@ -30,6 +30,23 @@ class Peaks:
         return cls(rating.tflops.get(precision), rating.memory_gb_per_s) if rating else cls()
 
 
+@dataclass(frozen=True)
+class MemoryUse:
+    """Each figure is that of the worst device."""
+
+    peak_bytes: int = 0
+    retries: int = 0  # of allocations, in the window
+
+    @classmethod
+    def of(cls, session: Session, earlier_retries: int) -> Self:
+        """Every rank must call it, and outside the window."""
+        own = (session.peak_memory_bytes(), session.allocation_retries() - earlier_retries)
+        worst = torch.tensor(own, device=session.device)
+        if session.total > 1:
+            torch.distributed.all_reduce(worst, torch.distributed.ReduceOp.MAX)
+        return cls(*worst.tolist())
+
+
 def observed(
     case: Case, session: Session, *, precision: str, replicas_in_sync: int, kernel: str | None
 ) -> dict[str, Any]:
@@ -45,37 +62,30 @@ def observed(
 
 
 def details(
-    case: Case, peaks: Peaks, used_bytes: int, flops_per_token: float | None
+    case: Case, peaks: Peaks, used: MemoryUse, flops_per_token: float | None
 ) -> dict[str, Any]:
     return {
         "flops_per_sample": flops_per_token,
         "peak_tflops": peaks.tflops,
         "peak_gb_per_s": peaks.gb_per_s,
         "estimated_memory_bytes": memory.bytes_per_device(case),
-        "used_memory_bytes": used_bytes,
+        "used_memory_bytes": used.peak_bytes,
+        "allocation_retries": used.retries,
     }
 
 
 def metrics(
-    throughput: Metric, session: Session, of_the_mode: Sequence[Metric], used_bytes: int
+    throughput: Metric, session: Session, of_the_mode: Sequence[Metric], used: MemoryUse
 ) -> list[Metric]:
     """All of a case's metrics, in the suite's order."""
     return [
         throughput,
         Metric("tokens_per_device", throughput.value / session.total, throughput.unit, "higher"),
         *of_the_mode,
-        Metric("peak_memory", used_bytes / 2**30, "GiB", "lower"),
+        Metric("peak_memory", used.peak_bytes / 2**30, "GiB", "lower"),
     ]
 
 
 def share(name: str, achieved: float, peak: float | None) -> list[Metric]:
     """Of one device's peak, and in the same unit as that. Empty if the peak is not known."""
     return [Metric(name, achieved / peak, "fraction", "higher")] if peak else []
-
-
-def used_memory_bytes(session: Session) -> int:
-    """The peak of the fullest device. Every rank must call it, and outside the window."""
-    peak = torch.tensor(session.peak_memory_bytes(), device=session.device)
-    if session.total > 1:
-        torch.distributed.all_reduce(peak, torch.distributed.ReduceOp.MAX)
-    return int(peak)

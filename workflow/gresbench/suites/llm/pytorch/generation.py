@@ -1,15 +1,13 @@
 """Inference for a fixed batch. A step is one whole request: prefill, and then decoding."""
 
-import re
 import statistics
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any
 
 import torch
 
 from gresbench.core.case import Case
-from gresbench.core.errors import CaseError, gist
+from gresbench.core.errors import CaseError
 from gresbench.core.interfaces import Benchmark, Mark
 from gresbench.core.metric import Metric
 from gresbench.core.timing import Lengths, Step, Timing
@@ -22,9 +20,6 @@ from gresbench.suites.llm.pytorch.inference_split import Split, part_of_model
 
 # A request is a hundred passes, and can take seconds. To see its time settle would take ten.
 _WARMUP_REQUESTS = 2
-_NO_COMPILER = re.compile(
-    r"No working C\+\+ compiler|Failed to find C compiler|Python\.h|cuda_utils|working triton"
-)
 
 
 class Generation(Benchmark):
@@ -63,7 +58,7 @@ class Generation(Benchmark):
         self.samples_per_step = replicas * case.batch_size * self.options.output_tokens
         self._peaks = figures.Peaks.of(session, self.precision)
         self._decoding: list[tuple[Mark, Mark]] = []  # each request's first and last token
-        self._used_bytes = 0
+        self._used, self._earlier_retries = figures.MemoryUse(), 0
 
     def _prompts(self, replica: int) -> torch.Tensor:
         generator = torch.Generator().manual_seed(self.options.seed + replica)
@@ -83,7 +78,9 @@ class Generation(Benchmark):
         return attention.kernel_for(queries, keys)
 
     def step(self) -> Step:
-        with torch.no_grad(), _naming_a_missing_compiler():
+        # Or the host would launch this prefill during the last request, and hide that time.
+        self.session.wait()
+        with torch.no_grad(), compiler.naming_a_missing_compiler():
             self.decoder.prefill()
             first_token = self.session.mark()
             for _ in range(self.options.output_tokens - 1):
@@ -93,13 +90,14 @@ class Generation(Benchmark):
 
     def windows(self) -> Iterator[int | None]:
         self._decoding.clear()
+        self._earlier_retries = self.session.allocation_retries()
         with compiler.no_recompilation(self.options.compile):
             yield self.options.steps
 
     def check(self, timing: Timing) -> None:
         """Every rank makes every exchange before any may fail, or the others would wait for it."""
         decoder, split = self.decoder, self.decoder.split
-        self._used_bytes = figures.used_memory_bytes(self.session)
+        self._used = figures.MemoryUse.of(self.session, self._earlier_retries)
         tokens = decoder.tokens[:, self.options.prompt_tokens :]
         agrees = split.count == 1 or bool((split.gathered(tokens) == tokens).all())
         # An earlier overflow stays in the cache, and so reaches the last logits too.
@@ -111,7 +109,7 @@ class Generation(Benchmark):
             )
 
     def details(self, timing: Timing) -> dict[str, Any]:
-        return figures.details(self.case, self._peaks, self._used_bytes, None)
+        return figures.details(self.case, self._peaks, self._used, None)
 
     def metrics(self, timing: Timing) -> Sequence[Metric]:
         """Means over the requests. All that is not decoding counts towards the first token."""
@@ -124,7 +122,7 @@ class Generation(Benchmark):
             Metric("tpot_ms", 1000 * per_token, "ms", "lower"),
             *figures.share("bandwidth_share", gb_per_s, self._peaks.gb_per_s),
         ]
-        return figures.metrics(self.throughput(timing), self.session, of_the_mode, self._used_bytes)
+        return figures.metrics(self.throughput(timing), self.session, of_the_mode, self._used)
 
     def bytes_per_decode_step(self) -> float:
         """What this device must read: the weights that it multiplies, and the filled cache."""
@@ -134,18 +132,3 @@ class Generation(Benchmark):
         mean_length = options.prompt_tokens + options.output_tokens / 2
         per_position = sum(part[:, :, 0].nbytes for cache in self.decoder.caches for part in cache)
         return float(weights + mean_length * per_position)
-
-
-@contextmanager
-def _naming_a_missing_compiler() -> Iterator[None]:
-    """Decoding is compiled by default, so the user may not know that it needs one."""
-    try:
-        yield
-    except Exception as error:
-        if not _NO_COMPILER.search(str(error)):
-            raise
-        raise CaseError(
-            "failed",
-            "PyTorch cannot compile on this node. Install a C++ compiler and Python's headers, "
-            f"or set `compile: false`, which is slower. The cause: {gist(error)}",
-        ) from error

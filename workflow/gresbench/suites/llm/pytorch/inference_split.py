@@ -10,7 +10,8 @@ from typing import Self
 import torch
 from torch import Tensor, distributed, nn
 
-from gresbench.suites.llm.catalog import Shape
+from gresbench.frameworks.pytorch.distributed import extend_timeout
+from gresbench.suites.llm.catalog import Shape, span
 from gresbench.suites.llm.pytorch.model import Llama, first_weight
 
 _BY_OUTPUT, _BY_INPUT = ("qkv", "gate", "up", "head"), ("out", "down")
@@ -30,10 +31,11 @@ class Split:
         if count == 1:
             return cls()
         group, _ = distributed.new_subgroups(count)
+        extend_timeout(group)
         return cls(count, distributed.get_rank(group), group)
 
     def span(self, length: int) -> slice:
-        return slice(length * self.index // self.count, length * (self.index + 1) // self.count)
+        return span(length, self.index, self.count)
 
     def summed(self, part: Tensor) -> Tensor:
         """In place."""

@@ -6,9 +6,8 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor
 
+from gresbench.suites.llm.catalog import CACHE_CHUNK
 from gresbench.suites.llm.pytorch.attention import causal_attention
-
-_CHUNK = 128  # positions; a cache holds whole chunks
 
 
 class KvCache(NamedTuple):
@@ -20,7 +19,7 @@ class KvCache(NamedTuple):
     @classmethod
     def of(cls, batch: int, heads: int, positions: int, head_size: int, like: Tensor) -> Self:
         # Zeros, since a masked value is still multiplied by 0, and so must be finite.
-        size = (batch, heads, math.ceil(positions / _CHUNK) * _CHUNK, head_size)
+        size = (batch, heads, math.ceil(positions / CACHE_CHUNK) * CACHE_CHUNK, head_size)
         return cls(like.new_zeros(size), like.new_zeros(size))
 
     def prefill(self, rows: slice, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
@@ -43,6 +42,6 @@ class KvCache(NamedTuple):
         grouped = queries.reshape(batch, heads, -1, head_size) * head_size**-0.5
         is_later = torch.arange(capacity, device=position.device) > position
         scores = (grouped @ self.keys.mT).float().masked_fill(is_later, -math.inf)
-        weights = scores.softmax(-1).to(values.dtype).unflatten(-1, (-1, _CHUNK)).transpose(2, 3)
-        by_chunk = weights @ self.values.unflatten(2, (-1, _CHUNK))
+        weights = scores.softmax(-1).to(values.dtype).unflatten(-1, (-1, CACHE_CHUNK))
+        by_chunk = weights.transpose(2, 3) @ self.values.unflatten(2, (-1, CACHE_CHUNK))
         return by_chunk.sum(2).view(queries.shape)

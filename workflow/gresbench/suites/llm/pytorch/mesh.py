@@ -8,8 +8,9 @@ from torch.distributed.device_mesh import DeviceMesh, init_device_mesh
 from torch.distributed.tensor import DTensor
 
 from gresbench.core.case import Case
+from gresbench.frameworks.pytorch.distributed import extend_timeout
 from gresbench.frameworks.pytorch.session import Session
-from gresbench.suites.llm.options import LlmOptions
+from gresbench.suites.llm.options import LlmOptions, shards_of
 from gresbench.suites.llm.pytorch.tensor_parallel import TensorGroup
 
 
@@ -29,7 +30,7 @@ class Mesh:
         if session.total == 1:
             return cls()
         split = LlmOptions.of(case).tensor_parallel
-        shards = _shards(case)
+        shards = shards_of(case)
         copies = session.total // (shards * split)
         # Each process group takes some GPU memory, so there is none that is not needed.
         sizes = {"copy": copies} if copies > 1 else {}
@@ -38,6 +39,8 @@ class Mesh:
         devices = init_device_mesh(
             session.device.type, tuple(sizes.values()), mesh_dim_names=tuple(sizes)
         )
+        for group in devices.get_all_groups():
+            extend_timeout(group)
         tensor = TensorGroup()
         if split > 1:
             name = devices.get_group("tensor").group_name
@@ -63,6 +66,10 @@ class Mesh:
             distributed.all_reduce(values, group=self.devices.get_group(axis))
         return values
 
+    def take_from_first_copy(self, values: Tensor) -> None:
+        if self.devices is not None and self.copies > 1:
+            distributed.broadcast(values, group=self.devices.get_group("copy"), group_src=0)
+
     def sum_over_all(self, values: Tensor) -> Tensor:
         """In place."""
         if self.devices is not None:
@@ -74,12 +81,6 @@ class Mesh:
         rows = -(-len(weight) // self.shards)
         first = self.data_rank % self.shards * rows
         return weight[first : first + rows]
-
-
-def _shards(case: Case) -> int:
-    options = LlmOptions.of(case)
-    over = {"none": 1, "node": case.devices_per_node, "full": case.devices}[options.sharding]
-    return max(1, over // options.tensor_parallel)
 
 
 def local(tensor: Tensor) -> Tensor:

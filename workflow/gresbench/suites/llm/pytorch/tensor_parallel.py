@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gresbench.suites.llm.catalog import Shape
+from gresbench.suites.llm.catalog import Shape, span
 from gresbench.suites.llm.pytorch.model import Llama
 
 # The operators that the compiler knows. Their Python wrappers change names between releases.
@@ -27,16 +27,17 @@ class TensorGroup:
     rank: int = 0
     name: str = ""  # of the process group
 
-    def span(self, length: int) -> range:
-        return range(length * self.rank // self.size, length * (self.rank + 1) // self.size)
+    def span(self, length: int) -> slice:
+        return span(length, self.rank, self.size)
 
     def part_of(self, shape: Shape) -> Shape:
+        rows = self.span(shape.vocabulary)
         return replace(
             shape,
             heads=shape.heads // self.size,
             kv_heads=shape.kv_heads // self.size,
             ffn=shape.ffn // self.size,
-            vocabulary=len(self.span(shape.vocabulary)),
+            vocabulary=rows.stop - rows.start,
         )
 
     def cut(self, whole: Tensor, size: torch.Size) -> Tensor:

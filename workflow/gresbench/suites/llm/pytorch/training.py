@@ -38,7 +38,8 @@ class Training(Benchmark):
         self.samples_per_step = tokens * mesh.data_parallel
         self._kernel = self._attention_kernel(dtype)
         self._flops_per_token = self.shape.training_flops_per_token(length)
-        self._peaks, self._used_bytes = figures.Peaks.of(session, self.precision), 0
+        self._peaks = figures.Peaks.of(session, self.precision)
+        self._used, self._earlier_retries = figures.MemoryUse(), 0
         session.release_cached_memory()
 
     def _attention_kernel(self, dtype: torch.dtype) -> str:
@@ -83,7 +84,8 @@ class Training(Benchmark):
         return update
 
     def step(self) -> Step | Callable[[], Step]:
-        loss, gradient_norm = self.train()
+        with compiler.naming_a_missing_compiler():
+            loss, gradient_norm = self.train()
 
         def read() -> Step:
             skipped = self.precision == "fp16" and not gradient_norm.isfinite()
@@ -92,18 +94,19 @@ class Training(Benchmark):
         return read if self.session.queue_depth else read()
 
     def windows(self) -> Iterator[int | None]:
+        self._earlier_retries = self.session.allocation_retries()
         with compiler.no_recompilation(self.options.compile):
             yield self.options.steps
 
     @torch.no_grad()
     def check(self, timing: Timing) -> None:
-        self._used_bytes = figures.used_memory_bytes(self.session)
+        self._used = figures.MemoryUse.of(self.session, self._earlier_retries)
         sums = torch.stack([local(weight).sum() for weight in self.model.parameters()])
         if not self.mesh.sum_over_all(sums).isfinite().all():
             raise CaseError("diverged", "the weights were not finite after the last step")
 
     def details(self, timing: Timing) -> dict[str, Any]:
-        found = figures.details(self.case, self._peaks, self._used_bytes, self._flops_per_token)
+        found = figures.details(self.case, self._peaks, self._used, self._flops_per_token)
         return found | ({"weights_digest": self.digest()} if self.session.total > 1 else {})
 
     @torch.no_grad()
@@ -124,7 +127,7 @@ class Training(Benchmark):
         throughput = self.throughput(timing)
         tflops = throughput.value / self.session.total * self._flops_per_token / 1e12
         mfu = figures.share("mfu", tflops, self._peaks.tflops)
-        return figures.metrics(throughput, self.session, mfu, self._used_bytes)
+        return figures.metrics(throughput, self.session, mfu, self._used)
 
 
 def _activate(asked: str, session: Session) -> tuple[str, torch.dtype]:

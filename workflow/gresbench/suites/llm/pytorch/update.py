@@ -68,6 +68,8 @@ class Updater:
         joined = torch.cat(norms)
         if self._mesh.tensor.size > 1:  # a device has the whole of each, but only some tokens
             self._mesh.sum_over("tensor", joined)
+            # Each copy's group may add in another order, and the copies would then drift apart.
+            self._mesh.take_from_first_copy(joined)
             torch._foreach_copy_(norms, joined.split([len(part) for part in norms]))
         of_matrices = nn.utils.get_total_norm(matrices, foreach=True)
         return of_matrices.square() + joined.square().sum() / self._mesh.tensor.size
