@@ -20,6 +20,10 @@ def add_gate_options(parser: ArgumentParser) -> None:
     parser.set_defaults(unknown=[])
     parser.add_argument("--margin", help=_MARGIN_HELP)
     parser.add_argument("--json", type=Path, metavar="FILE", help="default: a file in RUN")
+    parser.add_argument("--junit", type=Path, metavar="FILE", help="JUnit XML, for a CI system")
+    parser.add_argument(
+        "--prometheus", type=Path, metavar="FILE", help="NAME.prom, for node_exporter's textfiles"
+    )
 
 
 def precheck(options: list[str]) -> None:
@@ -34,7 +38,8 @@ def run_gate(name: str, decide: Callable[[], Decision], arguments: Namespace, ru
     from gresbench.report.public import folder
 
     default = None if folder.enclosing(run) else run / f"{name}.json"
-    return output.run_gate(decide, arguments.json or default)
+    paths = output.VerdictFiles(arguments.json or default, arguments.junit, arguments.prometheus)
+    return output.run_gate(name, run, decide, paths)
 
 
 def checked_margin(gate_arguments: Namespace) -> float | None:

@@ -11,13 +11,19 @@ from gresbench.core.metric import THROUGHPUT
 from gresbench.gates import cases, changes, runs
 from gresbench.gates.cases import Verdict
 from gresbench.gates.changes import Change
-from gresbench.gates.decision import Decision
+from gresbench.gates.decision import Check, Decision, Outcome
 from gresbench.gates.output import section
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import grouped
 from gresbench.views.labels import frameworks_of, readable_names
 
 _PASSES_SHOWN, _VALUES_SHOWN = 12, 4
+_OUTCOMES: dict[str, Outcome] = {
+    "pass": "pass",
+    "regression": "fail",
+    "undecided": "undecided",
+    "not_compared": "skipped",
+}
 
 
 def decide(baseline: Path, run: Path, *, renames: list[str], margin: float | None) -> Decision:
@@ -51,7 +57,28 @@ def decide(baseline: Path, run: Path, *, renames: list[str], margin: float | Non
         "unknown": list(map(asdict, unknown)),
         "notes": notes,
     }
-    return Decision(outcome, lines, summary, details, damaged)
+    return Decision(outcome, lines, summary, details, damaged, _checks(verdicts))
+
+
+def _checks(verdicts: list[Verdict]) -> list[Check]:
+    lines_of = Counter((verdict.target, verdict.case_id) for verdict in verdicts)
+    return [_check(v, is_one_of_several=lines_of[v.target, v.case_id] > 1) for v in verdicts]
+
+
+def _check(verdict: Verdict, *, is_one_of_several: bool) -> Check:
+    old, new = verdict.baseline, verdict.run
+    labels = {"case": verdict.case, "metric": verdict.metric, "unit": verdict.metric_unit}
+    if is_one_of_several and old and new:
+        labels["environment"] = f"{old.environment_id} -> {new.environment_id}"
+    figures = {
+        "value": new.value if new else None,
+        "baseline_value": old.value if old else None,
+        "ratio": verdict.ratio,
+        "ratio_low": verdict.low,
+        "ratio_high": verdict.high,
+    }
+    known = {name: value for name, value in figures.items() if value is not None}
+    return Check(verdict.target, _OUTCOMES[verdict.verdict], _finding(verdict), labels, known)
 
 
 def _targets(measurements: list[Measurement]) -> list[str]:
@@ -115,7 +142,7 @@ def _basis(verdict: Verdict) -> str:
     return "not paired; the bounds allow for differences between nodes"
 
 
-def _case(verdict: Verdict, case_name: str, *, is_one_of_several: bool) -> str:
+def _finding(verdict: Verdict) -> str:
     old, new, parts = verdict.baseline, verdict.run, []
     figures = " -> ".join(three_figures(side.value) for side in (old, new) if side)
     if old and new:
@@ -133,10 +160,15 @@ def _case(verdict: Verdict, case_name: str, *, is_one_of_several: bool) -> str:
         parts.append(verdict.reason)
     if verdict.repeats_needed:
         parts.append(f"needs about {verdict.repeats_needed} repeats in each run")
+    return "; ".join(parts)
+
+
+def _case(verdict: Verdict, case_name: str, *, is_one_of_several: bool) -> str:
+    old, new = verdict.baseline, verdict.run
     mark = " [imported]" if verdict.imported else ""
     if is_one_of_several and old and new:
         mark += f" [environment {old.environment_id} -> {new.environment_id}]"
-    return f"{case_name} on {verdict.target}{mark}: {'; '.join(parts)}"
+    return f"{case_name} on {verdict.target}{mark}: {_finding(verdict)}"
 
 
 def _place(change: Change) -> str:
