@@ -2912,7 +2912,7 @@ description: The configuration of gresbench.
 properties:
   name:
     default: default
-    description: The run's folder is results/<name>/.
+    description: 'The run''s folder is results/<name>/. {date} becomes the day of the invocation: 2027-01-31.'
     title: Name
     type: string
   repeats:

@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
+from gresbench.config import run_name
 from gresbench.config.models import Config, Site
 from gresbench.config.presets import PRESETS, SMOKE_TEST
 from gresbench.config.reading import read_file, read_profile
@@ -25,6 +26,7 @@ class Loaded:
     preset: str | None
     origin: str  # the files' names, for messages
     site: Site | None = None
+    is_dated: bool = False  # whether its name was given with {date}
 
 
 def as_yaml(config: Mapping[str, Any]) -> str:
@@ -76,9 +78,11 @@ def validate(given: dict[str, Any], origin: str) -> Loaded:
         name = shortened(preset)
         raise InputError(f"{origin}: benchmarks: no preset '{name}'; {suggestion(name, PRESETS)}")
     try:
-        return Loaded(Config.model_validate(given), preset, origin)
+        config = Config.model_validate(given)
     except ValidationError as error:
         raise _refusal(error, origin) from None
+    is_dated = run_name.DATE in run_name.as_typed(given.get("name", ""))
+    return Loaded(config, preset, origin, is_dated=is_dated)
 
 
 def _refusal(error: ValidationError, origin: str) -> InputError:

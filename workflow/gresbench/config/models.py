@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from gresbench.config.benchmarks import AnyBenchmark
 from gresbench.config.presets import PRESETS
+from gresbench.config.run_name import RunName
 from gresbench.core.errors import suggestion
 from gresbench.environments.builds import BUILDS
 from gresbench.keys import limits, values
@@ -190,8 +191,8 @@ Benchmarks = Annotated[
 class Config(Section):
     """The configuration of gresbench."""
 
-    name: Name = "default"
-    """The run's folder is results/<name>/."""
+    name: RunName = "default"
+    """The run's folder is results/<name>/. {date} becomes the day of the invocation: 2027-01-31."""
     repeats: values.Repeats = 3
     """Jobs for each case. Fewer than 3 give no interval."""
     data_dir: values.PathText = "data"

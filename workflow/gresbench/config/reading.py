@@ -103,6 +103,8 @@ def _parse(text: str, path: Path) -> dict[str, Any]:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = str(error.problem)
         fix = "; indent with spaces, not tabs" if "'\\t'" in problem else ""
+        if re.search(r"(?m)^name: *\{\w*\}\S", text):
+            fix += "; put a name that starts with { in quotes"
         raise InputError(f"{path}{line}: {problem}{fix}") from None
     except yaml.YAMLError:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None

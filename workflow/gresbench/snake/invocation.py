@@ -4,6 +4,7 @@ Snakemake deletes outputs, so no record, download or shard is one. Rules output 
 results/<run>/.work/<plan>/, and only the work that is still missing enters the DAG.
 """
 
+import atexit
 import os
 import re
 import sys
@@ -26,12 +27,12 @@ from gresbench.results import plan, records
 from gresbench.results.plan import Plan
 from gresbench.slurm import cluster, preflight
 from gresbench.slurm.dispatch import Dispatcher
-from gresbench.snake import earlier_methods, internals
+from gresbench.snake import earlier_methods, internals, launch, nothing_measured
 from gresbench.snake.driver import output
 from gresbench.snake.driver.watch import Watch
 from gresbench.snake.executor import Assignment, Executor
 from gresbench.snake.failures import FailureLog
-from gresbench.snake.request import Request, read_request, with_our_executor
+from gresbench.snake.request import Request, read_request, with_name, with_our_executor
 
 
 @dataclass
@@ -42,6 +43,7 @@ class Invocation:
     pending: list[Job] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)  # a line for each environment that jobs lack
     request: Request | None = None
+    is_dated: bool = False
     _watch: Watch | None = None
     _failures: FailureLog | None = None
 
@@ -74,6 +76,7 @@ class Invocation:
         return records.paths(self.folder)
 
     def on_start(self, workflow: Any) -> None:
+        atexit.unregister(output.current.say_last_words)  # they would bury a refusal
         _exit_on_error(lambda: self._start(workflow))
         internals.catch_scheduler_errors(workflow)
 
@@ -82,8 +85,10 @@ class Invocation:
         if self.missing:  # not refused earlier, so that --dry-run and --dag work without them
             raise InputError("\n".join(["no job was started:", *self.missing]))
         self.work.mkdir(parents=True, exist_ok=True)
-        log = output.current.log_of(self.plan)
-        self._watch = Watch(self.folder, self.plan, output.current.command, log)
+        command, log = output.current.command, output.current.log_of(self.plan)
+        if self.is_dated:  # `status` shows it as the way to go on, perhaps on another day
+            command = with_name(command, self.request.settings, self.plan.run)
+        self._watch = Watch(self.folder, self.plan, command, log)
         for problem in lack_of_space(self.plan, self.pending):
             tell(problem)  # only an estimate, and a conversion that runs out of room resumes
         packages = installed_versions()
@@ -109,6 +114,7 @@ class Invocation:
         run = self.folder
         with self._ending([]):
             _exit_on_error(lambda: terminal.show(tables.build(run), run, run))
+        atexit.register(output.current.say_last_words)
 
     def on_error(self) -> None:
         """The report rules wait for every job, so after a failure the report is written here."""
@@ -155,6 +161,7 @@ def _plan(invocation: Invocation, request: Request) -> None:
             os.chdir(os.environ.get("PWD", os.curdir))
         os.execv(sys.executable, [sys.executable, "-m", "snakemake", *options])
     invocation.request, loaded = request, config_of(request)
+    invocation.is_dated = loaded.is_dated
     if request.only_reports:  # of the run as it stands, finished or not, and with or without SLURM
         invocation.plan = plan.latest(RESULTS / loaded.config.name)
         if invocation.plan is None:
@@ -178,6 +185,12 @@ def _plan(invocation: Invocation, request: Request) -> None:
     for chosen in needed:
         if chosen.kind == "conda" and chosen.build:
             recipes.write_conda_file(Build(chosen.framework, chosen.build))
+    if not (invocation.pending or launch.only_looks(internals.parse_arguments(sys.argv[1:]))):
+        shown = [records.counted(attempts[key]) for job in wanted.jobs.values() for key in job.keys]
+        output.current.last_words = nothing_measured.message(
+            wanted, folder, shown, is_dated=loaded.is_dated
+        )
+        atexit.register(output.current.say_last_words)  # with no job, Snakemake calls no hook
 
 
 def _exit_on_error(action: Callable[[], None]) -> None:

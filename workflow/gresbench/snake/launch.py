@@ -37,7 +37,7 @@ def run(options: list[str]) -> int:
         options = with_our_executor(options)
     if arguments.executor in (None, "local") and arguments.cores is None and arguments.jobs is None:
         options = ["--cores=all", *options]
-    is_a_run = not (request.only_reports or _only_looks(arguments))
+    is_a_run = not (request.only_reports or only_looks(arguments))
     if is_a_run and detach:
         return run_detached(lambda release: _snakemake(options, output.Detached(command, release)))
     if is_a_run and _is_in_a_terminal():
@@ -45,7 +45,7 @@ def run(options: list[str]) -> int:
     return _snakemake(options, output.Output(command))
 
 
-def _only_looks(arguments: Any) -> bool:
+def only_looks(arguments: Any) -> bool:
     return any(getattr(arguments, option) for option in NOT_A_RUN)
 
 

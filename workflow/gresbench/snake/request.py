@@ -37,6 +37,7 @@ class Request:
     avoided_nodes: list[str]
     names_old_executor: bool
     changes_folder: bool  # --directory
+    settings: list[str]  # of --config, or else of a profile's `config`
 
 
 def read_request(command_line: list[str]) -> Request:
@@ -72,12 +73,33 @@ def read_request(command_line: list[str]) -> Request:
         avoided_nodes=_avoided_nodes(arguments),
         names_old_executor=arguments.executor == "slurm",
         changes_folder=arguments.directory is not None,
+        settings=_settings(arguments),
     )
 
 
 def with_our_executor(command_line: list[str]) -> list[str]:
+    return _with_options(command_line, "--executor=gresbench")
+
+
+def with_name(command: str, settings: list[str], name: str) -> str:
+    """The same command for the run of that name, whatever the day.
+
+    Snakemake takes only the last --config, and then ignores a profile's, so it repeats `settings`.
+    """
+    words, setting = shlex.split(command), f"name={name}"
+    if typed := [text for text in settings if text.startswith("name=") and text in words]:
+        return shlex.join(setting if word in typed else word for word in words)
+    others = [text for text in settings if not text.startswith("name=")]
+    return shlex.join(_with_options(words, "--config", *others, setting))
+
+
+def _with_options(command_line: list[str], *options: str) -> list[str]:
     end = command_line.index("--") if "--" in command_line else len(command_line)
-    return [*command_line[:end], "--executor=gresbench", *command_line[end:]]
+    return [*command_line[:end], *options, *command_line[end:]]
+
+
+def _settings(arguments: Any) -> list[str]:
+    return [text for text in arguments.config or () if not text.startswith("site=")]
 
 
 def _avoided_nodes(arguments: Any) -> list[str]:
@@ -92,7 +114,7 @@ def _install_command(arguments: Any, deployment: Deployment) -> str:
     words = ["gresbench", "install"]
     if arguments.configfile:
         words += ["--configfile", *map(str, arguments.configfile)]
-    if settings := [text for text in arguments.config or () if not text.startswith("site=")]:
+    if settings := _settings(arguments):
         words += ["--config", *settings]
     for profile in arguments.profile or ():
         words += ["--profile", str(profile)]

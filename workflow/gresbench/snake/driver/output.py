@@ -28,6 +28,14 @@ class Output:
 
     def __init__(self, command: list[str]) -> None:
         self.command = shlex.join(command)
+        self.last_words: str | None = None
+
+    def say_last_words(self) -> None:
+        """After all of Snakemake's."""
+        if self.last_words:
+            with suppress(OSError):
+                sys.stdout.flush()
+            tell(self.last_words)
 
     def log_of(self, plan: Plan) -> str | None:
         """Within the run's folder."""
@@ -166,6 +174,8 @@ class Detached(_ToLog):
                 f"  Its log:    tail -f {shlex.quote(self._as_typed(self._log))}\n"
                 f"  Stop it:    gresbench stop {folder}\n"
             )
+            if self.last_words:  # the driver goes on only to write the report
+                self._stderr.write(f"gresbench: {self.last_words}\n")
         self._release_the_parent()
 
 
