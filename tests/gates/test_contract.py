@@ -129,6 +129,12 @@ def test_one_wrong_result_in_any_repeat_or_environment_fails(hold):
     assert (finding.verdict, finding.value, finding.unit) == ("fail", 1, "values")
 
 
+def test_sound_repeats_do_not_hide_one_that_failed_with_wrong_values(read):
+    clean = [*map(of_record, nodes(2600, metrics={"wrong_results": 0}))]
+    wrong = replace(clean[0], status="failed", metrics={}, details={"has_wrong_results": True})
+    assert requirements.hold(read(NO_ERRORS), [wrong, *clean[1:]])[0].verdict == "fail"
+
+
 def test_a_count_that_is_sometimes_zero_is_held_to_a_limit_above_zero(hold):
     made = [measured("gpu01", 1, repeat=n + 1, metrics={"retries": n}) for n in range(3)]
     (finding,) = hold(made, "- {case: ., metric: retries, at_most: 10}").findings

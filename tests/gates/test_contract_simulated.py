@@ -29,6 +29,7 @@ def shares(trials, nodes, repeats, level, *, noise=0.01, spread=0.0):
     return {verdict: found[verdict] / trials for verdict in ("pass", "fail", "undecided")}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("nodes", "repeats"), [(16, 1), (16, 3), (1, 3)])
 def test_a_short_delivery_fails_and_one_just_at_its_figure_seldom_does(nodes, repeats):
     assert shares(100, nodes, repeats, 0.92, spread=0.02)["fail"] >= 0.95

@@ -92,7 +92,9 @@ def read(path: Path) -> Contract:
     entries = _parse(text, path)
     if not entries or not isinstance(entries, list):
         raise InputError(f"{path} must hold a list of requirements, such as: {_EXAMPLE}")
-    lines = [node.start_mark.line + 1 for node in yaml.compose(text, yaml.BaseLoader).value]
+    root = yaml.compose(text, yaml.BaseLoader)
+    assert root is not None
+    lines = [node.start_mark.line + 1 for node in root.value]
     requirements = []
     for number, (given, line) in enumerate(zip(entries, lines, strict=True), 1):
         try:

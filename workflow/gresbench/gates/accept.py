@@ -1,7 +1,7 @@
 """`gresbench accept`: is any node or GPU slow, or short of its contract?"""
 
 from collections import defaultdict
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +58,11 @@ def judge(
         )
         for u in in_order
         if u.host
+    ]
+    # A node that is known only from its groups has no measurement of its own to tell by.
+    in_logs = {(m.target, host) for m in now if m.imported for host in m.hosts}
+    verdicts = [
+        v if by_unit[v.unit] else replace(v, imported=v.unit[:2] in in_logs) for v in verdicts
     ]
     return Acceptance(
         folder=run,

@@ -56,7 +56,7 @@ def _limits(
             "share; give --baseline a run of good nodes, or --require a contract"
         )
     if not any(measurement.on_node for measurement in measurements):
-        met = hostlist.compress(hosts) or "none"
+        met = hostlist.compress(verdict.host for verdict in verdicts) or "none"
         yield f"without `each_node`, only the nodes that the run met are covered: {met}"
     has_gpus = any(measurement.device_kind == "gpu" for measurement in measurements)
     if has_gpus and all(measurement.on_device is None for measurement in measurements):

@@ -63,6 +63,7 @@ def html(found: Acceptance, title: str | None) -> str:
     measurements = found.run.measurements
     nodes = [Node(units) for units in groups(found.verdicts, lambda unit: unit.unit[:2])]
     on_nodes = [o for o in found.outcomes if any(len(f.hosts) == 1 for f in o.findings)]
+    failing = [unit for unit in found.verdicts if unit.verdict in FAILING]
     unsettled = [unit for unit in found.verdicts if unit.verdict not in (*FAILING, "pass")]
     days = sorted({m.started[:10] for m in measurements if m.started})
     environment = jinja2.Environment(
@@ -77,7 +78,7 @@ def html(found: Acceptance, title: str | None) -> str:
         nodes=nodes,
         hosts_by_verdict=_hosts_by_verdict(found.verdicts),
         columns=[on_nodes[at : at + _COLUMNS] for at in range(0, len(on_nodes) or 1, _COLUMNS)],
-        failing=[unit for unit in found.verdicts if unit.verdict in FAILING],
+        failing=sorted(failing, key=lambda unit: (unit.target, unit.host, unit.device is None)),
         unsettled=groups(unsettled, lambda unit: (unit.target, unit.device, *unit.reasons)),
         equipment=_equipment(measurements),
         measured=" to ".join(dict.fromkeys(days[:1] + days[-1:])) or "on an unknown date",

@@ -70,8 +70,11 @@ def summary(found: Acceptance) -> str:
     if not found.contract:
         return f"at {margin}. Nodes and GPUs: {units}."
     needed = found.repeats_needed
+    compared = f", and other nodes at {margin}" * any(
+        verdict.standings for verdict in found.verdicts
+    )
     return (
-        f"against {found.contract.file}, and among peers at {margin}. "
+        f"against {found.contract.file}{compared}. "
         f"Requirements: {tally(outcome.verdict for outcome in found.outcomes)}. "
         f"Nodes and GPUs: {units}.{f' Set `repeats: {needed}` and run again.' if needed else ''}"
     )

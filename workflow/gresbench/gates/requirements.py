@@ -250,6 +250,9 @@ def _unjudged(requirement: Requirement, cell: _Cell, pool: Summary | None) -> Fi
     """It has a `metric` only if there is a figure to judge."""
     rule = requirement.number, requirement.bound, requirement.limit
     blank = Finding(*rule, *cell.subject, cell.case, "unmeasured", "no case matches")
+    if wrong := next((m for m in cell.measurements if m.has_wrong_results), None):
+        said = f"{cell.case} computed wrong values: {wrong.message}"
+        return replace(blank, verdict="fail", reason=said)
     if pool is None:
         why = f": {runs.statuses(cell.measurements)}" if cell.measurements else ""
         return replace(blank, reason=f"{cell.case} was not measured{why}") if cell.case else blank
