@@ -23,6 +23,7 @@ from gresbench.cli import (
     status,
     stop,
     tf_cnn,
+    trend,
 )
 from gresbench.core.errors import exit_code_of
 
@@ -41,6 +42,7 @@ _COMMANDS = {
     "import": import_,
     "compare": compare,
     "accept": accept,
+    "trend": trend,
 }
 # These have no `add_arguments`: their `main` passes the command line on to another parser.
 _FORWARDING = ("install", "plan", "run", "tf-cnn")

@@ -44,6 +44,7 @@ _GPU = {
 _LINK = {"pcie_generation": "PCIe generation", "pcie_width": "PCIe width"}
 _LISTS = ("library", "loaded library", "package", "variable", "target setting")
 _ABSENT, _UNKNOWN, _WITHHELD = "(none)", "(unknown)", "(withheld)"
+_VALUES_SHOWN = 4
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,18 @@ def between(
         changed += _merged({name: each for name, (each, _) in found.items()})
         unknown += _merged({name: each for name, (_, each) in found.items()})
     return changed, unknown
+
+
+def described(change: Change) -> str:
+    """Such as "driver: 550.54 -> 560.28". The values that differ come first."""
+
+    def some(values: list[str], others: list[str]) -> str:
+        shown = sorted(values, key=lambda value: value in others)[:_VALUES_SHOWN]
+        hidden = len(values) - len(shown)
+        return ", ".join(shown) + (f" and {hidden} more" if hidden else "")
+
+    was, now = some(change.before, change.after), some(change.after, change.before)
+    return f"{change.what}: {was} -> {now}"
 
 
 def _differences(

@@ -1,0 +1,82 @@
+"""The runs that `trend` is given, in order of time, with each measurement counted once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gresbench.analysis.wording import counted
+from gresbench.core.errors import DamagedFile, InputError
+from gresbench.gates import runs
+from gresbench.results.measurement import Measurement
+
+
+@dataclass(frozen=True)
+class DatedRun:
+    folder: Path
+    name: str
+    started: str | None
+    margin: float
+    measurements: list[Measurement]
+
+    @property
+    def date(self) -> str | None:
+        return self.started and self.started[:10]
+
+    @property
+    def label(self) -> str:
+        return (
+            self.name if not self.date or self.date in self.name else f"{self.name} ({self.date})"
+        )
+
+
+@dataclass(frozen=True)
+class Timeline:
+    runs: list[DatedRun]
+    notes: list[str]
+    damaged: list[DamagedFile]
+    copy_at_end: Path | None  # the last folder, if it holds nothing new
+
+
+def read(folders: Sequence[Path]) -> Timeline:
+    found: list[DatedRun] = []
+    notes, damaged, copy_at_end = [], [], None
+    seen: set[tuple[object, ...]] = set()
+    given: set[Path] = set()
+    are_names_unique = len({folder.resolve().name for folder in folders}) == len(folders)
+    for folder in folders:
+        if folder.resolve() in given:
+            raise InputError(f"{folder} is given twice, or is a link to another run; give it once")
+        given.add(folder.resolve())
+        run = runs.read(folder)
+        damaged += run.damaged
+        fresh = [m for m in run.measurements if not (m.ok and _identity(m) in seen)]
+        seen |= set(map(_identity, runs.ok(fresh)))
+        if copied := len(run.measurements) - len(fresh):
+            said = counted(copied, "measurement")
+            notes.append(f"Left out of {folder}, as copies from another run: {said}.")
+            if not runs.ok(fresh) and folder is folders[-1]:
+                copy_at_end = folder
+            elif not runs.ok(fresh):
+                continue
+        if fresh:
+            started = min((m.started for m in fresh if m.started), default=None)
+            name = folder.resolve().name if are_names_unique else str(folder)
+            found.append(DatedRun(folder, name, started, run.margin, fresh))
+    ordered = _by_date(found)
+    if [run.folder for run in ordered] != [run.folder for run in found]:
+        notes.append(
+            f"The runs were not given oldest first, so they were put in order of date. "
+            f"The newest is {ordered[-1].label}."
+        )
+    return Timeline(ordered, notes, damaged, copy_at_end)
+
+
+def _identity(measurement: Measurement) -> tuple[object, ...]:
+    source = measurement.record.attempt if measurement.record else measurement.import_id
+    return measurement.target, measurement.case.id, measurement.headline, source
+
+
+def _by_date(found: list[DatedRun]) -> list[DatedRun]:
+    """A run without a date keeps its place."""
+    dated = iter(sorted((run for run in found if run.started), key=lambda run: run.started or ""))
+    return [next(dated) if run.started else run for run in found]
