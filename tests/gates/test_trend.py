@@ -108,6 +108,25 @@ def test_each_cause_is_one_finding(judge, speed, verdict, expected):
     assert (found, brief(findings)) == (verdict, expected)
 
 
+def test_a_slow_node_and_a_drifting_case_do_not_blur_a_small_step_of_all(judge):
+    def speed(week, case, node):
+        own = (0.7 if week >= 9 and node == 1 else 1) * (
+            0.98 ** max(week - 6, 0) if case == 2 else 1
+        )
+        return own * (0.97 if week >= 3 else 1)
+
+    shared, drift, node = brief(judge(weeks(12, speed))[1])
+    assert shared == ("fall", "pass", "step", "w3", ALL)
+    assert drift in [("fall", "fail", "drift", began, CASE) for began in ("w6", "w7")]
+    assert node == ("fall", "fail", "step", "w9", NODE)
+
+
+@pytest.mark.parametrize(("count", "verdict"), [(5, "fail"), (6, "undecided"), (9, "pass")])
+def test_a_slow_node_that_is_taken_away_stops_failing(judge, count, verdict):
+    history = weeks(count, lambda w, c, n: 1 if n != 1 or w < 4 else 0.7 if w == 4 else None)
+    assert judge(history)[0] == verdict
+
+
 def test_a_node_is_shown_with_what_changed_on_it(judge):
     def card(week, case, node):
         watts = 250.0 if week >= 3 and node == 1 else 400.0

@@ -3,7 +3,8 @@
 All figures are logarithms of speeds. A place is a node, a GPU, or the nodes of one job.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -50,6 +51,11 @@ class History:
         levels = _mean(level, counts > 0, 0)[counts.any(0)]
         spread = ASSUMED_NODE_SPREAD**2 / len(levels) + levels.var()
         return cls(cells, jobs, places, noise, max(shared, _LEAST_SHARED_NOISE**2), spread)
+
+    def without(self, cases: Sequence[int], places: Sequence[int]) -> "History":
+        jobs = self.jobs.copy()
+        jobs[:, list(cases)] = jobs[:, :, list(places)] = 0
+        return replace(self, jobs=jobs, places=_places(self.cells, jobs))
 
     def cell_weights(self, case: int) -> np.ndarray:
         """The inverse variances of a case's figures, by run and place."""

@@ -17,6 +17,7 @@ from gresbench.analysis.history import History, Series
 Verdict = Literal["pass", "undecided", "fail"]
 WORST_FIRST: tuple[Verdict, ...] = ("fail", "undecided", "pass")
 FEWEST_RUNS = 3
+REMEMBERED = 4  # runs without a case or a node, after which it counts as retired
 _RISK = 0.01  # of a false finding, for each of the four kinds of subject
 _BOUND = 1.645  # standard errors; one-sided, at 95%
 _HELD = 3  # runs for which a higher level must hold, to be the one that later runs are held to
@@ -61,6 +62,7 @@ class Trends:
     standings: dict[Subject, Standing]
     events: list[Event]  # each at the widest subject that shares it
     series: dict[Subject, Series]  # of the target and its cases
+    left_out: int = 0  # cases and places that changed by themselves, and are in no wider series
 
     @property
     def verdict(self) -> Verdict:
@@ -72,16 +74,44 @@ def worst(verdicts: list[Verdict]) -> Verdict:
 
 
 def of(history: History, margin: float) -> Trends:
+    """A few cases or places that changed by themselves would blur what happened to the others.
+    So once they are found, the others are judged again without them."""
+    subjects = {subject: (series, critical) for subject, series, critical in _subjects(history)}
+    found = _trends(history, subjects, margin)
+    moved = {event.subject for event in found.events}
+    _, case_count, place_count = history.cells.shape
+    cases = [case for case, place in moved if case is not None and place is None]
+    places = [place for case, place in moved if case is None and place is not None]
+    cases, places = cases * (2 * len(cases) < case_count), places * (2 * len(places) < place_count)
+    if not (cases or places):
+        return found
+    again = {Subject(): history.without(cases, places).target()}
+    if places:
+        rest = history.without([], places)
+        again |= {Subject(case): rest.case(case) for case in range(case_count)}
+    if cases and place_count > 1:
+        again |= dict(_of_places(history.without(cases, [])))
+    for subject, (series, critical) in subjects.items():
+        if subject in again and np.array_equal(again[subject].runs, series.runs):
+            subjects[subject] = again[subject], critical
+    return replace(_trends(history, subjects, margin), left_out=len(cases) + len(places))
+
+
+def _trends(
+    history: History, subjects: dict[Subject, tuple[Series, float]], margin: float
+) -> Trends:
     limit, last = math.log1p(-margin), len(history.cells) - 1
     standings, events, all_series = {}, [], {}
-    for subject, series, critical in _subjects(history):
+    for subject, (series, critical) in subjects.items():
         if subject.place is None:
             all_series[subject] = series
         if len(series.runs) < 2:
             continue
         fit = changepoints.fit(series.values, series.covariance, critical)
         standing, found = _judged(subject, series, fit, limit)
-        if standing.last_run < last and standing.verdict == "fail":  # it may have been repaired
+        if last - standing.last_run >= REMEMBERED:
+            standing = replace(standing, verdict="pass")
+        elif standing.last_run < last and standing.verdict == "fail":  # it may have been repaired
             standing = replace(standing, verdict="undecided")
         if standing.verdict == "pass" and standing.last_run == last:
             standing = _with_any_doubt(standing, series, fit, limit, subject)
@@ -99,28 +129,29 @@ def _subjects(history: History) -> Iterator[tuple[Subject, Series, float]]:
     def critical(count: int) -> float:
         return float(-ndtri(_RISK / count / (4 * runs)))
 
-    def at(values: np.ndarray, weights: np.ndarray) -> Series:
-        met = np.flatnonzero(weights)
-        return Series(met, values[met], np.diag(1 / weights[met]))
-
     if cases > 1:
         yield Subject(), history.target(), critical(1)
     for case in range(cases):
         yield Subject(case), history.case(case), critical(cases)
     if places == 1 or runs == 1:
         return
-    weights = history.place_weights()
-    for place in range(places):
-        yield (
-            Subject(None, place),
-            at(history.places[:, place], weights[:, place]),
-            critical(places),
-        )
+    for subject, series in _of_places(history):
+        yield subject, series, critical(places)
     strictest = critical(int(history.jobs.any(0).sum()))
     for case in range(cases if cases > 1 else 0):
         values, weights = history.cells[:, case], history.cell_weights(case)
         for place in np.flatnonzero(changepoints.may_have_changed(values, weights, strictest)):
-            yield Subject(case, int(place)), at(values[:, place], weights[:, place]), strictest
+            yield Subject(case, int(place)), _series(values[:, place], weights[:, place]), strictest
+
+
+def _of_places(history: History) -> Iterator[tuple[Subject, Series]]:
+    for place, weights in enumerate(history.place_weights().T):
+        yield Subject(None, place), _series(history.places[:, place], weights)
+
+
+def _series(values: np.ndarray, weights: np.ndarray) -> Series:
+    runs = np.flatnonzero(weights)
+    return Series(runs, values[runs], np.diag(1 / weights[runs]))
 
 
 def _judged(
@@ -159,7 +190,8 @@ def _judged(
             Event(subject, runs[start - 1], runs[start], runs[end], size, spread, recovered)
         )
     if verdict != "pass" and not any(e.size < 0 and e.recovered is None for e in events):
-        events = [replace(event, recovered=None) for event in events]
+        # No one fall lasted, but together the changes led down.
+        events.append(Event(subject, runs[best], runs[best + 1], runs[-1], change, error, None))
     return Standing(verdict, change, error, runs[-1]), events
 
 
@@ -271,4 +303,5 @@ def _explains(wide: Event, narrow: Event) -> bool:
         return True
     if narrow.verdict != "pass" and wide.recovered is not None:
         return False
-    return abs(narrow.size) - abs(wide.size) < 4 * narrow.error
+    # The largest of many noisy falls is always well beyond their mean.
+    return abs(narrow.size) - abs(wide.size) < (3.3 if None in narrow.subject else 4) * narrow.error

@@ -140,6 +140,7 @@ def _overview(found: TargetTrends) -> str | None:
         return None
     nodes = {host for hosts, _ in found.places for host in hosts}
     where = f" on {counted(len(nodes), 'node')}" if nodes else ""
+    where += ", apart from those that changed by themselves" if found.trends.left_out else ""
     return f"{found.target}: {signed(whole.change)} over {counted(len(found.cases), 'case')}{where}"
 
 

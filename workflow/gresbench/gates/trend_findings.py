@@ -40,11 +40,12 @@ class Finding:
     @property
     def lines(self) -> list[str]:
         said = list(map(changes.described, self.changes))
-        more = [f"Changed then: {each}" for each in said[:_CHANGES_SHOWN]]
+        when = "meanwhile" if self.shape == "drift" else "then"
+        more = [f"Changed {when}: {each}" for each in said[:_CHANGES_SHOWN]]
         if len(said) > _CHANGES_SHOWN:
             more.append(f"The JSON has {counted(len(said) - _CHANGES_SHOWN, 'more change')}.")
         if self.shape and not said:
-            more.append("Nothing that the runs recorded changed then.")
+            more.append(f"Nothing that the runs recorded changed {when}.")
         return [self.message, *(f"  {line}" for line in (*more, self.advice) if line)]
 
 
@@ -123,10 +124,13 @@ class Wording:
             )
         else:
             kind, (state, advice) = "fall", self._state(event, before, end)
+        is_retired = (
+            kind == "fall" and event.verdict == "pass" and not self._is_current(event.subject)
+        )
         return Finding(
             self.found.target,
             kind,
-            event.verdict,
+            "skipped" if is_retired else event.verdict,
             f"{self.found.target}, {self.name(subjects)}: {text}.{state}",
             list(map(self.found.labels, subjects)),
             advice,
@@ -192,8 +196,10 @@ class Wording:
 
     def _doubts(self) -> Iterator[Finding]:
         standings, target = self.found.trends.standings, self.found.target
+        named_already = {e.subject for e in self.found.trends.events if e.verdict != "pass"}
         doubted = sorted(
-            (s for s in standings if standings[s].doubt), key=lambda s: standings[s].change
+            (s for s in standings if standings[s].doubt and not s.wider() & named_already),
+            key=lambda s: standings[s].change,
         )
         for doubt, subjects in grouped(doubted, lambda s: standings[s].doubt).items():
             named = [Subject()] if Subject() in subjects else subjects

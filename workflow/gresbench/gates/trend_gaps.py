@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gresbench.analysis.trends import FEWEST_RUNS
+from gresbench.analysis.trends import FEWEST_RUNS, REMEMBERED
 from gresbench.core.record import TOO_LARGE
 from gresbench.gates import runs
 from gresbench.gates.decision import Outcome
@@ -12,8 +12,6 @@ from gresbench.gates.timeline import DatedRun
 from gresbench.gates.trend_series import WRONG_RESULTS, newest, unlike
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import grouped
-
-REMEMBERED = 4  # runs, after which a case or node that is no longer planned counts as retired
 
 
 @dataclass(frozen=True)

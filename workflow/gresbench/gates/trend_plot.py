@@ -115,7 +115,7 @@ def _cases(axes: "Axes", found: TargetTrends, look: theme.Look, margin: float) -
     moved = dict.fromkeys(e.subject for e in events if e.subject in lines and e.subject != whole)
     axes.plot(np.array(list(lines.values())).T, color="#C8C8C8", linewidth=0.6)
     names = {Subject(at): case.case.name for at, case in enumerate(found.cases)}
-    label = names.get(whole, f"all {len(names)} cases together (grey: each case)")
+    label = names.get(whole, f"what the {len(names)} cases share (grey: each case)")
     axes.plot(
         lines[whole], color=look.colour, marker=look.marker, ms=3.5, lw=2, label=label, zorder=3
     )
