@@ -52,6 +52,11 @@ class History:
         spread = ASSUMED_NODE_SPREAD**2 / len(levels) + levels.var()
         return cls(cells, jobs, places, noise, max(shared, _LEAST_SHARED_NOISE**2), spread)
 
+    @property
+    def met(self) -> np.ndarray:
+        """Whether each run measured each place."""
+        return np.asarray(self.jobs.any(1))
+
     def without(self, cases: Sequence[int], places: Sequence[int]) -> "History":
         jobs = self.jobs.copy()
         jobs[:, list(cases)] = jobs[:, :, list(places)] = 0

@@ -82,7 +82,10 @@ def of(history: History, margin: float) -> Trends:
     _, case_count, place_count = history.cells.shape
     cases = [case for case, place in moved if case is not None and place is None]
     places = [place for case, place in moved if case is None and place is not None]
-    cases, places = cases * (2 * len(cases) < case_count), places * (2 * len(places) < place_count)
+    cases, places = (
+        cases * (2 * len(cases) <= case_count),
+        places * (2 * len(places) <= place_count),
+    )
     if not (cases or places):
         return found
     again = {Subject(): history.without(cases, places).target()}
@@ -92,8 +95,9 @@ def of(history: History, margin: float) -> Trends:
     if cases and place_count > 1:
         again |= dict(_of_places(history.without(cases, [])))
     for subject, (series, critical) in subjects.items():
-        if subject in again and np.array_equal(again[subject].runs, series.runs):
-            subjects[subject] = again[subject], critical
+        runs = again.get(subject, series).runs
+        if len(runs) > 1 and (runs[-1] == series.runs[-1] or subject.case is None):
+            subjects[subject] = again.get(subject, series), critical
     return replace(_trends(history, subjects, margin), left_out=len(cases) + len(places))
 
 
@@ -294,6 +298,8 @@ def _is_due_to_a_part(event: Event, shared: list[Event]) -> bool:
 
 
 def _explains(wide: Event, narrow: Event) -> bool:
+    if narrow.size > 0 and wide.recovered and narrow.before < wide.recovered <= narrow.end:
+        return True  # it was first measured during that fall
     if not _coincide(wide, narrow):
         return False
     is_same_step = wide.start == wide.end and narrow.before < wide.start <= narrow.end

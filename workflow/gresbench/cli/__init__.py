@@ -16,6 +16,7 @@ from gresbench.cli import (
     import_,
     init,
     install,
+    options,
     plan,
     report,
     run,
@@ -66,7 +67,12 @@ def main(argv: list[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     if argv and argv[0] in _FORWARDING:
         return exit_code_of(lambda: _COMMANDS[argv[0]].main(argv[1:]))
-    arguments, unknown = (parser := _parser()).parse_known_args(argv)
+    try:
+        arguments, unknown = (parser := _parser()).parse_known_args(argv)
+    except SystemExit as end:
+        if end.code and argv and argv[0] in ("compare", "accept", "trend"):
+            options.remove_named_verdicts(argv[1:])
+        raise
     if unknown and "unknown" not in arguments:
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")
     arguments.unknown = unknown

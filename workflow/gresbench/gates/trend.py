@@ -103,7 +103,7 @@ def _lack(given: Timeline, targets: list[TargetTrends]) -> str | None:
 
 
 def _on_new_places(found: TargetTrends, last: str) -> Iterator[Finding]:
-    met = found.history.jobs.any(1)
+    met = found.history.met
     new = [Subject(None, int(at)) for at in (met[-1] & ~met[:-1].any(0)).nonzero()[0]]
     if new and met[:-1].any():
         name = Wording(found, [], {}, 0).name(new)

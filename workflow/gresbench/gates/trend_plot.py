@@ -131,7 +131,7 @@ def _cases(axes: "Axes", found: TargetTrends, look: theme.Look, margin: float) -
 
 
 def _places(figure: "Figure", axes: "Axes", found: TargetTrends, margin: float) -> None:
-    met, standings = found.history.jobs.any(1), found.trends.standings
+    met, standings = found.history.met, found.trends.standings
     named = {event.subject.place for event in found.trends.events if event.size < 0}
 
     def rank(place: int) -> tuple[bool, float]:

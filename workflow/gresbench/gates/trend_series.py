@@ -77,7 +77,7 @@ def unlike(old: Measurement, new: Measurement) -> str | None:
 
 def newest(by_run: Sequence[Sequence[Measurement]]) -> dict[str, Measurement]:
     """By case id, for the cases that were ever ok."""
-    found = {}
+    found: dict[str, Measurement] = {}
     for measurements in by_run:
         in_time = sorted(runs.ok(measurements), key=lambda m: m.started or "")
         found |= {m.case.id: m for m in in_time}
