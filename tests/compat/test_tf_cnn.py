@@ -61,6 +61,7 @@ Step\tImg/sec\ttotal_loss\ttop_1_accuracy\ttop_5_accuracy
     assert (tmp_path / "train dir" / "ckpt-30.index").exists()
 
 
+@pytest.mark.slow
 def test_training_resumes_and_eval_scores_the_checkpoint(
     two_devices, sample_shards, tmp_path, capsys
 ):
@@ -83,6 +84,7 @@ def test_training_resumes_and_eval_scores_the_checkpoint(
     assert re.search(r"Accuracy @ 1 = [\d.]+ Accuracy @ 5 = [\d.]+ \[80 examples\]", scored)
 
 
+@pytest.mark.slow
 def test_without_gpus_it_fails_rather_than_measure_the_cpu(tmp_path):
     output = run(tmp_path, "gresbench", "tf-cnn", "--num_gpus=2", expect=1)
     assert "asked for 2 GPU(s) but TensorFlow sees 0" in output

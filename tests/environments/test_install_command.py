@@ -139,6 +139,7 @@ def test_plan_names_the_missing_environment_and_the_command(here, capsys):
     ) in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_the_command_keeps_the_options_that_shape_the_plan(here):
     profiles = ["--profile", "slurm", "--profile", "profiles/bunya"]
     named = read_request([*profiles, "--sdm", "apptainer", "--jobs", "3"]).install_command

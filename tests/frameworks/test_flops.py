@@ -55,6 +55,7 @@ def with_gradients(function):
     ("name", "wanted", "tolerance"),
     [("alexnet", 2 * ALEXNET, 0), ("googlenet", 3.0e9, 0.06), ("resnet50_v1.5", 8.2e9, 0.01)],
 )
+@pytest.mark.slow
 def test_a_forward_pass_agrees_with_the_profiler(name, wanted, tolerance):
     import keras
 

@@ -238,6 +238,7 @@ def test_optimizers_and_weight_decay_match_tensorflow_1(build, name):
 
 
 @pytest.mark.parametrize("xla", [False, True])
+@pytest.mark.slow
 def test_each_replica_keeps_its_own_batch_statistics_and_dropout(build, xla):
     net = keras_net(norm=Norm(momentum=0.5, epsilon=1e-3))
     normalised = build(2, middle=net.normalise, xla=xla)

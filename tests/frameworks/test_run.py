@@ -43,6 +43,7 @@ def test_a_small_model_learns_sample_and_its_checkpoint_knows_unseen_images(
     assert scored["top_5_accuracy"] >= scored["top_1_accuracy"] > 0.8
 
 
+@pytest.mark.slow
 def test_a_checkpoint_resumes_on_every_replica_and_fits_only_its_own_model(build, tmp_path):
     from gresbench.frameworks.tensorflow import checkpoints
 
@@ -70,6 +71,7 @@ def test_the_result_says_what_ran_not_what_was_asked(build):
     assert (observed["exchange"], observed["replicas_in_sync"]) == ("ring", 2)
 
 
+@pytest.mark.slow
 def test_nchw_trains_under_xla(build):
     run = build(data_format="NCHW", xla=True, steps=20, learning_rate=0.01, devices=1)
     weights = run.replicas.parameters[0].weights

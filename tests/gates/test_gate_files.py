@@ -142,6 +142,14 @@ def test_an_interrupted_gate_leaves_no_file():
     assert not list(Path().iterdir())
 
 
+@pytest.mark.parametrize("words", ["compare new", "accept new --baseline"])
+def test_a_command_line_that_is_refused_leaves_no_earlier_pass(words):
+    end(decided("pass", PASSED))
+    with pytest.raises(SystemExit, match="2"):
+        cli.main([*words.split(), *FILES, "--json=gate.json"])
+    assert not list(Path().iterdir())
+
+
 def test_one_file_cannot_take_two_formats(capsys):
     assert cli.main(["compare", "old", "new", "--junit=f", "--prometheus=./f"]) == 2
     assert "--junit and --prometheus would both write f" in capsys.readouterr().err

@@ -67,6 +67,7 @@ def test_each_gpu_is_described_in_cudas_order_not_nvmls(libraries, tmp_path):
     assert gpus[0] == {
         "name": "Made-up",
         "uuid": uuid(1),
+        "serial": "1650000000001",
         "memory_bytes": 80 * GIB,
         "driver": "595.80",
         "cuda_driver": "12.8",
@@ -167,7 +168,7 @@ def test_a_machine_without_the_libraries_gives_empty_values(tmp_path):
 
 def test_amd_gpus_have_facts_and_no_telemetry(tmp_path):
     gpu_stand_in.build(tmp_path, ["libamdhip64.so"])
-    card = {"unique_id": "5eed", "hwmon/hwmon3/power1_cap": 290_000_000}
+    card = {"unique_id": "5eed", "serial_number": "S7", "hwmon/hwmon3/power1_cap": 290_000_000}
     write(tmp_path / "bus/pci/devices/abcd:2b:00.0", card)
     write(tmp_path / "bus/pci/devices/abcd:0b:00.0", card | {"current_compute_partition": "CPX"})
     before = write(tmp_path, {"module/amdgpu/version": "6.3.6"})
@@ -176,6 +177,7 @@ def test_amd_gpus_have_facts_and_no_telemetry(tmp_path):
     assert known(whole) == {
         "name": "Made-up Instinct",
         "uuid": "5eed",
+        "serial": "S7",
         "memory_bytes": 32 * GIB,
         "driver": "6.3.6",
         "power_limit_watts": 290,

@@ -181,6 +181,7 @@ def test_the_workflow_survives_tensorflow_running_out_of_memory(folder):
     assert (tried[8], tried[9], record.result["samples"]) == ("ok", "oom", 2 * 8)
 
 
+@pytest.mark.slow
 def test_a_process_near_its_memory_limit_ends_as_oom_and_spares_the_job(tmp_path):
     """No batch fits in what importing TensorFlow takes."""
     target = {"device_kind": "cpu", "devices_per_node": 1, "cpus_per_device": 1}

@@ -63,6 +63,7 @@ def test_each_rank_watches_its_own_gpu(fake_jobs, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(("layout", "devices", "nodes", "processes"), SEVERAL)
+@pytest.mark.slow
 def test_one_process_that_fails_or_dies_ends_the_attempt_and_no_other(
     fake_jobs, layout, devices, nodes, processes
 ):
@@ -98,6 +99,7 @@ def test_independent_processes_do_not_span_nodes(fake_jobs):
     assert (record.status, record.message) == ("unsupported", "independent processes use one node")
 
 
+@pytest.mark.slow
 def test_the_largest_batch_is_the_one_that_fits_every_rank(fake_jobs):
     fake_jobs.use_layout(Layout.PER_DEVICE)
     *_, record = fake_jobs.measure({"model": "to_8", "batch_size": [1, "max"]}, devices=2)

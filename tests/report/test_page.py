@@ -179,6 +179,7 @@ def test_text_stays_text(visit, tmp_path):
     assert "\\| \\[a\\](b)" in summary
 
 
+@pytest.mark.slow
 def test_runs_of_every_kind_join_on_one_page_and_imported_rows_are_marked(visit):
     runs = (ROOT / "results/example", STORED / "run-v2", STORED / "run-v3", STORED / "imports-v1")
     built = tables.build(*runs)

@@ -99,6 +99,7 @@ def test_bf16_is_refused_where_cudnn_would_compute_in_float32(runner, monkeypatc
     assert raised.value.status == "unsupported"
 
 
+@pytest.mark.slow
 def test_an_overflow_on_the_second_replica_alone_skips_the_step(runner):
     fit = a_fit(runner, "reuters_mlp", 2, precision="fp16", steps=1)
     before, inputs = fit.model.get_weights(), np.zeros((4, 1000), np.float32)

@@ -217,6 +217,7 @@ def test_a_sweeps_step_computes_every_output_and_gradient(runner, mode, batch):
 
 
 @pytest.mark.parametrize("model", ["gru_lm", "lstm_lm"])
+@pytest.mark.slow
 def test_fused_and_unfused_language_models_converge_together(runner, model):
     words = [str(number * 7 % 23) for number in range(2500)]
     entry = {"suite": "rnn", "model": model, "shape": "8x8x16x16", "layers": 2, "epochs": 3}

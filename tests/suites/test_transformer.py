@@ -104,6 +104,7 @@ def test_the_faster_attention_is_taken_and_recorded(runner, monkeypatch, slower)
     assert run.timed()["flops_per_sample"] == 6 * (2 * 14 * 64**2 + 64 * 512)
 
 
+@pytest.mark.slow
 def test_the_vision_transformer_reads_real_images(runner, monkeypatch, sample_shards):
     from dataclasses import replace
 

@@ -42,6 +42,14 @@ def run_gate(name: str, decide: Callable[[], Decision], arguments: Namespace, ru
     return output.run_gate(name, run, decide, paths)
 
 
+def remove_named_verdicts(command_line: list[str]) -> None:
+    """For a gate whose command line is refused, as when a script's variable is empty."""
+    parser = ArgumentParser("gresbench", add_help=False)
+    for option in ("--json", "--junit", "--prometheus"):
+        parser.add_argument(option, type=Path, nargs="?")
+    output.remove_earlier(output.VerdictFiles(**vars(parser.parse_known_args(command_line)[0])))
+
+
 def checked_margin(gate_arguments: Namespace) -> float | None:
     """Also refuses options that are not known."""
     if gate_arguments.unknown:

@@ -88,8 +88,8 @@ class _Entry(Section):
 
 
 def read(path: Path) -> Contract:
-    text = reading._text_of(path)
-    entries = _parse(text, path)
+    text = reading.text_of(path)
+    entries = reading.parse(text, path)
     if not entries or not isinstance(entries, list):
         raise InputError(f"{path} must hold a list of requirements, such as: {_EXAMPLE}")
     root = yaml.compose(text, yaml.BaseLoader)
@@ -100,19 +100,10 @@ def read(path: Path) -> Contract:
         try:
             entry = _Entry.model_validate(given)
         except ValidationError as error:
-            raise load._refusal(error, f"{path}, line {line}") from None
+            raise load.refusal(error, f"{path}, line {line}") from None
         requirements += [
             Requirement(number, line, entry.case, entry.target, entry.metric, bound, limit)
             for bound in _BOUNDS
             if (limit := getattr(entry, bound)) is not None
         ]
     return Contract(path, hashlib.sha256(text.encode()).hexdigest(), requirements)
-
-
-def _parse(text: str, path: Path) -> Any:
-    try:
-        return reading._parse(text, path)
-    except InputError as error:
-        if "must hold keys and values" not in str(error):
-            raise
-    return yaml.load(text, reading._Loader)

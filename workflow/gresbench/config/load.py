@@ -62,7 +62,7 @@ def read_site(profiles: Sequence[Path]) -> Site | None:
             try:
                 return Site.model_validate(settings["site"])
             except ValidationError as error:
-                raise _refusal(error, f"{path}: config.site") from None
+                raise refusal(error, f"{path}: config.site") from None
     return None
 
 
@@ -80,12 +80,12 @@ def validate(given: dict[str, Any], origin: str) -> Loaded:
     try:
         config = Config.model_validate(given)
     except ValidationError as error:
-        raise _refusal(error, origin) from None
+        raise refusal(error, origin) from None
     is_dated = run_name.DATE in run_name.as_typed(given.get("name", ""))
     return Loaded(config, preset, origin, is_dated=is_dated)
 
 
-def _refusal(error: ValidationError, origin: str) -> InputError:
+def refusal(error: ValidationError, origin: str) -> InputError:
     problems = error.errors(include_url=False)
     lines = list(dict.fromkeys(f"{origin}: {_explain(p)}" for p in problems[:_MOST_PROBLEMS]))
     if len(problems) > _MOST_PROBLEMS:

@@ -34,12 +34,12 @@ class _Loader(yaml.SafeLoader):
 
 
 def read_file(path: Path) -> dict[str, Any]:
-    return _parse(_text_of(path), path)
+    return _parse(text_of(path), path)
 
 
 def read_profile(path: Path) -> dict[str, Any]:
     """Snakemake reads it too, and guesses at numbers in all but `site`, which we read ourselves."""
-    text = _text_of(path)
+    text = text_of(path)
     profile = _parse(text, path)
     if root := yaml.compose(text, yaml.SafeLoader):
         for scalar in _passed_on(root, ("config", "jobs", "cores")):
@@ -73,7 +73,7 @@ def read_setting(setting: str) -> dict[str, Any]:
     return {key: text}
 
 
-def _text_of(path: Path) -> str:
+def text_of(path: Path) -> str:
     try:
         with path.open("rb") as file:
             data = file.read(limits.FILE_BYTES + 1)
@@ -90,6 +90,13 @@ def _text_of(path: Path) -> str:
 
 
 def _parse(text: str, path: Path) -> dict[str, Any]:
+    content = parse(text, path)
+    if not isinstance(content, dict | None):
+        raise InputError(f"{path} must hold keys and values, such as `name: my-run`")
+    return content or {}
+
+
+def parse(text: str, path: Path) -> Any:
     if pasted := _NO_BREAK_SPACE.search(text):
         number = text.count("\n", 0, pasted.end()) + 1
         raise InputError(
@@ -98,7 +105,7 @@ def _parse(text: str, path: Path) -> dict[str, Any]:
         )
     try:
         yaml_checks.check(text, str(path))
-        content = yaml.load(text, _Loader)
+        return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = str(error.problem)
@@ -108,6 +115,3 @@ def _parse(text: str, path: Path) -> dict[str, Any]:
         raise InputError(f"{path}{line}: {problem}{fix}") from None
     except yaml.YAMLError:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    if not isinstance(content, dict | None):
-        raise InputError(f"{path} must hold keys and values, such as `name: my-run`")
-    return content or {}

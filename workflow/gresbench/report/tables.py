@@ -93,7 +93,7 @@ def build(*folders: Path, reference: str | None = None, margin: float | None = N
             ({"file": str(error.path), "cause": error.cause} for error in run.damaged),
             ["file", "cause"],
         ),
-        of_suites=_of_suites(measurements, summaries),
+        of_suites=_of_suites(as_read, summaries),
         cases=cases,
         labels=_labels(measurements),
         readable_names=readable_names(measurements),

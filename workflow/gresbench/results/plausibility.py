@@ -32,6 +32,7 @@ class _Gpu(TypedDict):
     """The facts and telemetry that the report and the gates compute with."""
 
     uuid: str | None
+    serial: str | None
     name: str | None
     driver: str | None
     memory_bytes: float | None
