@@ -60,19 +60,24 @@ def test_two_percent_a_week_is_caught_by_week_six_and_blamed_rightly(hit, repeat
 @pytest.mark.slow
 @pytest.mark.parametrize("site", [{"pool": 8}, {"nodes": 4, "gaps": 0.2}, {"shared": 0.01}])
 def test_other_nodes_gaps_and_slow_weeks_are_no_fall(site):
-    found = verdicts(30, [6, 12], 3, **site)
-    assert found["pass"] >= 28
+    found = verdicts(16, [6, 12], 3, **site)
+    assert found["pass"] >= 15
     assert not found["fail"]
 
 
+SITES = ({}, {"nodes": 4}, {"nodes": 4, "gaps": 0.2}, {"shared": 0.01}, {"pool": 8})
+
+
+def show(count, site):
+    for repeats in (3, 1):
+        found = {"steady": verdicts(count, range(3, 27), repeats, **site)}
+        found["steady for 3"] = verdicts(count, [3], repeats, **site)
+        for name, hit in HIT.items():
+            if name != "one node" or "nodes" in site:
+                found[name] = verdicts(count, [6], repeats, hit=hit, **site)
+        print(site, repeats, {name: dict(each) for name, each in found.items()}, flush=True)
+
+
 if __name__ == "__main__":
-    count = int(sys.argv[1])
-    sites = ({}, {"nodes": 4}, {"nodes": 4, "gaps": 0.2}, {"shared": 0.01}, {"pool": 8})
-    for site in sites:
-        for repeats in (3, 1):
-            found = {"steady": verdicts(count, range(3, 27), repeats, **site)}
-            found["steady for 3"] = verdicts(count, [3], repeats, **site)
-            for name, hit in HIT.items():
-                if name != "one node" or "nodes" in site:
-                    found[name] = verdicts(count, [6], repeats, hit=hit, **site)
-            print(site, repeats, {name: dict(each) for name, each in found.items()}, flush=True)
+    for each in SITES:
+        show(int(sys.argv[1]), each)

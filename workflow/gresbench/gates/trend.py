@@ -52,7 +52,8 @@ def decide(folders: Sequence[Path], *, margin: float | None, plot: Path | None) 
             sound += _levels(found)
         findings += own
         checks += _checks(sound, own)
-    if lack := _lack(given, targets):
+    is_explained = not targets and any(f.verdict in ("fail", "undecided") for f in findings)
+    if not is_explained and (lack := _lack(given, targets)):
         findings.append(Finding("", "gap", "undecided", lack, [{}]))
         checks.append(Check("all targets", "undecided", lack, {}))
 
@@ -70,6 +71,8 @@ def decide(folders: Sequence[Path], *, margin: float | None, plot: Path | None) 
         f"at a margin of {100 * margin:g}%, over {counted(len(dated), 'run')} up to "
         f"{dated[-1].label}: {counted(counts['fail'], 'failure')}, {counts['undecided']} undecided."
     )
+    if not runs.ok(dated[-1].measurements):
+        summary += " The last run measured nothing."
     details = {
         "run": str(dated[-1].folder),
         "runs": [{"run": run.name, "folder": str(run.folder), "date": run.date} for run in dated],
