@@ -199,10 +199,10 @@ def test_promtool_takes_odd_names_and_figures():
 
 @pytest.mark.slow
 @needs_promtool
-@pytest.mark.parametrize("command", ["compare a b", "accept b --baseline a"])
+@pytest.mark.parametrize("command", ["compare a b", "accept b --baseline a", "trend a b c"])
 def test_promtool_takes_each_gates_file(command):
     for host in ("gpu1", "gpu2", "gpu3"):
-        for run in "ab":
+        for run in "abc":
             store(run, host=host, on_node=host)
     assert cli.main([*command.split(), *FILES]) == 0
     assert_files_show(0)

@@ -17,7 +17,7 @@ from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import grouped
 from gresbench.views.labels import frameworks_of, readable_names
 
-_PASSES_SHOWN, _VALUES_SHOWN = 12, 4
+_PASSES_SHOWN = 12
 _OUTCOMES: dict[str, Outcome] = {
     "pass": "pass",
     "regression": "fail",
@@ -176,13 +176,7 @@ def _place(change: Change) -> str:
 
 
 def _change(change: Change) -> str:
-    def some(values: list[str], others: list[str]) -> str:
-        shown = sorted(values, key=lambda value: value in others)[:_VALUES_SHOWN]
-        hidden = len(values) - len(shown)
-        return ", ".join(shown) + (f" and {hidden} more" if hidden else "")
-
-    was, now = some(change.before, change.after), some(change.after, change.before)
-    return f"{_place(change)}: {change.what}: {was} -> {now}"
+    return f"{_place(change)}: {changes.described(change)}"
 
 
 def _lines(
