@@ -1,7 +1,6 @@
 """accept.html in a real Chromium that has no network."""
 
 import re
-import shutil
 
 import pytest
 
@@ -10,18 +9,7 @@ from gresbench import cli
 from helpers import a_case
 
 pytestmark = pytest.mark.slow
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 A4_WITHIN_MARGINS = 680  # pixels
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("the page's tests need chromium on the PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
 @pytest.fixture
