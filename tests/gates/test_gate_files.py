@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import time
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -43,8 +44,8 @@ def end(decide, run="run"):
     return exit_code_of(lambda: output.run_gate("accept", Path(run), decide, paths))
 
 
-def decided(verdict, *checks, damaged=(), details=None):
-    return lambda: Decision(verdict, [], "in short", details or {}, damaged, checks)
+def decided(verdict, *checks, damaged=(), details=None, measured=None):
+    return lambda: Decision(verdict, [], "in short", details or {}, damaged, checks, measured)
 
 
 def junit_tests():
@@ -106,6 +107,16 @@ def test_a_verdict_shows_though_no_check_carries_it(verdict, code, checks):
     assert end(decided(verdict, *checks)) == code
     assert_files_show(code)
     assert before <= series("gate_timestamp_seconds")[0][1] <= time.time()
+
+
+@pytest.mark.parametrize("command", ["compare old new", "accept new"])
+def test_the_time_of_the_newest_measurement_is_given(command):
+    store("old", started="2021-03-01T00:00:00+00:00")
+    store("new", started="2021-01-02T00:00:00+00:00")
+    store("new", started="2021-01-01T00:00:00+00:00", case=a_case("vgg16"))
+    cli.main([*command.split(), *FILES])
+    ((_, seconds),) = series("gate_measured_timestamp_seconds")
+    assert seconds == datetime(2021, 1, 2, tzinfo=UTC).timestamp()
 
 
 def test_a_damaged_file_is_named_and_is_never_green():
@@ -218,6 +229,7 @@ def test_promtool_takes_each_gates_file(command):
         ("pass", 7, []),
         ("undecided", 7, ["GresbenchNotPassed"]),
         ("pass", 9, ["GresbenchSilent"]),
+        ("pass", None, ["GresbenchSilent"]),
         (None, 7, ["GresbenchSilent"]),
     ],
 )
@@ -227,9 +239,10 @@ def test_the_alerts_in_the_docs_fire_when_they_should(verdict, days, firing):
     promtool("check", "rules", "rules.yaml")
     given = []
     if verdict:
-        end(decided(verdict, PASSED))
+        # The gate has only just ended. promtool's clock starts at 0.
+        measured = days and datetime.fromtimestamp(-days * 86400, UTC)
+        end(decided(verdict, PASSED, measured=measured))
         for name, value in re.findall(r"(?m)^(gresbench.*) (\S+)$", PROM.read_text()):
-            value = -days * 86400 if "timestamp" in name else value  # promtool's clock starts at 0
             given.append({"series": name, "values": f"{value}+0x120"})
     expected = [{"labels": f'{{alertname="{name}"}}', "value": 1} for name in firing]
     query = 'count by (alertname) (ALERTS{alertstate="firing"})'

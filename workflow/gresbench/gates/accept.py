@@ -103,7 +103,8 @@ def decision(found: Acceptance) -> Decision:
     }
     lines, summary = accept_text.lines(found), accept_text.summary(found)
     checks = list(accept_checks.checks(found))
-    return Decision(found.verdict, lines, summary, details, found.damaged, checks)
+    measured = runs.newest_time(found.run.measurements)
+    return Decision(found.verdict, lines, summary, details, found.damaged, checks, measured)
 
 
 def _described(outcome: Outcome) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from gresbench.gates import runs
 from gresbench.gates.accept_findings import Acceptance
 from gresbench.gates.decision import Check, Outcome
 from gresbench.gates.requirements import Finding
@@ -24,7 +25,7 @@ def checks(found: Acceptance) -> Iterator[Check]:
         found.gaps, lambda gap: (gap.target, gap.case.name)
     ).items():
         is_wrong = any(gap.has_wrong_results for gap in gaps)
-        said = "; ".join(dict.fromkeys(gap.message or gap.status for gap in gaps))
+        said = "; ".join(dict.fromkeys(map(runs.cause, gaps)))
         yield Check(target, "fail" if is_wrong else "undecided", said, {"case": case})
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from gresbench.config.contract import Contract
 from gresbench.core.errors import DamagedFile
+from gresbench.gates import runs
 from gresbench.gates.requirements import Finding, Outcome
 from gresbench.gates.units import FAILING, Verdict
 from gresbench.results.measurement import Measurement
@@ -21,7 +22,7 @@ class Acceptance:
     contract: Contract | None
     outcomes: list[Outcome]
     verdicts: list[Verdict]
-    gaps: list[Measurement]  # that should be ok, and belong to no one node
+    gaps: list[Measurement]  # that went wrong, and belong to no one node
     notes: list[str]
     drain: list[str]
     damaged: list[DamagedFile]
@@ -38,12 +39,13 @@ class Acceptance:
     @property
     def unplaced(self) -> Counter[tuple[str, str, str]]:
         """By target, case and status."""
-        return Counter((gap.target, gap.case.name, gap.status) for gap in self.gaps)
+        return Counter((gap.target, gap.case.name, gap.status) for gap in self.gaps if not gap.ok)
 
     @property
     def wrong_values(self) -> list[str]:
         wrong = (gap for gap in self.gaps if gap.has_wrong_results)
-        return list(dict.fromkeys(f"{gap.host_list or gap.target}: {gap.message}" for gap in wrong))
+        said = (f"{gap.host_list or gap.target}: {runs.cause(gap)}" for gap in wrong)
+        return list(dict.fromkeys(said))
 
     @property
     def findings(self) -> list[Finding]:

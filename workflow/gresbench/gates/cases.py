@@ -90,8 +90,8 @@ def judged(
     for key in dict.fromkeys([*old, *new]):
         was, now = old.get(key, []), new.get(key, [])
         fresh = runs.not_in(now, was)
-        if not ok(was) and (wrong := [m.message for m in fresh if m.has_wrong_results]):
-            verdicts.append(replace(_undecided(was, now), verdict="regression", reason=wrong[0]))
+        if not ok(was) and (wrong := _wrong_values(fresh)):
+            verdicts.append(replace(_undecided(was, now), verdict="regression", reason=wrong))
         elif not was and (crashed := [m for m in now if m.imported and m.status not in FINAL]):
             # A log that stops early may not say enough to be matched with its case.
             reason = f"{runs.statuses(now)} ({crashed[0].message or crashed[0].imported_from})"
@@ -179,8 +179,17 @@ def _with_any_obstacle(verdict: Verdict, old: Summary, new: Summary) -> Verdict:
     return verdict
 
 
+def _wrong_values(measurements: Sequence[Measurement]) -> str | None:
+    if not (wrong := [m for m in measurements if m.has_wrong_results]):
+        return None
+    hosts = hostlist.compress({host for m in wrong for host in m.hosts})
+    return f"computed wrong values{f' on {hosts}' if hosts else ''}: {runs.cause(wrong[0])}"
+
+
 def _unless_lost(verdict: Verdict, was: list[Measurement], now: list[Measurement]) -> Verdict:
     """A case that was ok and no longer is, in some repeats or in all, never passes."""
+    if wrong := _wrong_values(runs.not_in(now, was)):  # even if the baseline had some too
+        return replace(verdict, verdict="regression", reason=wrong, repeats_needed=None)
     bad = [measurement for measurement in now if not measurement.ok]
     if not bad or verdict.verdict == "regression":
         return verdict

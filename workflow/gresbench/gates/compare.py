@@ -57,7 +57,8 @@ def decide(baseline: Path, run: Path, *, renames: list[str], margin: float | Non
         "unknown": list(map(asdict, unknown)),
         "notes": notes,
     }
-    return Decision(outcome, lines, summary, details, damaged, _checks(verdicts))
+    measured = runs.newest_time(after)
+    return Decision(outcome, lines, summary, details, damaged, _checks(verdicts), measured)
 
 
 def _checks(verdicts: list[Verdict]) -> list[Check]:

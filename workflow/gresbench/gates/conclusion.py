@@ -21,6 +21,7 @@ class Conclusion:
     summary: str  # the gate's last line, or why it could not run
     checks: Sequence[Check] = ()
     damaged: Sequence[DamagedFile] = ()
+    measured: datetime | None = None
     time: datetime = field(default_factory=lambda: datetime.now(UTC))
 
 

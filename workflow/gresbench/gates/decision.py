@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, Literal
 
 from gresbench.core.errors import DamagedFile
@@ -30,3 +31,4 @@ class Decision:
     details: dict[str, Any]  # for the JSON
     damaged: Sequence[DamagedFile]
     checks: Sequence[Check] = ()
+    measured: datetime | None = None  # when the newest measurement began

@@ -87,7 +87,8 @@ def _finish(gate: str, run: Path, decision: Decision, paths: VerdictFiles) -> in
         "damaged": [{"file": str(error.path), "cause": error.cause} for error in damaged],
     }
     # No file is written until nothing can change the exit code.
-    texts = _for_tools(Conclusion(gate, str(run), code, last_line, decision.checks, damaged), paths)
+    ended = Conclusion(gate, str(run), code, last_line, decision.checks, damaged, decision.measured)
+    texts = _for_tools(ended, paths)
     if paths.json:
         texts["json"] = json.dumps(result, indent=1, allow_nan=False) + "\n"
     for line in lines:  # names and messages come from logs, and may hold terminal codes

@@ -12,6 +12,7 @@ MARK = b"# TYPE gresbench_gate_exit_code "
 _HELP = {
     "gate_exit_code": "0 passed, 1 failed, 2 could not run, 3 undecided.",
     "gate_timestamp_seconds": "When the gate ended.",
+    "gate_measured_timestamp_seconds": "When the newest measurement began.",
     "gate_info": "Names the run that was judged.",
     "gate_damaged_files": "Files that the gate left out as damaged.",
     "gate_checks": "The number of checks with each outcome.",
@@ -37,6 +38,8 @@ def render(conclusion: Conclusion, file_name: str) -> str:
 def _samples(conclusion: Conclusion) -> Iterator[tuple[str, Mapping[str, str], float]]:
     yield "gate_exit_code", {}, conclusion.exit_code
     yield "gate_timestamp_seconds", {}, int(conclusion.time.timestamp())
+    if conclusion.measured:
+        yield "gate_measured_timestamp_seconds", {}, int(conclusion.measured.timestamp())
     # Only here, so that the other series go on from one dated run to the next.
     yield "gate_info", {"run": conclusion.run}, 1
     yield "gate_damaged_files", {}, len(conclusion.damaged)

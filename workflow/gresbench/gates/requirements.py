@@ -19,7 +19,7 @@ from gresbench.gates.runs import ok
 from gresbench.keys.limits import LimitError, shortened
 from gresbench.planning import only
 from gresbench.results import pooling
-from gresbench.results.measurement import Measurement
+from gresbench.results.measurement import WRONG_RESULTS, Measurement
 from gresbench.results.pooling import grouped, groups
 
 WORST_FINDING_FIRST = ("fail", "unmeasured", "undecided", "pass")
@@ -129,7 +129,7 @@ def _tested(
     for at, cell in enumerate(cells):
         pool = _pool(requirement, cell)
         findings.append(_unjudged(requirement, cell, pool))
-        if pool and findings[-1].metric:
+        if pool and findings[-1].metric and findings[-1].verdict != "fail":
             measured[at] = pool
     trials: dict[int, Trial] = {}
     for peers in groups(measured, lambda at: _work(measured[at].first)):
@@ -251,8 +251,11 @@ def _unjudged(requirement: Requirement, cell: _Cell, pool: Summary | None) -> Fi
     rule = requirement.number, requirement.bound, requirement.limit
     blank = Finding(*rule, *cell.subject, cell.case, "unmeasured", "no case matches")
     if wrong := next((m for m in cell.measurements if m.has_wrong_results), None):
-        said = f"{cell.case} computed wrong values: {wrong.message}"
-        return replace(blank, verdict="fail", reason=said)
+        said = f"{cell.case} computed wrong values: {runs.cause(wrong)}"
+        failed = replace(blank, verdict="fail", reason=said)
+        if wrong.ok and (count := _metric_of(requirement, wrong)) and count.name == WRONG_RESULTS:
+            return replace(failed, metric=count.name, unit=count.unit, value=count.value)
+        return failed
     if pool is None:
         why = f": {runs.statuses(cell.measurements)}" if cell.measurements else ""
         return replace(blank, reason=f"{cell.case} was not measured{why}") if cell.case else blank

@@ -3,7 +3,8 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 
 from gresbench.analysis import methods
@@ -11,7 +12,7 @@ from gresbench.core.case import UNKNOWN, UNKNOWN_COUNT, Case
 from gresbench.core.errors import DamagedFile, InputError
 from gresbench.core.metric import THROUGHPUT
 from gresbench.results import damage, run
-from gresbench.results.measurement import Measurement
+from gresbench.results.measurement import WRONG_RESULTS, Measurement
 from gresbench.results.run import Run
 
 UNFINISHED = frozenset({"missing", "incomplete"})  # these say nothing about the hardware
@@ -59,6 +60,26 @@ def unstated(case: Case) -> str | None:
 
 def ok(measurements: Iterable[Measurement]) -> list[Measurement]:
     return [measurement for measurement in measurements if measurement.ok]
+
+
+def times(measurements: Iterable[Measurement]) -> list[datetime]:
+    """When each began, in local time, oldest first. Those that do not say are left out."""
+    found = []
+    for measurement in measurements:
+        with suppress(ValueError):  # a public copy may have withheld it
+            found.append(datetime.fromisoformat(measurement.started or "").astimezone())
+    return sorted(found)
+
+
+def newest_time(measurements: Iterable[Measurement]) -> datetime | None:
+    return max(times(measurements), default=None)
+
+
+def cause(measurement: Measurement) -> str:
+    """What went wrong in one that is not ok, or that has wrong results."""
+    if measurement.ok and (count := measurement.metrics.get(WRONG_RESULTS)):
+        return f"{WRONG_RESULTS} is {count.value:,.12g} in repeat {measurement.repeat}"
+    return measurement.message or measurement.status
 
 
 def target_and_case(measurement: Measurement) -> tuple[str, str]:

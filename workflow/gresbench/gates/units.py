@@ -61,8 +61,8 @@ class Known:
         return (failure.target, failure.case.id) in self._on_target
 
     def gaps(self, measurements: Iterable[Measurement]) -> list[Measurement]:
-        """Those that should be ok. A case too big for every such device is no fault of one."""
-        bad = (measurement for measurement in measurements if not measurement.ok)
+        """Those that went wrong. A case too big for every such device is no fault of one."""
+        bad = (m for m in measurements if not m.ok or m.has_wrong_results)
         return [m for m in bad if m.status not in {*CANNOT_RUN, TOO_LARGE} or self.has_run(m)]
 
 
@@ -95,8 +95,8 @@ def judged(
         broken = [m for m in bad if m.status not in UNFINISHED and known.has_run(m)]
         broken = [m for m in bad if m.has_wrong_results] or broken
         first = (broken or bad)[0]
-        cause = f"{case_names[first.case.name]}: {first.message or first.status}"
-        said = f"{runs.statuses(measurements)} ({cause})"
+        cause = f"{case_names[first.case.name]}: {runs.cause(first)}"
+        said = f"{'computed wrong values' if first.ok else runs.statuses(measurements)} ({cause})"
         findings.append(("failed" if broken else "unmeasured", said))
     elif measurements and not ok(measurements):
         findings.append(("unmeasured", runs.statuses(measurements)))

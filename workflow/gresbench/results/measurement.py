@@ -14,6 +14,7 @@ from gresbench.core.record import Record, Result
 
 T = TypeVar("T")
 TOOL = "gresbench"
+WRONG_RESULTS = "wrong_results"  # the metric that counts them
 PERCENTILES = {"latency_p50_ms": 50, "latency_p95_ms": 95, "latency_p99_ms": 99}
 _FEWEST_STEPS_FOR_DRIFT = 15
 
@@ -101,8 +102,9 @@ class Measurement:
 
     @property
     def has_wrong_results(self) -> bool:
-        """Whether it computed wrong values. That is a fault even if the case never ran well."""
-        return bool(self.details.get("has_wrong_results"))
+        """Whether it computed wrong values. That is a fault, whatever its status."""
+        count = self.metrics.get(WRONG_RESULTS)
+        return bool(self.details.get("has_wrong_results") or (count and count.value > 0))
 
     @property
     def headline(self) -> Metric:
