@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -194,6 +195,64 @@ def test_nodes_that_ran_a_case_together_are_judged_together(gate, rate, code, se
     assert (found, result["drain"]) == (code, [])
     assert [unit["verdict"] for unit in result["units"]] == ["pass", "pass", second, second]
     assert result["groups"][1]["hosts"] == ["gpu03", "gpu04"]
+
+
+def test_a_node_that_was_in_no_set_does_not_pass_a_case_that_spans_nodes(gate):
+    pair = {"case": CASE.varied(devices=2, nodes=2), "allocation": {"nodes": ["gpu01", "gpu02"]}}
+    code, text, result = gate(nodes(*[2600] * 4) + nodes(5200, on_node=None, **pair))
+    assert code == 3
+    assert [unit["verdict"] for unit in result["units"]] == ["pass"] * 2 + ["unmeasured"] * 2
+    for said in (text, Path("new/accept.html").read_text()):
+        assert "gpu[03-04] of h100 took no part in" in said
+
+
+def test_a_target_for_each_set_covers_every_node(gate):
+    made, two = [], CASE.varied(devices=2, nodes=2)
+    for first in (1, 3):
+        own = {"target": replace(TARGET, name=f"pair{first}"), "first": first}
+        hosts = {"nodes": [f"gpu0{first}", f"gpu0{first + 1}"]}
+        made += nodes(2600, 2600, **own) + nodes(
+            5200, case=two, on_node=None, allocation=hosts, **own
+        )
+    assert gate(made)[0] == 0
+
+
+def test_a_node_is_in_a_set_under_slurms_name_for_it(hold):
+    alone = nodes(2600, on_node=None, allocation={"nodes": ["n1"]})
+    pair = {"case": CASE.varied(devices=2, nodes=2), "allocation": {"nodes": ["n1", "n2"]}}
+    assert (
+        hold(alone + nodes(5200, on_node=None, **pair), "- {case: 2nodes, at_least: 1}").verdict
+        == "pass"
+    )
+
+
+@pytest.mark.parametrize(("before", "after", "code"), [(2600, 1300, 1), (1300, 2600, 0)])
+def test_the_latest_environment_is_the_one_that_was_measured_last(gate, before, after, code):
+    old = {"environment_id": "old", "started": "2021-01-01T00:00:00+00:00"}
+    made = [measured("gpu04", before, repeat=3, **old), *nodes(after, first=4, repeats=2)]
+    found, _, result = gate(nodes(2600, 2600, 2600) + made)
+    unit = result["units"][3]
+    assert found == code
+    assert unit["requirements"][0]["value"] == pytest.approx(after, rel=0.02)
+    assert unit["peers"]["shortfall"] == pytest.approx(1 - after / 2600, abs=0.02)
+
+
+def test_a_node_with_fewer_gpus_is_undecided_by_a_contract_and_otherwise_noted(gate, capsys):
+    code, _, result = gate(nodes(2600, 2600, devices=(0, 1)) + nodes(2600, first=3, devices=(0,)))
+    assert (code, result["drain"]) == (3, [])
+    (unit,) = [unit for unit in result["units"] if unit["verdict"] != "pass"]
+    assert (unit["host"], unit["device"], unit["verdict"]) == ("gpu03", None, "undecided")
+    assert cli.main(["accept", "new"]) == 0
+    assert "gpu03: only 1 GPU met, where 2 is usual" in capsys.readouterr().out
+
+
+def test_the_pages_dates_are_local_and_say_so(gate, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "JST-9")
+        time.tzset()
+        gate(nodes(2600, started="2021-01-03T23:30:00+00:00"))
+    time.tzset()
+    assert "<dd>2021-01-04 08:30 JST;" in Path("new/accept.html").read_text()
 
 
 def test_the_failing_gpu_is_named_by_its_serial_number_even_if_it_gave_no_figure(gate):

@@ -16,7 +16,7 @@ from junitparser.cli import verify
 
 from gresbench import cli
 from gresbench.core.errors import DamagedFile, exit_code_of
-from gresbench.gates import output
+from gresbench.gates import output, own_files
 from gresbench.gates.decision import Check, Decision
 from gresbench.results import records
 from helpers import a_case, a_record
@@ -164,6 +164,64 @@ def test_a_command_line_that_is_refused_leaves_no_earlier_pass(words):
 def test_one_file_cannot_take_two_formats(capsys):
     assert cli.main(["compare", "old", "new", "--junit=f", "--prometheus=./f"]) == 2
     assert "--junit and --prometheus would both write f" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("good", "refused"),
+    [
+        ("accept new", "accept new --require"),
+        ("accept new", "accept --title --margin 5% new"),
+        ("accept new", "accept new --p x"),
+        ("accept new --page p.html", "accept --page p.html --json new/accept.json"),
+        ("compare old new", "compare old --map a=b new --junit"),
+        ("trend old new", "trend old new --margin"),
+    ],
+)
+def test_a_usage_error_removes_the_page_and_the_default_files(good, refused):
+    store("old")
+    store("new")
+    before = set(Path().rglob("*"))
+    cli.main(good.split())
+    assert set(Path().rglob("*")) > before
+    with pytest.raises(SystemExit, match="2"):
+        cli.main(refused.split())
+    assert set(Path().rglob("*")) == before
+
+
+def test_a_page_elsewhere_leaves_no_old_one_beside_the_json():
+    store("new")
+    cli.main(["accept", "new"])
+    assert Path("new/accept.html").exists()
+    cli.main(["accept", "new", "--page", "p.html"])
+    assert list(Path().rglob("*.html")) == [Path("p.html")]
+
+
+def test_nothing_goes_beside_a_json_that_is_no_regular_file():
+    store("new")
+    os.mkfifo("pipe.json")
+    cli.main(["accept", "new", "--json", "pipe.json"])
+    assert not list(Path().rglob("*.html"))
+    assert own_files.beside(Path("/dev/stdout"), ".png") is None
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("accept new --page f --json new/../f", "--json and the page would both write"),
+        ("accept new --junit new/accept.html", "--junit and the page would both write"),
+        ("trend new --junit new/trend.png", "--junit and the plot would both write"),
+        ("accept new --require c.yaml --junit c.yaml", "--junit would replace the contract"),
+        ("accept new --require link --json c.yaml", "--json would replace the contract"),
+    ],
+)
+def test_files_with_one_path_are_refused_before_any_is_written(words, message, capsys):
+    store("new")
+    Path("c.yaml").write_text(required := '- {case: ., at_least: 1}  # for the "verdict"')
+    Path("link").symlink_to("c.yaml")
+    before = set(Path().rglob("*"))
+    assert cli.main(words.split()) == 2
+    assert message in capsys.readouterr().err
+    assert (set(Path().rglob("*")), Path("c.yaml").read_text()) == (before, required)
 
 
 def test_a_pipe_is_not_replaced_and_the_other_files_are_written(capsys):

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
+import yaml
 
 from gresbench import cli
 from gresbench.results import records
@@ -26,6 +27,12 @@ def test_it_says_when_the_figures_were_measured_and_how_to_measure_again():
     assert "`name: health-{date}`" in nothing_measured.message(
         earlier, folder, shown, is_dated=False
     )
+
+
+def test_the_advised_name_is_yaml_even_if_it_starts_with_the_date():
+    plan = plan_of(name="2027-01-31-health")
+    text = nothing_measured.message(plan, Path("results"), [a_record()], is_dated=False)
+    assert yaml.safe_load(text.split("`")[1]) == {"name": "{date}-health"}
 
 
 @pytest.mark.slow

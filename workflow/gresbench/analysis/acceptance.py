@@ -14,7 +14,7 @@ WHOLE_NODE = -1  # in a table, the `device` of a unit that is not one GPU
 FEWEST_UNITS = FEWEST_BASELINE_JOBS = 3
 _WORK = ["case_id", "device_name", "data_fingerprint", "method"]
 _PEERS = ["target", *_WORK, "tool"]
-COLUMNS = [*_PEERS, "host", "device", "case", "environment_id", "repeat", "speed"]
+COLUMNS = [*_PEERS, "host", "device", "case", "environment_id", "speed"]
 _MAD_TO_SD = 1.4826
 _SPREADS, _SPREADS_IN_ONE_CASE = 4.0, 4.5
 
@@ -47,14 +47,14 @@ def unit_of(measurement: Measurement) -> Unit:
 
 
 def table_of(measurements: Sequence[Measurement]) -> pd.DataFrame:
-    """The ok measurements on one node each, as the tests below take them: with COLUMNS."""
+    """The ok measurements on one node each, as the tests below take them: oldest first."""
     rows = [
         (
             *(m.target, m.case.id, m.device_name or "", m.data_fingerprint or "", str(m.method)),
             *(m.tool, unit_of(m).host, WHOLE_NODE if m.on_device is None else m.on_device),
-            *(m.case.name, m.environment_id or "", m.repeat, m.speed),
+            *(m.case.name, m.environment_id or "", m.speed),
         )
-        for m in measurements
+        for m in sorted(measurements, key=lambda measurement: measurement.time_order)
         if m.ok and m.speed and m.case.nodes == 1
     ]
     return pd.DataFrame(rows, columns=COLUMNS)
@@ -71,7 +71,7 @@ def standings(units: pd.DataFrame) -> dict[Unit, Standing]:
 def _levels(rows: pd.DataFrame) -> pd.DataFrame:
     """A row for each unit and case, from the environment in which it ran last."""
     keys = [*_PEERS, "host", "device"]
-    ok = rows[rows["host"] != ""].sort_values("repeat")
+    ok = rows[rows["host"] != ""]
     ok = ok[ok["environment_id"] == ok.groupby(keys)["environment_id"].transform("last")]
     each = ok.assign(seconds=1 / ok["speed"].astype(float)).groupby(keys, as_index=False)
     cells = each.agg(

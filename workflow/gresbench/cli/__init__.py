@@ -1,11 +1,12 @@
 """The `gresbench` command, with a module for each subcommand.
 
 Each module has `HELP`, `add_arguments` and `main`. It imports what is slow to load inside `main`,
-so that `gresbench --help` stays quick.
+so that `gresbench --help` stays quick. A gate's module also has `files`.
 """
 
 import argparse
 import sys
+from types import ModuleType
 
 from gresbench import __version__
 from gresbench.cli import (
@@ -27,6 +28,7 @@ from gresbench.cli import (
     trend,
 )
 from gresbench.core.errors import exit_code_of
+from gresbench.gates import output
 
 _COMMANDS = {
     "init": init,
@@ -63,6 +65,11 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _remove_earlier_verdict(gate: ModuleType, words: list[str]) -> None:
+    gate.add_arguments(parser := options.LenientParser())
+    output.remove_earlier(gate.files(parser.read(words)))
+
+
 def main(argv: list[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     if argv and argv[0] in _FORWARDING:
@@ -71,7 +78,7 @@ def main(argv: list[str] | None = None) -> int:
         arguments, unknown = (parser := _parser()).parse_known_args(argv)
     except SystemExit as end:
         if end.code and argv and argv[0] in ("compare", "accept", "trend"):
-            options.remove_named_verdicts(argv[1:])
+            _remove_earlier_verdict(_COMMANDS[argv[0]], argv[1:])
         raise
     if unknown and "unknown" not in arguments:
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")

@@ -3,7 +3,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from gresbench.cli import options
-from gresbench.gates import page_file
+from gresbench.gates import output, own_files
 from gresbench.gates.decision import Decision
 
 HELP = "is a node or GPU slow, or short of its contract? exits 1 if so, 3 if unsure"
@@ -25,16 +25,19 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_gate_options(parser)
 
 
-def main(arguments: Namespace) -> int:
-    from gresbench.report.public import folder
+def files(arguments: Namespace) -> output.VerdictFiles:
+    paths = options.verdict_files("accept", arguments, arguments.run)
+    default = options.beside(paths.json, ".html")
+    page = arguments.page or default
+    return replace(paths, page=page, earlier_page=default, contract=arguments.require)
 
-    beside = page_file.beside(arguments.json or arguments.run / "accept.json")
-    page = arguments.page or (None if beside and folder.enclosing(beside) else beside)
-    if page:
-        page_file.remove_earlier(page)
+
+def main(arguments: Namespace) -> int:
+    paths = files(arguments)
 
     def decide() -> Decision:
         from gresbench.gates import accept, accept_page
+        from gresbench.report.public import folder
 
         found = accept.judge(
             arguments.run,
@@ -44,8 +47,9 @@ def main(arguments: Namespace) -> int:
             is_public=bool(folder.enclosing(arguments.run)),
         )
         decision = accept.decision(found)
-        if page and page_file.write(page, accept_page.html(found, arguments.title)):
+        page, advice = paths.page, "name another file with --page"
+        if page and own_files.write(page, accept_page.html(found, arguments.title), advice):
             return replace(decision, lines=[*decision.lines, f"To print and sign: {page}", ""])
         return decision
 
-    return options.run_gate("accept", decide, arguments, arguments.run)
+    return output.run_gate("accept", arguments.run, decide, paths)

@@ -2,6 +2,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from gresbench.cli import options
+from gresbench.gates import output
 from gresbench.gates.decision import Decision
 
 HELP = "did a change hurt? exits 1 if so, 3 if unsure"
@@ -16,6 +17,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_gate_options(parser)
 
 
+def files(arguments: Namespace) -> output.VerdictFiles:
+    return options.verdict_files("compare", arguments, arguments.run)
+
+
 def main(arguments: Namespace) -> int:
     def decide() -> Decision:
         from gresbench.gates import compare
@@ -25,4 +30,4 @@ def main(arguments: Namespace) -> int:
             arguments.baseline, arguments.run, renames=arguments.map, margin=margin
         )
 
-    return options.run_gate("compare", decide, arguments, arguments.run)
+    return output.run_gate("compare", arguments.run, decide, files(arguments))

@@ -1,12 +1,11 @@
 """Options that several commands share."""
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable
+from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
+from typing import Any
 
 from gresbench.core.errors import InputError
-from gresbench.gates import output
-from gresbench.gates.decision import Decision
+from gresbench.gates import output, own_files
 
 _MARGIN_HELP = "default: the run's `margin`, or 0.05"
 
@@ -33,21 +32,43 @@ def precheck(options: list[str]) -> None:
     check(options)
 
 
-def run_gate(name: str, decide: Callable[[], Decision], arguments: Namespace, run: Path) -> int:
-    """Its JSON goes into `run`, unless that would put private paths into a public copy."""
+def verdict_files(name: str, arguments: Namespace, run: Path | None) -> output.VerdictFiles:
+    default = _unless_public(run / f"{name}.json") if run else None
+    return output.VerdictFiles(arguments.json or default, arguments.junit, arguments.prometheus)
+
+
+def beside(json_file: Path | None, suffix: str) -> Path | None:
+    """Where a gate's page or plot goes by default."""
+    path = own_files.beside(json_file, suffix)
+    return _unless_public(path) if path else None
+
+
+def _unless_public(path: Path) -> Path | None:
+    """A gate's files hold private paths."""
     from gresbench.report.public import folder
 
-    default = None if folder.enclosing(run) else run / f"{name}.json"
-    paths = output.VerdictFiles(arguments.json or default, arguments.junit, arguments.prometheus)
-    return output.run_gate(name, run, decide, paths)
+    return None if folder.enclosing(path.parent) else path
 
 
-def remove_named_verdicts(command_line: list[str]) -> None:
-    """For a gate whose command line is refused, as when a script's variable is empty."""
-    parser = ArgumentParser("gresbench", add_help=False)
-    for option in ("--json", "--junit", "--prometheus"):
-        parser.add_argument(option, type=Path, nargs="?")
-    output.remove_earlier(output.VerdictFiles(**vars(parser.parse_known_args(command_line)[0])))
+class LenientParser(ArgumentParser):
+    """Reads what it can of a gate's refused command line, as when a script's variable is empty."""
+
+    def __init__(self) -> None:
+        super().__init__(add_help=False)
+        self._names: list[str] = []
+
+    def add_argument(self, *names: str, **settings: Any) -> Action:
+        self._names += names
+        nargs = "*" if settings.get("nargs") == "+" else "?"
+        return super().add_argument(*names, **settings | {"nargs": nargs})
+
+    def read(self, words: list[str]) -> Namespace:
+        def is_ambiguous(word: str) -> bool:
+            start = word.partition("=")[0]
+            return start.startswith("--") and sum(n.startswith(start) for n in self._names) > 1
+
+        clear = [word for word in words if word == "--" or not is_ambiguous(word)]
+        return self.parse_known_intermixed_args(clear)[0]
 
 
 def checked_margin(gate_arguments: Namespace) -> float | None:

@@ -1,7 +1,9 @@
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
 
 from gresbench.cli import options
+from gresbench.gates import output
 from gresbench.gates.decision import Decision
 
 HELP = "has anything become slower over these runs? exits 1 if so, 3 if unsure"
@@ -18,16 +20,20 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_gate_options(parser)
 
 
+def files(arguments: Namespace) -> output.VerdictFiles:
+    paths = options.verdict_files(
+        "trend", arguments, arguments.runs[-1] if arguments.runs else None
+    )
+    return replace(paths, plot=options.beside(paths.json, ".png"))
+
+
 def main(arguments: Namespace) -> int:
+    paths = files(arguments)
+
     def decide() -> Decision:
-        from gresbench.gates import trend, trend_plot
-        from gresbench.report.public import folder
+        from gresbench.gates import trend
 
-        plot = trend_plot.beside(arguments.json or arguments.runs[-1] / "trend.json")
-        is_wanted = not folder.enclosing(plot)
-        if is_wanted:
-            trend_plot.remove_earlier(plot)
         margin = options.checked_margin(arguments)
-        return trend.decide(arguments.runs, margin=margin, plot=plot if is_wanted else None)
+        return trend.decide(arguments.runs, margin=margin, plot=paths.plot)
 
-    return options.run_gate("trend", decide, arguments, arguments.runs[-1])
+    return output.run_gate("trend", arguments.runs[-1], decide, paths)

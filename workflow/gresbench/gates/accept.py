@@ -50,11 +50,20 @@ def judge(
         for host in finding.hosts:
             by_node[finding.target, host].append(finding)
             by_unit.setdefault(Unit(finding.target, host, finding.device), [])
+    lacks = units.with_fewer_gpus(now) if contract else {}  # otherwise it is only a note
+    by_unit = {node: [] for node in lacks} | by_unit
     names = readable_names(now)
     in_order = sorted(by_unit, key=lambda u: (u.target, u.host, u.device is not None, u.device))
     verdicts = [
         units.judged(
-            u, by_unit[u], among_peers.get(u), to_baseline.get(u), known, names, by_node[u[:2]]
+            u,
+            by_unit[u],
+            among_peers.get(u),
+            to_baseline.get(u),
+            known,
+            names,
+            by_node[u[:2]],
+            lacks.get(u),
         )
         for u in in_order
         if u.host

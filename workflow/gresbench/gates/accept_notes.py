@@ -9,7 +9,7 @@ from gresbench.core.record import TOO_LARGE
 from gresbench.gates import runs
 from gresbench.gates.requirements import Outcome
 from gresbench.gates.runs import ok
-from gresbench.gates.units import Verdict
+from gresbench.gates.units import Verdict, with_fewer_gpus
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import grouped, groups
 from gresbench.slurm import hostlist
@@ -61,6 +61,9 @@ def _limits(
     has_gpus = any(measurement.device_kind == "gpu" for measurement in measurements)
     if has_gpus and all(measurement.on_device is None for measurement in measurements):
         yield "without `each_device`, only the GPUs that the jobs were given are covered"
+    fewer = with_fewer_gpus(measurements)
+    for said, nodes in grouped(fewer, lambda node: fewer[node]).items():
+        yield f"{hostlist.compress(node.host for node in nodes)}: {said}"
     if partly := sum(
         0 < max((s.cases for s in v.standings), default=0) < v.cases for v in verdicts
     ):

@@ -4,14 +4,14 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from importlib import resources
 
 import jinja2
 
 from gresbench import __version__
 from gresbench.analysis.acceptance import Standing
-from gresbench.gates import accept_text, page_file
+from gresbench.gates import accept_text, output, runs
 from gresbench.gates.accept_findings import Acceptance
 from gresbench.gates.requirements import WORST_FINDING_FIRST, Finding, Outcome, figure
 from gresbench.gates.runs import ok
@@ -65,14 +65,14 @@ def html(found: Acceptance, title: str | None) -> str:
     on_nodes = [o for o in found.outcomes if any(len(f.hosts) == 1 for f in o.findings)]
     failing = [unit for unit in found.verdicts if unit.verdict in FAILING]
     unsettled = [unit for unit in found.verdicts if unit.verdict not in (*FAILING, "pass")]
-    days = sorted({m.started[:10] for m in measurements if m.started})
+    times = list(map(_with_zone, runs.times(measurements)))
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
     template = resources.files(__package__).joinpath("accept_page.html").read_text("utf-8")
     return environment.from_string(template).render(
         found=found,
-        mark=page_file.MARK,
+        mark=output.PAGE_MARK,
         title=title,
         verdict="undecided" if found.damaged and found.verdict == "pass" else found.verdict,
         nodes=nodes,
@@ -81,15 +81,19 @@ def html(found: Acceptance, title: str | None) -> str:
         failing=sorted(failing, key=lambda unit: (unit.target, unit.host, unit.device is None)),
         unsettled=groups(unsettled, lambda unit: (unit.target, unit.device, *unit.reasons)),
         equipment=_equipment(measurements),
-        measured=" to ".join(dict.fromkeys(days[:1] + days[-1:])) or "on an unknown date",
+        measured=" to ".join(dict.fromkeys(times[:1] + times[-1:])) or "on an unknown date",
         counts=accept_text.tally(measurement.status for measurement in measurements),
         digest=_digest(measurements),
-        now=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
+        now=_with_zone(datetime.now().astimezone()),
         version=__version__,
         text=accept_text,
         figure=figure,
         compress=hostlist.compress,
     )
+
+
+def _with_zone(time: datetime) -> str:
+    return f"{time:%Y-%m-%d %H:%M %Z}"
 
 
 def _hosts_by_verdict(verdicts: Sequence[Verdict]) -> dict[str, list[str]]:

@@ -1,22 +1,27 @@
 """How a gate ends: its text, its files and its exit code."""
 
-import errno
 import json
+import os
 import sys
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from gresbench.core import files
-from gresbench.core.errors import GresbenchError, InputError, os_message, tell
-from gresbench.gates import junit, prometheus
+from gresbench.core.errors import GresbenchError, InputError, os_message
+from gresbench.gates import junit, own_files, prometheus
 from gresbench.gates.conclusion import Conclusion
 from gresbench.gates.decision import Decision
 
 FORMAT_VERSION = 1
 _EXIT_CODES = {"pass": 0, "fail": 1, "undecided": 3}
-_MARKS = (b'"verdict"', junit.MARK, prometheus.MARK)  # these show a file to be a gate's
+PAGE_MARK, PLOT_MARK = "gresbench accept", "gresbench trend"  # their `generator` and `Software`
+# These show a file to be a gate's.
+_MARKS = (b'"verdict"', junit.MARK, prometheus.MARK)
+_MARKS_OF_A_VIEW = (
+    f'<meta name="generator" content="{PAGE_MARK}">'.encode(),
+    f"Software\0{PLOT_MARK}".encode(),
+)
 
 
 @dataclass(frozen=True)
@@ -24,9 +29,11 @@ class VerdictFiles:
     json: Path | None = None
     junit: Path | None = None
     prometheus: Path | None = None
-
-    def by_option(self) -> dict[str, Path]:
-        return {option: path for option, path in vars(self).items() if path}
+    # The gate itself writes these two.
+    page: Path | None = None
+    plot: Path | None = None
+    earlier_page: Path | None = None  # beside the JSON, wherever the new one goes
+    contract: Path | None = None  # only read
 
 
 def section(title: str, lines: list[str]) -> list[str]:
@@ -46,26 +53,39 @@ def run_gate(gate: str, run: Path, decide: Callable[[], Decision], paths: Verdic
     except Exception:
         traceback.print_exc()
         failure = InputError("the gate broke down, and has no verdict; please report this")
+    remove_earlier(paths)  # its page may be there by now
     # To an alert, a file that is missing is only silence.
     _write(_for_tools(Conclusion(gate, str(run), failure.exit_code, str(failure)), paths), paths)
     raise failure from None
 
 
 def remove_earlier(paths: VerdictFiles) -> None:
-    for path in paths.by_option().values():
-        try:
-            earlier = path.read_bytes() if path.is_file() else b""
-            if any(mark in earlier for mark in _MARKS):
-                path.unlink()
-        except OSError as error:
-            tell(f"{path} cannot be removed ({error.strerror}), and may hold an earlier verdict")
+    contract = paths.contract and os.path.realpath(paths.contract)
+    for marks, each in (
+        (_MARKS, (paths.json, paths.junit, paths.prometheus)),
+        (_MARKS_OF_A_VIEW, (paths.page, paths.earlier_page, paths.plot)),
+    ):
+        for path in dict.fromkeys(each):
+            if path and os.path.realpath(path) != contract:
+                own_files.remove(path, marks)
 
 
 def _require_different(paths: VerdictFiles) -> None:
-    options: dict[Path, str] = {}
-    for option, path in paths.by_option().items():
-        if (other := options.setdefault(path.absolute(), option)) != option:
-            raise InputError(f"--{other} and --{option} would both write {path}; name two files")
+    outputs = {
+        "--json": paths.json,
+        "--junit": paths.junit,
+        "--prometheus": paths.prometheus,
+        "the page": paths.page,
+        "the plot": paths.plot,
+    }
+    writers: dict[str, str] = {}
+    for name, path in outputs.items():
+        if path is None:
+            continue
+        if paths.contract and os.path.realpath(path) == os.path.realpath(paths.contract):
+            raise InputError(f"{name} would replace the contract {path}; name another file")
+        if (other := writers.setdefault(os.path.realpath(path), name)) != name:
+            raise InputError(f"{other} and {name} would both write {path}; name two files")
 
 
 def _finish(gate: str, run: Path, decision: Decision, paths: VerdictFiles) -> int:
@@ -109,10 +129,5 @@ def _for_tools(conclusion: Conclusion, paths: VerdictFiles) -> dict[str, str]:
 
 def _write(texts: dict[str, str], paths: VerdictFiles) -> None:
     for option, text in texts.items():
-        path = paths.by_option()[option]
-        try:
-            if path.exists() and not path.is_file():  # a rename would replace a device or a pipe
-                raise OSError(errno.EINVAL, "it is not a plain file")
-            files.write_text(path, text)
-        except OSError as error:
-            tell(f"{path} was not written ({error.strerror}); name another file with --{option}")
+        advice = f"name another file with --{option}"
+        own_files.write(getattr(paths, option), text, advice, replace=True)

@@ -21,6 +21,7 @@ from gresbench.planning import only
 from gresbench.results import pooling
 from gresbench.results.measurement import WRONG_RESULTS, Measurement
 from gresbench.results.pooling import grouped, groups
+from gresbench.slurm import hostlist
 
 WORST_FINDING_FIRST = ("fail", "unmeasured", "undecided", "pass")
 _NOISE_FROM = {
@@ -186,6 +187,12 @@ def _problems(
             name = shortened(requirement.metric)
             near_name = suggestion(name, ok(of_case)[0].metrics)
             yield f"{case} has no metric '{name}' on {target}; {near_name}"
+        elif (size := of_case[0].case.nodes) > 1 and (rest := _left_out(of_case, of_target)):
+            names = hostlist.compress(node.hosts[0] for node in rest)
+            yield (
+                f"{names} of {target} took no part in {case}; under a new `name`, give each set "
+                f"of {size} nodes a target of its own, with `nodelist`"
+            )
 
 
 def _nearest(pattern: str, names: set[str]) -> list[str]:
@@ -206,6 +213,17 @@ def _subject_of(measurement: Measurement) -> Subject:
     return Subject(target, (host,), device) if host else Subject(target, ())
 
 
+def _left_out(of_case: list[Measurement], of_target: list[Measurement]) -> set[Subject]:
+    """The target's nodes that were in none of the sets that ran a case which spans nodes."""
+    took_part = {host for measurement in of_case for host in measurement.hosts}
+    met = set()
+    for m in of_target:
+        # A set has SLURM's names for its nodes, which need not be their host names.
+        if not (m.case.nodes == 1 and m.record and took_part.intersection(m.record.nodes)):
+            met.update(_subject_of(m).hosts)
+    return {Subject(of_case[0].target, (host,)) for host in met - took_part}
+
+
 def _cells(matched: list[Measurement], of_target: list[Measurement]) -> Iterator[_Cell]:
     """Also an empty one for each node or GPU of the target that lacks a case."""
     met = set(map(_subject_of, of_target))
@@ -217,7 +235,7 @@ def _cells(matched: list[Measurement], of_target: list[Measurement]) -> Iterator
     for case, of_case in grouped(matched, lambda measurement: measurement.case.name).items():
         found = grouped(of_case, _subject_of)
         if of_case[0].case.nodes > 1:
-            expected = set()
+            expected = _left_out(of_case, of_target)
         else:
             expected = finest if any(subject.device is not None for subject in found) else nodes
         for subject in sorted(found.keys() | expected, key=lambda s: (s.hosts, s.device or 0)):
@@ -232,7 +250,7 @@ def _pool(requirement: Requirement, cell: _Cell) -> Summary | None:
         return None
     if requirement.limit == 0:
         return Summary(ok(cell.measurements))
-    return Summary(max(pools, key=lambda pool: max(measurement.repeat for measurement in pool)))
+    return Summary(max(pools, key=lambda pool: max(m.time_order for m in pool)))
 
 
 def _work(measurement: Measurement) -> tuple[object, ...]:

@@ -1,5 +1,6 @@
 """Draws each target's history: its cases as lines, and its nodes and GPUs as rows of a map."""
 
+import io
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gresbench.analysis.trends import Subject
-from gresbench.core import files
-from gresbench.core.errors import tell
+from gresbench.gates import output, own_files
 from gresbench.gates.timeline import DatedRun
 from gresbench.gates.trend_series import TargetTrends, place_name
 from gresbench.views import theme
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_MARK, _HEAD_BYTES = "gresbench trend", 200  # the picture's `Software`, and where to look for it
 _CASES_NAMED, _PLACES_SHOWN, _TICKS = 4, 20, 13
 _WIDTH, _LINES, _ROW, _MOST_PIXELS = 9.0, 3.0, 0.17, 30_000  # inches, but for the last
 _STYLE: dict[Any, Any] = {
@@ -33,36 +32,16 @@ _STYLE: dict[Any, Any] = {
 _NAMED_COLOURS = ("#D55E00", "#882255", "#E69F00", "#222222")
 
 
-def beside(json_file: Path) -> Path:
-    return (
-        json_file.parent / f"{json_file.name if json_file.suffix == '.png' else json_file.stem}.png"
-    )
-
-
-def remove_earlier(plot: Path) -> None:
-    try:
-        if plot.is_file() and _MARK.encode() in plot.read_bytes()[:_HEAD_BYTES]:
-            plot.unlink()
-    except OSError as error:
-        tell(f"{plot} cannot be removed ({error.strerror}), and may show earlier runs")
-
-
 def write(plot: Path, targets: list[TargetTrends], runs: Sequence[DatedRun], margin: float) -> bool:
     """It replaces no other file. A plot that cannot be written changes no verdict."""
     import matplotlib as mpl
 
-    try:
-        if not plot.exists():
-            with mpl.rc_context(_STYLE), files.atomic(plot) as file:
-                figure = draw(targets, runs, margin)
-                dpi = min(120, _MOST_PIXELS / figure.get_figheight())
-                figure.savefig(file, format="png", dpi=dpi, metadata={"Software": _MARK})
-            return True
-        cause: str | None = "another file has that name"
-    except OSError as error:
-        cause = error.strerror
-    tell(f"{plot} was not written ({cause}); it goes beside the file that --json names")
-    return False
+    png = io.BytesIO()
+    with mpl.rc_context(_STYLE):
+        figure = draw(targets, runs, margin)
+        dpi = min(120, _MOST_PIXELS / figure.get_figheight())
+        figure.savefig(png, format="png", dpi=dpi, metadata={"Software": output.PLOT_MARK})
+    return own_files.write(plot, png.getvalue(), "it goes beside the file that --json names")
 
 
 def draw(targets: list[TargetTrends], runs: Sequence[DatedRun], margin: float) -> "Figure":

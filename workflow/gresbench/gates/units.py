@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import median_high
 from typing import Any
 
-from gresbench.analysis.acceptance import Standing, Unit
+from gresbench.analysis.acceptance import Standing, Unit, unit_of
+from gresbench.analysis.wording import counted
 from gresbench.core.record import TOO_LARGE
 from gresbench.gates import runs
 from gresbench.gates.requirements import Finding
 from gresbench.gates.runs import CANNOT_RUN, UNFINISHED, ok
 from gresbench.results.measurement import Measurement
+from gresbench.results.pooling import grouped, groups
 from gresbench.slurm import hostlist
 
 FAILING = ("failed", "slow")
@@ -66,6 +69,24 @@ class Known:
         return [m for m in bad if m.status not in {*CANNOT_RUN, TOO_LARGE} or self.has_run(m)]
 
 
+def with_fewer_gpus(measurements: Iterable[Measurement]) -> dict[Unit, str]:
+    """The nodes on which `each_device` met fewer GPUs than is usual for their target, in words."""
+    gpus = [u for u in dict.fromkeys(map(unit_of, measurements)) if u.host and u.device is not None]
+    found = {}
+    for of_target in groups(gpus, lambda gpu: gpu.target):
+        by_node = grouped(of_target, lambda gpu: gpu._replace(device=None))
+        usual = median_high(map(len, by_node.values()))
+        found |= {
+            node: (
+                f"only {counted(len(own), 'GPU')} met, where {usual} is usual for this target; "
+                "check its GPUs and its GRES, or give it a target of its own"
+            )
+            for node, own in by_node.items()
+            if len(own) < usual
+        }
+    return found
+
+
 def judged(
     unit: Unit,
     measurements: Sequence[Measurement],
@@ -74,8 +95,12 @@ def judged(
     known: Known,
     case_names: Mapping[str, str],
     of_node: Sequence[Finding] = (),
+    lack: str | None = None,
 ) -> Verdict:
-    """`of_node` is what a contract found of its node, the node's GPUs, and its groups of nodes."""
+    """`of_node` is what a contract found of its node, the node's GPUs, and its groups of nodes.
+
+    `lack` says what the node seems to be missing.
+    """
     own = [f for f in of_node if (f.hosts, f.device) == ((unit.host,), unit.device)]
     shared_with_others = [f for f in of_node if len(f.hosts) > 1 and unit.device is None]
     against = {f"its {peers and peers.peers} peers": peers, "the baseline": baseline}
@@ -90,6 +115,7 @@ def judged(
     ]
     findings += [("undecided", doubt) for doubt in dict.fromkeys(doubts.values())]
     findings += _on_contract(own, shared_with_others)
+    findings += [("undecided", lack)] if lack else []
     broken: list[Measurement] = []
     if bad := known.gaps(measurements):
         broken = [m for m in bad if m.status not in UNFINISHED and known.has_run(m)]
@@ -100,7 +126,7 @@ def judged(
         findings.append(("failed" if broken else "unmeasured", said))
     elif measurements and not ok(measurements):
         findings.append(("unmeasured", runs.statuses(measurements)))
-    elif not standings and not of_node:
+    elif measurements and not standings and not of_node:
         said = "too few peers; measure 3 alike, or give --baseline or --require"
         findings.append(("undecided", said))
     elif not findings:

@@ -107,6 +107,11 @@ class Measurement:
         return bool(self.details.get("has_wrong_results") or (count and count.value > 0))
 
     @property
+    def time_order(self) -> tuple[str, str, int]:
+        """Sorts the oldest first. A repeat that failed may be measured again after later ones."""
+        return self.started or "", self.record.attempt if self.record else "", self.repeat
+
+    @property
     def headline(self) -> Metric:
         return next(iter(self.metrics.values()))
 

@@ -21,6 +21,7 @@ def message(plan: Plan, folder: Path, shown: Iterable[Record], *, is_dated: bool
     else:
         dated, count = re.subn(r"\d{4}-\d\d-\d\d", DATE, plan.run)  # an earlier day's, by its name
         name = dated if count else f"{plan.run}-{DATE}"
+        name = f'"{name}"' if name.startswith(DATE) else name  # or YAML would read a mapping
         new_run = f"set `name: {name}` for a new run each day"
     return (
         f"nothing was measured now: run '{plan.run}' was already complete.\n"
