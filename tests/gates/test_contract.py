@@ -243,7 +243,7 @@ def test_a_node_with_fewer_gpus_is_undecided_by_a_contract_and_otherwise_noted(g
     (unit,) = [unit for unit in result["units"] if unit["verdict"] != "pass"]
     assert (unit["host"], unit["device"], unit["verdict"]) == ("gpu03", None, "undecided")
     assert cli.main(["accept", "new"]) == 0
-    assert "gpu03: only 1 GPU met, where 2 is usual" in capsys.readouterr().out
+    assert "gpu03: the run has only 1 GPU for it, where 2 is usual" in capsys.readouterr().out
 
 
 def test_the_pages_dates_are_local_and_say_so(gate, monkeypatch):

@@ -59,8 +59,8 @@ class LenientParser(ArgumentParser):
 
     def add_argument(self, *names: str, **settings: Any) -> Action:
         self._names += names
-        nargs = "*" if settings.get("nargs") == "+" else "?"
-        return super().add_argument(*names, **settings | {"nargs": nargs})
+        settings["nargs"] = "*" if settings.get("nargs") == "+" else "?"
+        return super().add_argument(*names, **settings)
 
     def read(self, words: list[str]) -> Namespace:
         def is_ambiguous(word: str) -> bool:

@@ -216,7 +216,7 @@ def _subject_of(measurement: Measurement) -> Subject:
 def _left_out(of_case: list[Measurement], of_target: list[Measurement]) -> set[Subject]:
     """The target's nodes that were in none of the sets that ran a case which spans nodes."""
     took_part = {host for measurement in of_case for host in measurement.hosts}
-    met = set()
+    met: set[str] = set()
     for m in of_target:
         # A set has SLURM's names for its nodes, which need not be their host names.
         if not (m.case.nodes == 1 and m.record and took_part.intersection(m.record.nodes)):

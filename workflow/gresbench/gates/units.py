@@ -72,13 +72,13 @@ class Known:
 def with_fewer_gpus(measurements: Iterable[Measurement]) -> dict[Unit, str]:
     """The nodes on which `each_device` met fewer GPUs than is usual for their target, in words."""
     gpus = [u for u in dict.fromkeys(map(unit_of, measurements)) if u.host and u.device is not None]
-    found = {}
+    found: dict[Unit, str] = {}
     for of_target in groups(gpus, lambda gpu: gpu.target):
         by_node = grouped(of_target, lambda gpu: gpu._replace(device=None))
         usual = median_high(map(len, by_node.values()))
         found |= {
             node: (
-                f"only {counted(len(own), 'GPU')} met, where {usual} is usual for this target; "
+                f"the run has only {counted(len(own), 'GPU')} for it, where {usual} is usual; "
                 "check its GPUs and its GRES, or give it a target of its own"
             )
             for node, own in by_node.items()
