@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from operator import attrgetter
 from pathlib import Path
 
 from gresbench.analysis.wording import counted
@@ -14,13 +16,13 @@ from gresbench.results.measurement import Measurement
 class DatedRun:
     folder: Path
     name: str
-    started: str | None
+    started: datetime | None  # in local time, as is `{date}` in a run's name
     margin: float
     measurements: list[Measurement]
 
     @property
     def date(self) -> str | None:
-        return self.started and self.started[:10]
+        return self.started.date().isoformat() if self.started else None
 
     @property
     def label(self) -> str:
@@ -47,6 +49,9 @@ def read(folders: Sequence[Path]) -> Timeline:
         if folder.resolve() in given:
             raise InputError(f"{folder} is given twice, or is a link to another run; give it once")
         given.add(folder.resolve())
+        if folder is not folders[-1] and _has_no_records(folder):
+            notes.append(f"Left out {folder}, which has no records.")
+            continue
         run = runs.read(folder)
         damaged += run.damaged
         fresh = [m for m in run.measurements if not (m.ok and _identity(m) in seen)]
@@ -59,7 +64,7 @@ def read(folders: Sequence[Path]) -> Timeline:
             elif not runs.ok(fresh):
                 continue
         if fresh:
-            started = min((m.started for m in fresh if m.started), default=None)
+            started = min(runs.times(fresh), default=None)
             name = folder.resolve().name if are_names_unique else str(folder)
             found.append(DatedRun(folder, name, started, run.margin, fresh))
     ordered = _by_date(found)
@@ -71,6 +76,12 @@ def read(folders: Sequence[Path]) -> Timeline:
     return Timeline(ordered, notes, damaged, copy_at_end)
 
 
+def _has_no_records(folder: Path) -> bool:
+    """As a run leaves it that stopped before it had a plan."""
+    records = folder / "records"
+    return folder.is_dir() and not (records.exists() and any(records.iterdir()))
+
+
 def _identity(measurement: Measurement) -> tuple[object, ...]:
     source = measurement.record.attempt if measurement.record else measurement.import_id
     return measurement.target, measurement.case.id, measurement.headline, source
@@ -78,5 +89,5 @@ def _identity(measurement: Measurement) -> tuple[object, ...]:
 
 def _by_date(found: list[DatedRun]) -> list[DatedRun]:
     """A run without a date keeps its place."""
-    dated = iter(sorted((run for run in found if run.started), key=lambda run: run.started or ""))
+    dated = iter(sorted((run for run in found if run.started), key=attrgetter("started")))
     return [next(dated) if run.started else run for run in found]

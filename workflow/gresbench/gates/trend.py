@@ -86,7 +86,8 @@ def decide(folders: Sequence[Path], *, margin: float | None, plot: Path | None) 
         "plot": str(plot) if is_drawn else None,
         "notes": notes,
     }
-    return Decision(verdict, lines, summary, details, given.damaged, checks)
+    measured = runs.newest_time(measurements)
+    return Decision(verdict, lines, summary, details, given.damaged, checks, measured)
 
 
 def _lack(given: Timeline, targets: list[TargetTrends]) -> str | None:

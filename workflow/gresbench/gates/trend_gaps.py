@@ -9,8 +9,8 @@ from gresbench.gates import runs
 from gresbench.gates.decision import Outcome
 from gresbench.gates.runs import CANNOT_RUN, UNFINISHED, ok
 from gresbench.gates.timeline import DatedRun
-from gresbench.gates.trend_series import WRONG_RESULTS, newest, unlike
-from gresbench.results.measurement import Measurement
+from gresbench.gates.trend_series import newest, unlike
+from gresbench.results.measurement import WRONG_RESULTS, Measurement
 from gresbench.results.pooling import grouped
 
 
@@ -37,11 +37,6 @@ def of_target(by_run: Sequence[list[Measurement]], timeline: Sequence[DatedRun])
     return list(dict.fromkeys(found))
 
 
-def _is_wrong(measurement: Measurement) -> bool:
-    count = measurement.metrics.get(WRONG_RESULTS)
-    return measurement.has_wrong_results or bool(count and count.value)
-
-
 def _broken(
     now: list[Measurement], past: dict[int, list[Measurement]], timeline: Sequence[DatedRun]
 ) -> Iterator[Gap]:
@@ -50,7 +45,7 @@ def _broken(
     for m in now:
         outcome: Outcome = "undecided"
         problem, advice = f"{m.status} in {last.label}", f"Read the logs in {last.folder}."
-        if _is_wrong(m):
+        if m.has_wrong_results:
             outcome, problem = "fail", f"wrong results in {last.label}"
             advice = "Take the node out of service, and test it."
         elif m.ok:

@@ -13,7 +13,6 @@ from gresbench.gates import runs
 from gresbench.results.measurement import Measurement
 from gresbench.slurm import hostlist
 
-WRONG_RESULTS = "wrong_results"
 Place = tuple[tuple[str, ...], int | None]  # the hosts, and the device under `each_device`
 
 
