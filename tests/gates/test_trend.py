@@ -3,15 +3,17 @@
 import json
 import random
 import shutil
+import time
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 import pytest
 
 from gresbench import cli
+from gresbench.core.errors import InputError
 from gresbench.core.metric import Metric
-from gresbench.gates import runs, trend
+from gresbench.gates import runs, timeline, trend
 from gresbench.results import records
 from gresbench.results.measurement import of_record
 from gresbench.results.run import Run
@@ -34,6 +36,19 @@ def weeks(count, speed=lambda week, case, node: 1, *, nodes=3, cases=CASES, extr
                     more |= extra(week, at, node) if extra else {}
                     found[-1].append(a_record(case, rate=rate, **more))
     return found
+
+
+@pytest.fixture(autouse=True)
+def set_zone():
+    with pytest.MonkeyPatch.context() as patch:
+
+        def set_to(zone):
+            patch.setenv("TZ", zone)
+            time.tzset()
+
+        set_to("UTC")
+        yield set_to
+    time.tzset()
 
 
 @pytest.fixture
@@ -121,6 +136,30 @@ def test_a_slow_node_and_a_drifting_case_do_not_blur_a_small_step_of_all(judge):
     assert node == ("fall", "fail", "step", "w9", NODE)
 
 
+@pytest.mark.parametrize("worse", ["case", "node"])
+def test_a_shared_fall_within_the_margin_does_not_hide_one_beyond_it(judge, worse):
+    def speed(week, case, node):
+        is_worse = case == 2 if worse == "case" else node == 1
+        return 1 if week < 5 else 0.93 if is_worse else 0.96
+
+    verdict, findings = judge(weeks(8, speed, nodes=6))
+    assert verdict == "fail"
+    assert brief(findings) == [
+        ("fall", "pass", "step", "w5", ALL),
+        ("fall", "fail", "step", "w5", CASE if worse == "case" else NODE),
+    ]
+
+
+def test_a_fallen_node_whose_last_run_is_beyond_the_margin_is_not_called_within_it(judge):
+    def speed(week, case, node):
+        return 1 if week < 5 or node != 1 else 0.96 if week < 9 else 0.94
+
+    verdict, findings = judge(weeks(10, speed, cases=CASES[:1]))
+    assert verdict == "undecided"
+    assert [(f["kind"], f["subjects"]) for f in findings] == [("fall", NODE), ("unconfirmed", NODE)]
+    assert not any("within the margin" in f["message"] for f in findings)
+
+
 @pytest.mark.parametrize(("count", "verdict"), [(5, "fail"), (6, "undecided"), (9, "pass")])
 def test_a_slow_node_that_is_taken_away_stops_failing(judge, count, verdict):
     history = weeks(count, lambda w, c, n: 1 if n != 1 or w < 4 else 0.7 if w == 4 else None)
@@ -194,6 +233,36 @@ def test_an_unknown_precision_never_passes(judge):
 def test_runs_are_put_in_order_of_date(judge):
     history = weeks(4, lambda w, c, n: 0.8 if w == 3 else 1)
     assert judge(history, ["w3", "w0", "w1", "w2"])[0] == "fail"
+
+
+def stored(folder, count):
+    for week, each in enumerate(weeks(count, nodes=1, cases=CASES[:1])):
+        records.write(each[0], folder / f"w{week}")
+    return [folder / f"w{week}" for week in range(count)]
+
+
+@pytest.mark.parametrize("left", [".work", "records"])
+def test_a_folder_without_records_is_left_out_unless_it_is_the_last(tmp_path, left):
+    first, *rest = stored(tmp_path, 3)
+    empty = tmp_path / "empty"
+    (empty / left).mkdir(parents=True)
+    decision = trend.decide([first, empty, *rest], margin=None, plot=None)
+    assert decision.verdict == "pass"
+    assert f"Left out {empty}, which has no records." in decision.details["notes"]
+    for given in ([first, *rest, empty], [first, tmp_path / "mistyped", *rest]):
+        with pytest.raises(InputError):
+            timeline.read(given)
+
+
+@pytest.mark.parametrize(("zone", "day"), [("EAST-9", "2027-01-04"), ("WEST+5", "2027-01-03")])
+def test_dates_are_local(tmp_path, set_zone, zone, day):
+    set_zone(zone)
+    assert timeline.read(stored(tmp_path, 1)).runs[0].date == day
+
+
+def test_the_decision_has_the_time_of_the_newest_measurement(tmp_path):
+    decision = trend.decide(stored(tmp_path, 3)[::-1], margin=None, plot=None)
+    assert decision.measured == datetime(2027, 1, 18, 2, tzinfo=UTC)
 
 
 @pytest.mark.slow

@@ -3,6 +3,7 @@
 import math
 import sys
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pytest
@@ -65,6 +66,47 @@ def test_other_nodes_gaps_and_slow_weeks_are_no_fall(site):
     assert not found["fail"]
 
 
+def after_falls(trials, shape, falls, *, repeats=3, noise=0.01):
+    """`shape` is of weeks, cases and nodes. A fall is an index of those, and the speed there."""
+    speeds, jobs = np.ones(shape), np.full(shape, repeats)
+    for where, speed in falls:
+        speeds[where] = speed
+    found = Counter()
+    for seed in range(trials):
+        errors = np.random.default_rng(seed).normal(0, noise / math.sqrt(repeats), shape)
+        found[trends.of(History.of(np.log(speeds) + errors, jobs), 0.05).verdict] += 1
+    return found
+
+
+ALL_FALL, SMALL = (np.s_[5:], 0.96), (8, 6, 4)
+NEAR_THE_MARGIN = {
+    "all 4%": partial(after_falls, shape=SMALL, falls=[ALL_FALL]),
+    "all 4%, a case 7%": partial(after_falls, shape=SMALL, falls=[ALL_FALL, (np.s_[5:, 0], 0.93)]),
+    "a node 4%, then 7%": partial(
+        after_falls, shape=(10, 1, 4), falls=[(np.s_[5:, :, 0], 0.96), (np.s_[9, :, 0], 0.93)]
+    ),
+    "noisy, a case on a node 12%": partial(
+        after_falls, shape=(8, 6, 8), falls=[(np.s_[7, 0, 0], 0.88)], repeats=1, noise=0.03
+    ),
+    "noisy, steady": partial(after_falls, shape=(8, 6, 8), falls=[], repeats=1, noise=0.03),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "passes"),
+    [
+        ("all 4%", range(18, 21)),
+        ("all 4%, a case 7%", [0]),
+        ("a node 4%, then 7%", [0]),
+        ("noisy, a case on a node 12%", range(7)),
+        ("noisy, steady", range(18, 21)),
+    ],
+)
+def test_falls_near_the_margin(name, passes):
+    assert NEAR_THE_MARGIN[name](20)["pass"] in passes
+
+
 SITES = ({}, {"nodes": 4}, {"nodes": 4, "gaps": 0.2}, {"shared": 0.01}, {"pool": 8})
 
 
@@ -79,5 +121,8 @@ def show(count, site):
 
 
 if __name__ == "__main__":
-    for each in SITES:
-        show(int(sys.argv[1]), each)
+    count = int(sys.argv[1])
+    for at, each in enumerate(SITES):
+        show(count if at < 2 else count // 3, each)
+    for name, run in NEAR_THE_MARGIN.items():
+        print(name, dict(run(count)))

@@ -6,6 +6,7 @@ All figures are logarithms of speeds, so a fall is negative.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -19,6 +20,8 @@ WORST_FIRST: tuple[Verdict, ...] = ("fail", "undecided", "pass")
 FEWEST_RUNS = 3
 REMEMBERED = 4  # runs without a case or a node, after which it counts as retired
 _RISK = 0.01  # of a false finding, for each of the four kinds of subject
+_DOUBT_RISK = 0.03  # the same, of doubting a last run that is beyond the margin by chance
+_CLEAR_RISK = 0.3  # the same, of failing one of many that all fell by just the margin
 _BOUND = 1.645  # standard errors; one-sided, at 95%
 _HELD = 3  # runs for which a higher level must hold, to be the one that later runs are held to
 
@@ -31,6 +34,14 @@ class Subject(NamedTuple):
 
     def wider(self) -> set["Subject"]:
         return {Subject(), Subject(self.case), Subject(None, self.place)} - {self}
+
+
+class Critical(NamedTuple):
+    """The z scores that one of many subjects must reach."""
+
+    change: float  # for a step or a drift
+    doubt: float  # for its last run alone to keep it from passing
+    clear: float  # beyond the margin, to fail though it shares a fall that passes
 
 
 @dataclass(frozen=True)
@@ -102,36 +113,47 @@ def of(history: History, margin: float) -> Trends:
 
 
 def _trends(
-    history: History, subjects: dict[Subject, tuple[Series, float]], margin: float
+    history: History, subjects: dict[Subject, tuple[Series, Critical]], margin: float
 ) -> Trends:
     limit, last = math.log1p(-margin), len(history.cells) - 1
-    standings, events, all_series = {}, [], {}
+    standings, events, all_series, floors = {}, [], {}, {}
+    lately: dict[Subject, float] = {}
     for subject, (series, critical) in subjects.items():
         if subject.place is None:
             all_series[subject] = series
         if len(series.runs) < 2:
             continue
-        fit = changepoints.fit(series.values, series.covariance, critical)
+        fit = changepoints.fit(series.values, series.covariance, critical.change)
+        lately[subject] = _lately(fit)
         standing, found = _judged(subject, series, fit, limit)
         if last - standing.last_run >= REMEMBERED:
             standing = replace(standing, verdict="pass")
         elif standing.last_run < last and standing.verdict == "fail":  # it may have been repaired
             standing = replace(standing, verdict="undecided")
         if standing.verdict == "pass" and standing.last_run == last:
-            standing = _with_any_doubt(standing, series, fit, limit, subject)
+            shared = min([0, *(lately.get(each, 0) for each in _wider(history, subject))])
+            standing = _with_any_doubt(standing, series, fit, limit, subject, shared, critical)
+        floors[subject] = _floor(subject, standing, limit, critical)
         standings[subject] = standing
         for event in found:
             counts = event.size < 0 and event.recovered is None and not standing.doubt
             events.append(replace(event, verdict=standing.verdict) if counts else event)
-    return _attributed(history, Trends(standings, events, all_series))
+    return _attributed(history, Trends(standings, events, all_series), floors)
 
 
-def _subjects(history: History) -> Iterator[tuple[Subject, Series, float]]:
-    """The widest first, each with the z score that a change of it must reach."""
+def _wider(history: History, subject: Subject) -> set[Subject]:
+    """An only case stands for the whole target."""
+    has_one_case = history.cells.shape[1] == 1 and subject.place is not None
+    return {Subject(0)} if has_one_case else subject.wider()
+
+
+def _subjects(history: History) -> Iterator[tuple[Subject, Series, Critical]]:
+    """The widest first. A case in one place is among them only if it may have changed."""
     runs, cases, places = history.cells.shape
 
-    def critical(count: int) -> float:
-        return float(-ndtri(_RISK / count / (4 * runs)))
+    def critical(count: int) -> Critical:
+        risks = _RISK / (4 * runs), _DOUBT_RISK, _CLEAR_RISK
+        return Critical(*(float(-ndtri(risk / count)) for risk in risks))
 
     if cases > 1:
         yield Subject(), history.target(), critical(1)
@@ -144,8 +166,17 @@ def _subjects(history: History) -> Iterator[tuple[Subject, Series, float]]:
     strictest = critical(int(history.jobs.any(0).sum()))
     for case in range(cases if cases > 1 else 0):
         values, weights = history.cells[:, case], history.cell_weights(case)
-        for place in np.flatnonzero(changepoints.may_have_changed(values, weights, strictest)):
+        changed = changepoints.may_have_changed(values, weights, strictest.change)
+        for place in np.flatnonzero(changed | _ends_low(values, weights, strictest.doubt)):
             yield Subject(case, int(place)), _series(values[:, place], weights[:, place]), strictest
+
+
+def _ends_low(values: np.ndarray, weights: np.ndarray, critical: float) -> np.ndarray:
+    """Whether each column's last run is far below its earlier mean. A gap has no weight."""
+    earlier, last = weights[:-1].sum(0), weights[-1]
+    mean = (weights * values)[:-1].sum(0) / np.maximum(earlier, 1e-12)
+    precision = earlier * last / np.maximum(earlier + last, 1e-12)
+    return np.asarray((values[-1] - mean) * np.sqrt(precision) < -critical)
 
 
 def _of_places(history: History) -> Iterator[tuple[Subject, Series]]:
@@ -203,10 +234,24 @@ def _is_held(curve: np.ndarray, at: int) -> bool:
     return bool(curve[at + 1 : at + _HELD].min() >= curve[at] - 1e-12)
 
 
+def _lately(fit: changepoints.Fit) -> float:
+    """The fitted level now, against its mean in the earlier runs."""
+    return float(fit.curve[-1] - fit.curve[:-1].mean()) if fit.shapes else 0
+
+
 def _with_any_doubt(
-    standing: Standing, series: Series, fit: changepoints.Fit, limit: float, subject: Subject
+    standing: Standing,
+    series: Series,
+    fit: changepoints.Fit,
+    limit: float,
+    subject: Subject,
+    shared: float,
+    critical: Critical,
 ) -> Standing:
-    """No finding is no pass, if the last run is far down or the noise could hide that."""
+    """No finding is no pass, if the last run is far down or the noise could hide that.
+
+    `shared` is the most that a wider subject lost lately.
+    """
     count = len(series.runs)
     if any(shape.start == count - 1 or shape.undone == count - 1 for shape in fit.shapes):
         return standing
@@ -215,34 +260,53 @@ def _with_any_doubt(
     covariance = np.linalg.inv(design.T @ weighted + 1e-6 * np.eye(design.shape[1]))
     last = covariance[0] @ weighted.T @ (series.values - series.values[0])
     change, error = standing.change + float(last), math.sqrt(covariance[0, 0])
-    if change < limit and (not fit.shapes or last < limit):
+    if fit.shapes:
+        # Of many that share a fall to near the margin, noise alone takes some beyond it.
+        is_suspect = _lately(fit) < 2 * shared or last < max(limit, -critical.doubt * error)
+    else:
+        is_suspect = None in subject or last - shared < -critical.doubt * error
+    if change < limit and is_suspect:
         return Standing("undecided", change, error, standing.last_run, "unconfirmed")
     if _BOUND * error > -limit and subject.place is None:
         return Standing("undecided", change, error, standing.last_run, "noisy")
     return standing if fit.shapes else replace(standing, change=change, error=error)
 
 
-def _attributed(history: History, found: Trends) -> Trends:
+def _floor(subject: Subject, standing: Standing, limit: float, critical: Critical) -> Verdict:
+    """The mildest verdict that it can have, whatever wider fall it shares."""
+    excess = limit - standing.change
+    if excess > max(critical.clear, _BOUND) * standing.error:
+        return standing.verdict
+    is_likely = excess > _BOUND * standing.error and None in subject
+    return "undecided" if is_likely and standing.verdict != "pass" else "pass"
+
+
+def _attributed(history: History, found: Trends, floors: dict[Subject, Verdict]) -> Trends:
     """One cause moves many subjects. It belongs to the widest that moved as a whole."""
     shared = [event for event in found.events if _is_shared(history, event)]
     kept: dict[Subject, list[Event]] = {}
-    verdicts: dict[Subject, list[Verdict]] = {event.subject: [] for event in found.events}
-    for event in found.events:
-        subject = event.subject
-        if event not in shared and _is_due_to_a_part(event, shared):
-            continue
-        wider = [other for each in subject.wider() for other in kept.get(each, ())]
-        if history.cells.shape[1] == 1 and subject.place is not None:
-            wider += kept.get(Subject(0), ())
-        causes = [other for other in wider if _explains(other, event)]
-        if not causes:
-            kept.setdefault(subject, []).append(event)
-        if event.verdict != "pass":
-            verdicts[subject] += [cause.verdict for cause in causes or [event]]
+    verdicts: dict[Subject, Verdict] = {}
+    for subject, events in groupby(found.events, lambda event: event.subject):
+        wider = [other for each in _wider(history, subject) for other in kept.get(each, ())]
+        own, explained, given = [], [], []
+        for event in events:
+            if event not in shared and _is_due_to_a_part(event, shared):
+                continue
+            causes = [other for other in wider if _explains(other, event)]
+            if not causes:
+                own.append(event)
+            if event.verdict != "pass":
+                given += [cause.verdict for cause in causes or [event]]
+                explained += [event] if causes else []
+        verdict, floor = worst(given), floors[subject]
+        if explained and worst([verdict, floor]) != verdict:
+            verdict = floor
+            own.append(replace(min(explained, key=lambda event: event.size), verdict=floor))
+        kept[subject], verdicts[subject] = own, verdict
     standings = {
         subject: standing
         if standing.doubt or subject not in verdicts
-        else replace(standing, verdict=worst(verdicts[subject]))
+        else replace(standing, verdict=verdicts[subject])
         for subject, standing in found.standings.items()
     }
     return Trends(standings, [event for each in kept.values() for event in each], found.series)

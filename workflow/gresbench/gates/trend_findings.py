@@ -73,7 +73,8 @@ class Wording:
         def cause(event: Event) -> tuple[object, ...]:
             level = event.subject.case is None, event.subject.place is None
             when = event.start if event.start == event.end else None, event.recovered
-            return level, event.size > 0, event.verdict, self._is_current(event.subject), when
+            state = self._is_current(event.subject), self._is_doubted(event.subject)
+            return level, event.size > 0, event.verdict, state, when
 
         for alike in grouped(self.found.trends.events, cause).values():
             for events in _overlapping(alike):
@@ -94,6 +95,9 @@ class Wording:
 
     def _is_current(self, subject: Subject) -> bool:
         return self.found.trends.standings[subject].last_run == len(self.timeline) - 1
+
+    def _is_doubted(self, subject: Subject) -> bool:
+        return bool(self.found.trends.standings[subject].doubt)
 
     def _of_events(self, events: list[Event]) -> Finding:
         """The event that moved most comes first."""
@@ -175,6 +179,8 @@ class Wording:
         if not self._is_current(event.subject):
             then = self.timeline[standing.last_run].label
             return f" It stood at {now} when last measured, in {then}.", "Measure it again."
+        if self._is_doubted(event.subject):  # which has a finding of its own
+            return "", ""
         state = f" Now at {now} against its earlier level"
         if event.verdict == "pass":
             return f"{state}, within {margin}.", "Look for the cause before it grows."
