@@ -58,7 +58,7 @@ def test_a_suite_has_a_part_and_a_layout_for_each_of_its_frameworks(suite_name):
     assert suite.settings.keys() <= set(suite.frameworks) <= frameworks.FOLDERS.keys()
     for framework in suite.frameworks:
         assert suites.has_part(suite_name, framework)
-        assert suite.layout_in(framework) in Layout
+        assert not isinstance(suite.layout, dict) or suite.layout[framework] in Layout
 
 
 def test_its_environment_names_it_and_can_be_stored(name, session):

@@ -17,7 +17,7 @@ _AVERAGED = ("first_loss", "last_loss", "top_1_accuracy", "top_5_accuracy")
 
 
 def layout_of(case: Case) -> Layout:
-    return suites.get(case.suite).layout_in(case.framework)
+    return suites.get(case.suite).layout_of(case)
 
 
 def count(case: Case) -> int:

@@ -20,6 +20,7 @@ FOLDERS = {
     "llm": "llm",
     "command": "command",
     "hardware": "hardware",
+    "health": "health",
     "selftest": "selftest",
 }
 DEFAULT = "cnn"  # of an entry of `benchmarks` that names none

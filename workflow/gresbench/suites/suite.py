@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from gresbench.core.case import DEFAULT_FRAMEWORK
+from gresbench.core.case import DEFAULT_FRAMEWORK, Case
 from gresbench.core.interfaces import Layout
 
 # The usual `layout` of a suite that has both frameworks.
@@ -20,8 +20,8 @@ class Suite:
     frameworks: tuple[str, ...] = (DEFAULT_FRAMEWORK,)
     # What its data sets hold: images, arrays or text.
     data_kind: str | None = None
-    # One for all frameworks, or one for each.
-    layout: Layout | Mapping[str, Layout] = Layout.PER_NODE
+    # One for all frameworks, or one for each, or a function that chooses by the case.
+    layout: Layout | Mapping[str, Layout] | Callable[[Case], Layout] = Layout.PER_NODE
     # What a framework must know before it loads, by its name. The framework defines the keys.
     settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     # Only for a suite whose point is another tool's way of timing.
@@ -33,5 +33,7 @@ class Suite:
     # Throughput needs no rule. A case with several processes fails if another metric has none.
     merge_rules: Mapping[str, Callable[[Sequence[float]], float]] = field(default_factory=dict)
 
-    def layout_in(self, framework: str) -> Layout:
-        return self.layout if isinstance(self.layout, Layout) else self.layout[framework]
+    def layout_of(self, case: Case) -> Layout:
+        if callable(self.layout):
+            return self.layout(case)
+        return self.layout if isinstance(self.layout, Layout) else self.layout[case.framework]

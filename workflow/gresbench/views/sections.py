@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from gresbench.analysis.ceilings import Ceilings
+from gresbench.analysis.faults import Fault
 from gresbench.analysis.summary import Summary
 from gresbench.core.case import Case
 from gresbench.core.record import Record
@@ -53,5 +54,7 @@ class Sections:
     needed_flops: Callable[[Case], float | None] = lambda _case: None
     # The ids of the cases that its figures.py draws, which the common figures then leave out.
     drawn_apart: Callable[[Tables], Collection[str]] = lambda _tables: ()
+    # Given all its measurements and the margin: what is wrong with a node, a GPU or a path.
+    faults: Callable[[Sequence[Measurement], float], Iterable[Fault]] = lambda *_: ()
     # Given its summaries, if it measures limits that other suites' results are held against.
     ceilings: Callable[[Sequence[Summary]], Ceilings] | None = None
