@@ -86,6 +86,7 @@ class Case:
     unit: str  # of its throughput
     bundled_data: bool = False  # the suite brings the data, so no data set is prepared
     train_dir: str | None = None  # where checkpoints go
+    folder: str | None = None  # that it tests, as typed: the node expands its variables
     batches: int | None = None  # that one step takes, if not one for each device
     definition: str | None = None  # file.py:function, if the user's code defines the model
     program: Program | None = field(default=None, hash=False)  # an option holds its hash

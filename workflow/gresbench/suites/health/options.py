@@ -9,3 +9,6 @@ from gresbench.core.case import Options
 class HealthOptions(Options):
     test: str | None = None  # which part of links or storage
     seconds: int | None = None  # that the case is timed for
+    folder: str | None = None  # a name for the case's `folder`, since a path cannot be in a name
+    data_size: str | None = None  # of storage, such as 64G
+    streams: int | None = None  # of storage
