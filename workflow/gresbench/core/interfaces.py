@@ -14,7 +14,7 @@ from typing import Any, Protocol
 
 from gresbench.core.case import Case, Options
 from gresbench.core.metric import THROUGHPUT, Metric
-from gresbench.core.record import Environment
+from gresbench.core.record import Environment, Result
 from gresbench.core.timing import Lengths, Step, Timing
 
 Mark = Any  # a point in a device's queue of work, such as a CUDA event
@@ -25,6 +25,8 @@ Agree = Callable[[bool], bool]  # whether all said yes
 # What a step gave. A future must be done once the device has reached the next mark. A function may
 # wait for the device, so the harness calls it only while the clock is stopped.
 StepResult = Step | Future[Step] | Callable[[], Step]
+# What a suite's join.py makes of the results of a case's processes. The headline comes first.
+Joined = tuple[Result, Sequence[Metric]]
 
 
 class Layout(StrEnum):
@@ -104,6 +106,8 @@ class Benchmark:
     lengths = Lengths()
     # Whether a step returns only when it has finished. The host's clock then times it.
     waits_for_result = False
+    # Whether each GPU's telemetry gets its error counters, from before and after the steps.
+    reads_counters = False
 
     def __init__(self, case: Case) -> None:
         self.case = case

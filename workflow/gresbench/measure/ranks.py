@@ -8,7 +8,7 @@ from gresbench import suites
 from gresbench.core import causes
 from gresbench.core.case import Case
 from gresbench.core.errors import CaseError
-from gresbench.core.interfaces import Layout
+from gresbench.core.interfaces import Joined, Layout
 from gresbench.core.metric import THROUGHPUT, Metric
 from gresbench.core.record import NodeFacts, Record, Result
 from gresbench.measure.harness import final_metrics
@@ -31,7 +31,7 @@ def merge(reports: dict[int, Record]) -> Record | None:
         return None
     first = next(iter(reports.values()))
     is_independent = layout_of(first.case) is Layout.INDEPENDENT
-    if count(first.case) == 1 and not is_independent and not (first.case.program and first.result):
+    if count(first.case) == 1 and not is_independent and not (first.result and _is_joined(first)):
         return first
     if failed := [(rank, report) for rank, report in reports.items() if report.result is None]:
         rank, cause = min(failed, key=lambda pair: _order_of_blame(pair[1]))
@@ -43,6 +43,11 @@ def merge(reports: dict[int, Record]) -> Record | None:
     if len(reports) < count(first.case):
         return None
     return _merge_finished(list(reports.values()), is_independent)
+
+
+def _is_joined(report: Record) -> bool:
+    """Whether its suite makes the figures from the reports, even from a single one."""
+    return bool(report.case.program) or suites.has_part(report.case.suite, "join")
 
 
 def _order_of_blame(report: Record) -> tuple[bool, bool, bool, str]:
@@ -73,11 +78,20 @@ def _merge_finished(reports: list[Record], is_independent: bool) -> Record:
             result = _of_independent(results, merged.case)
             merged = replace(merged, observed={**(merged.observed or {}), "devices": len(reports)})
         else:
-            result = _of_ranks(results)
+            result = _of_ranks(results) if len(results) > 1 else results[0]
         result = cast(Result, {**result, **_averages(results), **_worst_input(results)})
-        return replace(merged, result=result, metrics=final_metrics(_metrics(reports), result))
+        result, metrics = _by_the_suite(merged.case, result, results) or (result, _metrics(reports))
+        return replace(merged, result=result, metrics=final_metrics(metrics, result))
     except CaseError as error:
         return merged.ending(error.status, str(error), result=None, metrics=[])
+
+
+def _by_the_suite(case: Case, result: Result, results: list[Result]) -> Joined | None:
+    """None if the suite leaves this case to its `merge_rules`."""
+    if not suites.has_part(case.suite, "join"):
+        return None
+    joined: Joined | None = suites.part(case.suite, "join").join(case, result, results)
+    return joined
 
 
 def _nodes(reports: list[Record]) -> list[NodeFacts]:
