@@ -1333,6 +1333,191 @@ $defs:
     - suite
     title: HardwareBenchmark
     type: object
+  HealthBenchmark:
+    additionalProperties: false
+    description: Whether each node is sound. A case takes all of a node's devices.
+    properties:
+      suite:
+        const: health
+        title: Suite
+        type: string
+      framework:
+        anyOf:
+        - type: string
+        - items:
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: 'tensorflow or pytorch. Omitted: tensorflow, or pytorch for a suite that has only
+          that.'
+        title: Framework
+      precision:
+        anyOf:
+        - enum:
+          - fp32
+          - tf32
+          - fp16
+          - bf16
+          - fp8
+          type: string
+        - items:
+            enum:
+            - fp32
+            - tf32
+            - fp16
+            - bf16
+            - fp8
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: 'Of burn. Omitted: all that it offers.'
+        title: Precision
+      devices:
+        anyOf:
+        - exclusiveMinimum: 0
+          maximum: 2147483647
+          type: integer
+        - items:
+            exclusiveMinimum: 0
+            maximum: 2147483647
+            type: integer
+          type: array
+        - type: 'null'
+        default: null
+        description: Only these of each target's device counts.
+        title: Devices
+      only_targets:
+        anyOf:
+        - type: string
+        - items:
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: 'Only on these targets. Omitted: on all.'
+        title: Only Targets
+      warmup_steps:
+        anyOf:
+        - maximum: 2147483647
+          minimum: 0
+          type: integer
+        - type: 'null'
+        default: null
+        description: 'Untimed steps after the first, which compiles. Omitted: the suite''s rule.'
+        title: Warmup Steps
+      steps:
+        anyOf:
+        - exclusiveMinimum: 0
+          maximum: 2147483647
+          type: integer
+        - type: 'null'
+        default: null
+        description: 'Timed steps. Omitted: the suite''s rule.'
+        title: Steps
+      model:
+        anyOf:
+        - enum:
+          - burn
+          - links
+          - storage
+          type: string
+        - items:
+            enum:
+            - burn
+            - links
+            - storage
+            type: string
+          type: array
+        default:
+        - burn
+        - links
+        - storage
+        description: 'What to test. If it is omitted beside `test`: the models that have those parts.'
+        title: Model
+      test:
+        anyOf:
+        - enum:
+          - host_to_device
+          - device_to_host
+          - device_to_device
+          - all_reduce
+          - node_pair
+          - read
+          - checkpoint
+          - small_files
+          type: string
+        - items:
+            enum:
+            - host_to_device
+            - device_to_host
+            - device_to_device
+            - all_reduce
+            - node_pair
+            - read
+            - checkpoint
+            - small_files
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: 'Only these parts of links and storage. Omitted: all.'
+        title: Test
+      seconds:
+        anyOf:
+        - exclusiveMinimum: 0
+          maximum: 2147483647
+          type: integer
+        - type: 'null'
+        default: null
+        description: 'How long each case is timed for. Omitted: the test''s rule.'
+        title: Seconds
+      folder:
+        anyOf:
+        - maxLength: 4096
+          minLength: 1
+          type: string
+        - items:
+            maxLength: 4096
+            minLength: 1
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: 'Where storage is tested. The node expands $TMPDIR and the like. Omitted: in results/.'
+        title: Folder
+      data_size:
+        anyOf:
+        - type: string
+        - items:
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: 'What storage keeps in the folder at a time, for each node, such as 64G. Omitted:
+          4G.'
+        title: Data Size
+      streams:
+        anyOf:
+        - exclusiveMinimum: 0
+          le: 256
+          maximum: 2147483647
+          type: integer
+        - items:
+            exclusiveMinimum: 0
+            le: 256
+            maximum: 2147483647
+            type: integer
+          type: array
+        - type: 'null'
+        default: null
+        description: 'How many files storage reads or writes at once on each node. Omitted: 16.'
+        title: Streams
+    required:
+    - suite
+    title: HealthBenchmark
+    type: object
   KerasBenchmark:
     additionalProperties: false
     description: Keras' eight examples, trained by Model.fit. Their own batch sizes are global.
@@ -2917,11 +3102,21 @@ properties:
     type: string
   repeats:
     default: 3
-    description: Jobs for each case. Fewer than 3 give no interval.
+    description: Jobs for each case. Fewer than 3 give no interval. The preset weekly has 1.
     exclusiveMinimum: 0
     maximum: 10000
     title: Repeats
     type: integer
+  deadline:
+    anyOf:
+    - type: string
+    - type: integer
+    - type: 'null'
+    default: null
+    description: 'Give up on every SLURM job that has not started this long after the invocation did.
+
+      Omitted: none; with the preset acceptance 24 hours, and with weekly 4.'
+    title: Deadline
   data_dir:
     default: data
     description: Where downloads and converted data go.
@@ -3028,6 +3223,8 @@ properties:
       - quick
       - standard
       - llm
+      - acceptance
+      - weekly
       - isc18
       - full
       type: string
@@ -3042,8 +3239,10 @@ properties:
         - $ref: '#/$defs/LlmBenchmark'
         - $ref: '#/$defs/CommandBenchmark'
         - $ref: '#/$defs/HardwareBenchmark'
+        - $ref: '#/$defs/HealthBenchmark'
       type: array
-    description: 'A list, or a preset: quick (the default), standard, llm, isc18 or full.'
+    description: 'A list, or a preset: quick (the default), standard, llm, acceptance, weekly, isc18,
+      full.'
     title: Benchmarks
 title: Config
 type: object

@@ -31,7 +31,7 @@ def staged(split: Split, folder: str) -> Iterator[Split]:
 
     Enter it before TensorFlow is loaded, which does not survive a fork.
     """
-    parent = _expand(folder)
+    parent = expand(folder, "stage_to", _FIX)
     if parent.resolve().is_relative_to(split.folder.resolve()):
         raise GresbenchError(f"stage_to: {parent} is inside the data set; {_FIX}")
     with ExitStack() as stack:
@@ -49,13 +49,15 @@ def staged(split: Split, folder: str) -> Iterator[Split]:
         yield replace(split, folder=private / _DATA, shards=copies)
 
 
-def _expand(folder: str) -> Path:
+def expand(folder: str, key: str, fix: str) -> Path:
+    """The folder that a config's `key` names, with this job's variables filled in."""
+
     def value(variable: re.Match[str]) -> str:
         if not (name := variable[1] or variable[2]):
-            raise GresbenchError(f"stage_to: in '{folder}', write a variable as $NAME or ${{NAME}}")
+            raise GresbenchError(f"{key}: in '{folder}', write a variable as $NAME or ${{NAME}}")
         if not os.environ.get(name):
             raise GresbenchError(
-                f"stage_to: ${name} is not set in the job on {socket.gethostname()}; {_FIX}"
+                f"{key}: ${name} is not set in the job on {socket.gethostname()}; {fix}"
             )
         return os.environ[name]
 
@@ -63,7 +65,7 @@ def _expand(folder: str) -> Path:
     with suppress(RuntimeError):  # no such user
         path = path.expanduser()
     if not path.is_absolute():  # it would be in the working folder, which is on shared storage
-        raise GresbenchError(f"stage_to: '{path}' is not an absolute path; {_FIX}")
+        raise GresbenchError(f"{key}: '{path}' is not an absolute path; {fix}")
     return path
 
 

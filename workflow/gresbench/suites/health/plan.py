@@ -113,4 +113,6 @@ PLANNING = Planning(
     group=lambda _case: "",
     minutes=lambda case: _PLANS[case.model].minutes(case),
     seconds=lambda case, _target, _slowness: _PLANS[case.model].seconds(case),
+    precisions_share_a_job=True,
+    between_pairs=lambda case: case.options.get("test") == "node_pair",
 )
