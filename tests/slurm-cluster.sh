@@ -39,7 +39,7 @@ DEFAULT_PARTITIONS='PartitionName=cpu Nodes=cpu-01 Default=YES MaxTime=1-00:00:0
 PartitionName=v100 Nodes=v100-[01-02] MaxTime=04:00:00
 PartitionName=a100 Nodes=a100-01 MaxTime=02:00:00
 PartitionName=mixed Nodes=t4-01,v100-02 MaxTime=00:30:00'
-CLIENTS='sacct sacctmgr salloc sbatch scancel scontrol sinfo squeue srun sshare sstat'
+CLIENTS='sacct sacctmgr salloc sbatch scancel scontrol scrontab sinfo squeue srun sshare sstat'
 ACCOUNTING=${ACCOUNTING:-1}
 NODES=${NODES:-$DEFAULT_NODES}
 PARTITIONS=${PARTITIONS:-$DEFAULT_PARTITIONS}

@@ -3193,6 +3193,15 @@ properties:
     default: null
     description: The file that `gresbench init --from` wrote. The plan says how it differs from that run.
     title: Rerun Of
+  published:
+    anyOf:
+    - maxLength: 4096
+      minLength: 1
+      type: string
+    - type: 'null'
+    default: null
+    description: A CSV file of your own reference results, which the report shows beside the run's.
+    title: Published
   cost_unit:
     anyOf:
     - maxLength: 4096

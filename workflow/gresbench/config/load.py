@@ -11,9 +11,10 @@ from pydantic import ValidationError
 
 from gresbench.config import run_name
 from gresbench.config.models import Config, Site
-from gresbench.config.presets import PRESETS, SMOKE_TEST
+from gresbench.config.presets import PRESETS
 from gresbench.config.reading import read_file, read_profile
 from gresbench.core.errors import InputError, suggestion
+from gresbench.core.smoke import SMOKE_TEST
 from gresbench.keys.limits import LimitError, shortened
 
 _MOST_PROBLEMS = 20
@@ -74,6 +75,8 @@ def validate(given: dict[str, Any], origin: str) -> Loaded:
         datasets = given.get("datasets")
         has_imagenet = isinstance(datasets, dict) and "imagenet" in datasets
         given = given | {"benchmarks": PRESETS[preset].benchmarks(has_imagenet)}
+        if repeats := PRESETS[preset].repeats:
+            given = {"repeats": repeats} | given
     else:
         name = shortened(preset)
         raise InputError(f"{origin}: benchmarks: no preset '{name}'; {suggestion(name, PRESETS)}")

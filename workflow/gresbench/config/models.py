@@ -194,7 +194,10 @@ class Config(Section):
     name: RunName = "default"
     """The run's folder is results/<name>/. {date} becomes the day of the invocation: 2027-01-31."""
     repeats: values.Repeats = 3
-    """Jobs for each case. Fewer than 3 give no interval."""
+    """Jobs for each case. Fewer than 3 give no interval. The preset weekly has 1."""
+    deadline: values.Minutes | None = None
+    """Give up on every SLURM job that has not started this long after the invocation did.
+    Omitted: none; with the preset acceptance 24 hours, and with weekly 4."""
     data_dir: values.PathText = "data"
     """Where downloads and converted data go."""
     only: values.Pattern | None = None
@@ -214,6 +217,8 @@ class Config(Section):
     """An earlier run's folder. Each job runs on the nodes that its twin there ran on."""
     rerun_of: values.PathText | None = None
     """The file that `gresbench init --from` wrote. The plan says how it differs from that run."""
+    published: values.PathText | None = None
+    """A CSV file of your own reference results, which the report shows beside the run's."""
     cost_unit: values.Text | None = None
     """What `cost_per_device_hour` is counted in, such as SU."""
     conversion: ConversionConfig | None = None
@@ -221,7 +226,7 @@ class Config(Section):
     datasets: dict[Name, DatasetConfig] | None = None
     """Sources of data, by the name that `data` uses."""
     benchmarks: Benchmarks = Field(default_factory=list)
-    """A list, or a preset: quick (the default), standard, llm, isc18 or full."""
+    """A list, or a preset: quick (the default), standard, llm, acceptance, weekly, isc18, full."""
 
     @model_validator(mode="after")
     def _within_the_limits(self) -> Self:

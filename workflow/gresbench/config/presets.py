@@ -1,13 +1,12 @@
 """Named lists of benchmarks."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from gresbench import suites
+from gresbench.core.smoke import SMOKE_TEST
 from gresbench.suites.planning import Hardware
-
-SMOKE_TEST = "quick"
 
 
 @dataclass(frozen=True)
@@ -16,6 +15,14 @@ class Preset:
     benchmarks: Callable[[bool], list[dict[str, Any]]]  # given whether ImageNet is configured
     # Once the targets are known, this replaces them.
     for_hardware: Callable[[list[Hardware]], list[dict[str, Any]]] | None = None
+    # The user's keys and the site's override these.
+    repeats: int | None = None
+    deadline: int | None = None  # minutes
+    target_defaults: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def tests_every_node(self) -> bool:
+        return bool(self.target_defaults.get("each_node"))
 
 
 def _quick(_has_imagenet: bool) -> list[dict[str, Any]]:
@@ -95,6 +102,22 @@ PRESETS = {
         "CPU targets get only llama_tiny, which is a smoke test",
         lambda _has_imagenet: [{"suite": "llm"}],
         lambda hardware: suites.part("llm", "preset").benchmarks(hardware),
+    ),
+    "acceptance": Preset(
+        "`acceptance` tests each node's health, and trains ResNet-50 in fp16 on all of its GPUs",
+        lambda _has_imagenet: [{"suite": "health"}],
+        lambda hardware: suites.part("health", "preset").acceptance(hardware),
+        repeats=3,  # with one, half of all good deliveries are undecided
+        deadline=24 * 60,
+        target_defaults={"each_node": True, "exclusive": True, "time_limit": 30},
+    ),
+    "weekly": Preset(
+        "`weekly` is a short test of each node's health",
+        lambda _has_imagenet: [{"suite": "health"}],
+        lambda hardware: suites.part("health", "preset").weekly(hardware),
+        repeats=1,
+        deadline=4 * 60,
+        target_defaults={"each_node": True, "exclusive": True, "time_limit": 10},
     ),
     "isc18": Preset(
         "`isc18` trains for ten ImageNet epochs: about six hours for each repeat "

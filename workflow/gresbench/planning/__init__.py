@@ -13,7 +13,17 @@ from gresbench.core.case import Case
 from gresbench.core.errors import InputError
 from gresbench.core.jobs import RESULTS, SOURCE_KEYS, Job, Key, Target, TooLarge
 from gresbench.core.record import FINAL, Record
-from gresbench.planning import capacity, jobs, memory, only, presets, rerun, size
+from gresbench.planning import (
+    capacity,
+    jobs,
+    memory,
+    only,
+    pairs,
+    presets,
+    rerun,
+    size,
+    whole_nodes,
+)
 from gresbench.planning.cases import expand, precision_notes
 from gresbench.planning.datasets import (
     refuse_changed_data,
@@ -55,7 +65,7 @@ def _plan(loaded: Loaded, on_slurm: bool, deployment: Deployment, survey: cluste
     defaults = given_keys(loaded.site and loaded.site.target_defaults)
     commands.use_cluster((defaults | given_keys(config.target_defaults)).get("cluster"))
     discovered, notes = _discovered(loaded, survey) if on_slurm else ({}, [])
-    targets = resolve_targets(loaded, discovered, on_slurm=on_slurm)
+    targets = resolve_targets(loaded, discovered, on_slurm=on_slurm, survey=survey)
     commands.use_cluster(next((t.cluster for t in targets.values() if t.cluster), None))
     if on_slurm and (ignored := commands.ignored_job_settings()):
         notes.append(f"ignoring {', '.join(ignored)}: only the config says what jobs ask for")
@@ -68,6 +78,8 @@ def _plan(loaded: Loaded, on_slurm: bool, deployment: Deployment, survey: cluste
     size.check_cases(config, targets.values(), pinned)
     skipped: list[str] = []
     by_target = {name: _cases_for(target, config, skipped) for name, target in targets.items()}
+    for name, target in targets.items():
+        by_target[name] = pairs.feasible(target, by_target[name], pinned[name], skipped)
     cases = {case.id: case for target_cases in by_target.values() for case in target_cases}
     if not cases:
         reasons = [f"`only: {config.only}` may match no case's name"] if config.only else []
@@ -97,7 +109,7 @@ def _plan(loaded: Loaded, on_slurm: bool, deployment: Deployment, survey: cluste
     if earlier and (unpinned := sum(not job.hosts for job in every_job)):
         notes.append(f"same_hosts_as: {unpinned} job(s) have no twin in that run, and go anywhere")
     notes = [
-        *([PRESETS[preset].note] if preset else []),
+        *presets.notes(preset, targets, survey),
         *_site_notes(loaded),
         *notes,
         *skipped,
@@ -113,7 +125,7 @@ def _plan(loaded: Loaded, on_slurm: bool, deployment: Deployment, survey: cluste
         datasets=datasets,
         cases=cases,
         # All first repeats, then all second ones, so that a slow hour is spread over the cases.
-        jobs={job.id: job for job in sorted(every_job, key=lambda job: job.repeat)},
+        jobs={job.id: job for job in sorted(every_job, key=lambda j: (bool(j.on_pair), j.repeat))},
         notes=notes,
         config=_resolved(loaded, targets),
         discovered=discovered,
@@ -137,6 +149,8 @@ def _discovered(loaded: Loaded, survey: cluster.Survey) -> tuple[dict[str, Any],
     if previous and previous.discovered:
         return previous.discovered, []
     found = discovery.discover(survey())
+    if loaded.preset and PRESETS[loaded.preset].tests_every_node and not loaded.config.only_targets:
+        found = whole_nodes.without_duplicates(found, survey())
     if not found.targets:
         raise InputError("; ".join(["sinfo lists no usable GPU, so name `targets`", *found.notes]))
     return found.targets, [f"discovered {', '.join(found.targets)}", *found.notes]

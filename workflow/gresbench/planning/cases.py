@@ -43,7 +43,11 @@ def expand(benchmark: Benchmark, target: Target) -> tuple[list[Case], list[str]]
     for settings in _effective_settings(benchmark):
         reasons = []
         for devices, nodes in sizes:
-            place = {"nodes": nodes, "device_kind": target.device_kind}
+            place = {
+                "nodes": nodes,
+                "device_kind": target.device_kind,
+                "each_node": target.each_node,
+            }
             try:
                 if nodes > 1 and (why := suite.one_node_only(settings)):
                     raise Skipped(f"{nodes} nodes, since {why}")
@@ -57,8 +61,8 @@ def expand(benchmark: Benchmark, target: Target) -> tuple[list[Case], list[str]]
 
 
 def precision_notes(cases: Iterable[Case]) -> list[str]:
-    """A program's precision is only its user's word for it, and it has no `compile`."""
-    ours = (case for case in cases if not case.program)
+    """A program's precision is only its user's word, and like a ceiling it has no `compile`."""
+    ours = (case for case in cases if not (case.program or case.is_ceiling))
     if any(case.precision == "fp8" and not case.options.get("compile") for case in ours):
         return ["fp8 is not compiled, and so may be slower than bf16; set `compile: true`"]
     return []

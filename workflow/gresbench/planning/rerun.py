@@ -104,7 +104,8 @@ def _origin(run: Path, latest: Plan) -> Origin:
 def _config(latest: Plan, run: Path) -> tuple[dict[str, Any], list[str]]:
     """The run's config, with paths that work from the new folder, and what the user must fix."""
     config: dict[str, Any] = dict(latest.config, name=f"{latest.run[:90]}-rerun", rerun_of=ORIGIN)
-    config.pop("same_hosts_as", None)
+    for key in ("same_hosts_as", "published"):
+        config.pop(key, None)
     home = run.resolve().parent.parent  # the working folder, unless the run has been moved
     notes = []
     if (data := home / config["data_dir"]).is_dir():

@@ -7,10 +7,14 @@ from typing import Any
 
 from gresbench.config.load import Loaded, validate
 from gresbench.config.models import TargetConfig
+from gresbench.config.presets import PRESETS
 from gresbench.core.errors import InputError, suggestion
 from gresbench.core.jobs import SOURCE_KEYS, Target, overridden
 from gresbench.keys.section import Section
 from gresbench.machine import cpus, gpus
+from gresbench.planning import whole_nodes
+from gresbench.slurm import commands
+from gresbench.slurm.cluster import Survey
 from gresbench.slurm.discovery import device_series
 
 _SLURM_CPUS_PER_DEVICE = {"gpu": 4, "cpu": 1}
@@ -23,7 +27,10 @@ def given_keys(section: Section | None) -> Settings:
     return section.model_dump(exclude_none=True) if section else {}
 
 
-def resolve_targets(loaded: Loaded, discovered: Settings, *, on_slurm: bool) -> dict[str, Target]:
+def resolve_targets(
+    loaded: Loaded, discovered: Settings, *, on_slurm: bool, survey: Survey | None = None
+) -> dict[str, Target]:
+    """With `survey`, a preset that tests every node gets all of a node's GPUs."""
     chosen = _chosen(loaded, discovered)
     remote = [name for name, target in chosen.items() if "partition" in target]
     if remote and not on_slurm:
@@ -36,6 +43,8 @@ def resolve_targets(loaded: Loaded, discovered: Settings, *, on_slurm: bool) -> 
             "under SLURM, name at least one target with a partition, or leave `targets` out; "
             "`gresbench discover` lists the cluster's"
         )
+    if loaded.config.deadline and not remote:
+        raise InputError("`deadline` is for jobs that wait in SLURM's queue, and there are none")
     for name in remote:
         if loaded.site and loaded.site.needs_account and "account" not in chosen[name]:
             raise InputError(
@@ -48,11 +57,20 @@ def resolve_targets(loaded: Loaded, discovered: Settings, *, on_slurm: bool) -> 
             f"a run uses one `cluster`, and its targets have {' and '.join(sorted(clusters))}; "
             "make a run for each, and join them with `gresbench report`"
         )
-    return {name: _with_defaults(name, given) for name, given in chosen.items()}
+    targets = {name: _with_defaults(name, given) for name, given in chosen.items()}
+    if survey and remote and loaded.preset and PRESETS[loaded.preset].tests_every_node:
+        commands.use_cluster(targets[remote[0]].cluster)
+        for name in remote:
+            if "devices_per_node" not in chosen[name]:
+                targets[name] = whole_nodes.with_all_gpus(targets[name], survey)
+    return targets
 
 
 def _chosen(loaded: Loaded, discovered: Settings) -> dict[str, Settings]:
-    """The user's keys override the site's. Within each, a target's keys override the defaults."""
+    """The user's keys override the site's, and those the preset's.
+
+    Within each, a target's keys override the defaults.
+    """
     config, site = loaded.config, loaded.site
     targets = (
         config.targets
@@ -74,6 +92,7 @@ def _chosen(loaded: Loaded, discovered: Settings) -> dict[str, Settings]:
         raise InputError(f"reference_target: no target '{config.reference_target}'; {hint}")
     user_defaults = given_keys(config.target_defaults)
     site_defaults = given_keys(site.target_defaults if site else None)
+    preset_defaults = PRESETS[loaded.preset].target_defaults if loaded.preset else {}
     if chosen_cluster := os.environ.get("SLURM_CLUSTERS"):  # kept, for a shell that lacks it
         site_defaults = {"cluster": chosen_cluster} | site_defaults
     if user_defaults and not any(target.partition for target in targets.values()):
@@ -84,7 +103,7 @@ def _chosen(loaded: Loaded, discovered: Settings) -> dict[str, Settings]:
         if target.partition is None:
             return keys
         lower, higher = (user_defaults, keys) if config.targets else (keys, user_defaults)
-        return _layered(site_defaults, lower, higher)
+        return _layered(preset_defaults, site_defaults, lower, higher)
 
     wanted = set(config.only_targets or targets)
     return {name: settings(target) for name, target in targets.items() if name in wanted}

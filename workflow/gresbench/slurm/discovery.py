@@ -60,6 +60,10 @@ def device_series(most: int) -> list[int]:
     return sorted({2**power for power in range(most.bit_length())} | {most})
 
 
+def is_mig(gpu_type: str) -> bool:
+    return bool(_MIG.search(gpu_type))
+
+
 def _name(partition: str, gpu_type: str, taken: set[str]) -> str:
     """a100 for the partition a100, and gpu-a100 for the A100s of the partition gpu."""
     kind = re.sub(r"^(nvidia|amd)[_-]", "", gpu_type.lower())
@@ -90,7 +94,7 @@ def _target(gpu_type: str, nodes: list[Node]) -> dict[str, Any]:
     target = {
         "partition": nodes[0].partition,
         "gpu_type": gpu_type,
-        "devices_per_node": [1] if _MIG.search(gpu_type) else device_series(most),
+        "devices_per_node": [1] if is_mig(gpu_type) else device_series(most),
         "cpus_per_device": max(1, int(cpus)),
         # A site that does not schedule memory leaves it at 1 MB, and sbatch refuses any more.
         "mem_per_device": memory if megabytes else "site",
@@ -118,7 +122,7 @@ def _remarks(gpu_type: str, nodes: list[Node]) -> list[str]:
     remarks = []
     if unavailable := [node.name for node in nodes if not node.in_service]:
         remarks.append(f"{len(unavailable)} of {len(nodes)} nodes are down or drained")
-    if _MIG.search(gpu_type):
+    if is_mig(gpu_type):
         part = _part_of_a_card(gpu_type)
         remarks.append(
             f"a MIG slice, with {part} of a card's CPUs and memory; a process can use only one"

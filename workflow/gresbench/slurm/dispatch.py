@@ -96,6 +96,9 @@ class Dispatcher:
         self._tag, self._pace = queue.tag_of(run), Pace()
         self._nodes = NodeTracker(run, plan, pending, avoided)
         self._last_moved: dict[tuple[str, ...], float] = {}  # when each group was last active
+        self._began = time.monotonic()
+        self._served: set[str] = set()  # nodes on which a job of ours has started
+        self._busy: set[str] = set()  # nodes for which one has waited its `max_wait` in vain
         self._lock, self._is_stopped = threading.Lock(), False
         self._silent_since: int | None = None  # a poll
         self._ready: dict[str, Submit] = {}
@@ -223,6 +226,7 @@ class Dispatcher:
             return
         if entry.job and not entry.has_started:
             self._nodes.started(entry.job, queued.nodes)
+            self._served |= queued.nodes
         self._last_moved[entry.group] = time.monotonic()
         entry.nodes, entry.has_started = queued.nodes or entry.nodes, True
         self._note_stuck(entry, queued.state == "COMPLETING")
@@ -251,13 +255,21 @@ class Dispatcher:
 
     def _end_if_hopeless(self, entry: _Entry) -> None:
         max_wait = self._plan.targets[entry.job.target].max_wait if entry.job else None
-        longest = max_wait or _LONGEST_WAIT_MINUTES
+        longest, deadline = max_wait or _LONGEST_WAIT_MINUTES, self._plan.config.get("deadline")
+        hosts = entry.job.hosts if entry.job else []
+        why = entry.last_message[0] or "was behind our other jobs"
         if entry.id in self._refused and not entry.slurm_id:
             self._end(entry, f"not submitted: {self._refused[entry.id]}")
+        elif deadline and time.monotonic() - self._began > 60 * deadline:
+            cause = f"did not start within the run's `deadline` of {deadline} minutes"
+            self._end(entry, f"{cause}; it {why}", cancel=True)
         elif self._waited(entry) > 60 * longest:
             cause = f"did not start within its `max_wait` of {longest} minutes"
-            why = entry.last_message[0] or "was behind our other jobs"
             self._end(entry, f"{cause}; it {why}", cancel=True)
+            if entry.slurm_id and len(hosts) == 1:
+                self._busy.update(hosts)
+        elif len(hosts) > 1 and not entry.slurm_id and (busy := self._busy.intersection(hosts)):
+            self._end(entry, f"{hostlist.compress(busy)} stayed busy for a whole `max_wait`")
 
     def _place(self) -> None:
         needs_nodes = any(entry.job for entry in self._waiting())
@@ -271,6 +283,7 @@ class Dispatcher:
         in_turn = self._in_turn()
         conversions = [entry.id for entry in in_turn if not entry.job]
         held_back = [requests[entry.id] for entry in in_turn if entry.id in requests]
+        held_back.sort(key=lambda request: placement.precedence(request, self._served))
         assigned = placement.assign(held_back, self._held(), self._free_slots())
         self._submit_each(dict.fromkeys(conversions, frozenset[str]()) | assigned)
         for entry in submitted:

@@ -24,6 +24,7 @@ class NodeRequest:
     # and `sbatch --test-only` refuses it while every switch has a busy node.
     leaves: Sequence[frozenset[str]] = ()
     is_blind: bool = False  # only some of the pool may suit it, so it gets all that are free
+    is_pinned: bool = False  # by `each_node`, to the nodes of its pool
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,18 @@ def _is_idle(node: Node) -> bool:
     return node.state.startswith("idle")
 
 
+def precedence(request: NodeRequest, served: set[str]) -> tuple[bool, bool]:
+    """Lower goes first. `served` holds the nodes that have run a job of ours.
+
+    A node's own jobs come before those that it shares with others. Of each kind, those for busy
+    nodes come last, or they could fill the cap on jobs while idle nodes went unmeasured.
+    """
+    if not request.is_pinned:
+        return False, False
+    is_free = all(_is_idle(node) or node.name in served for node in request.pool)
+    return request.count > 1, not is_free
+
+
 def widened(
     request: NodeRequest, nodes: frozenset[str], held: Sequence[HeldNodes]
 ) -> frozenset[str]:
@@ -94,6 +107,8 @@ def assign(
             share = max(request.count, len(free) // int(min(rivals, max_jobs - len(assigned))))
             takes_all = request.shares or request.is_blind
             assigned[request.job] = frozenset(free if takes_all else free[:share])
+        elif request.is_pinned:  # its free nodes must not wait for a busy one
+            continue
         # A job of several nodes keeps those that are free, or smaller jobs would starve it.
         held.append(HeldNodes(assigned.get(request.job, frozenset(free)), request.shares))
     return assigned

@@ -1,6 +1,7 @@
 """Finds the jobs that SLURM would refuse, accept and never start, or start where they must fail."""
 
 import functools
+import os
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
@@ -34,9 +35,21 @@ def obstacles(plan: Plan, jobs: list[Job], cluster: list[Node]) -> dict[str, str
         elif job:
             partition = sbatch.destination(general)
             broken = guarantees.broken(plan.targets[job.target], job, partition)
+            broken = broken or _held_by_the_driver(job, request)
             if cause := broken or _moved_away(plan, job, cluster, partition, test):
                 found[job_id] = cause
     return found
+
+
+def _held_by_the_driver(job: Job, request: Resources) -> str:
+    """Under scrontab or sbatch, the driver is itself a job on some node."""
+    node = os.environ.get("SLURMD_NODENAME")
+    if not (request.exclusive and node in job.hosts):
+        return ""
+    return (
+        f"it needs the whole of {node}, where gresbench itself runs as a job; "
+        "start gresbench on a login node, or in a partition that it does not measure"
+    )
 
 
 def _moved_away(

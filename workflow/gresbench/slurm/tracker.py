@@ -75,8 +75,9 @@ class NodeTracker:
         slow, leaves = frozenset({*self._slow, *reserved}), []
         if target.one_switch and job.nodes > 1:
             leaves = topology.large_enough(self._leaves(min(route)), pool, job.nodes)
+        is_pinned = target.each_node and bool(job.hosts)
         return NodeRequest(
-            job.id, job.nodes, pool, visits, target.share_nodes, slow, leaves, is_blind
+            job.id, job.nodes, pool, visits, target.share_nodes, slow, leaves, is_blind, is_pinned
         )
 
     def rest_of_partition(self, job: Job, nodes: frozenset[str]) -> set[str]:

@@ -23,7 +23,7 @@ from gresbench.results import records
 from gresbench.results.plan import Plan
 from gresbench.slurm import cluster, preflight, resources
 from gresbench.slurm.cluster import Node
-from gresbench.snake import earlier_methods, memory_preview
+from gresbench.snake import earlier_methods, memory_preview, node_time_preview
 from gresbench.snake.invocation import config_of
 from gresbench.snake.request import Request, read_request
 
@@ -61,6 +61,8 @@ def show(options: list[str]) -> int:
     for line in memory_preview.lines(plan, survey):
         console.print(line)
     console.print("", _costs(plan, hours), "", *_sources(hours), sep="\n")
+    for line in node_time_preview.lines(plan, pending, expected, request.max_jobs):
+        console.print(line)
     environments = (f"Environment: {messages.describe(chosen)}" for chosen in needed)
     console.print(*environments, *_disk(plan), *_sbatch_lines(plan, pending), "", sep="\n")
 
