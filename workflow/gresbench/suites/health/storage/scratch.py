@@ -46,7 +46,7 @@ def folder_in(parent: Path) -> Iterator[int]:
 def remove(path: Path) -> None:
     """Only names that the test gives. Anything else stays, and so then does the folder."""
     with suppress(OSError), _opened(path, os.O_DIRECTORY) as folder:
-        for name in [*filter(_DATA_FILE.fullmatch, os.listdir(folder)), MARKER]:
+        for name in [*filter(_DATA_FILE.fullmatch, os.listdir(folder)), MARKER]:  # noqa: PTH208
             with suppress(FileNotFoundError):
                 os.unlink(name, dir_fd=folder)
         for _ in range(_TRIES):  # NFS keeps a deleted file for a moment after it is closed
