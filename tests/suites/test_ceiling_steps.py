@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from gpu_placement import executed, host_waits
+from gresbench.core import trials
 from gresbench.core.errors import CaseError
 from gresbench.data.shards import open_split
 from gresbench.measure import timer
@@ -29,12 +30,12 @@ def queued(two_devices, monkeypatch):
     """Builds a ceiling with steps queued as on GPUs. A copy goes to the second device."""
     monkeypatch.setattr(work, "_SHAPES", [(8, 8)])
     monkeypatch.setattr(work, "additions_in_a_step", lambda _kind: REPEATS)
-    for most, seconds in (
-        ("_MOST_REPEATS", "_STEP_SECONDS"),
-        ("_MOST_BLOCKING_REPEATS", "_BLOCKING_STEP_SECONDS"),
+    for module, most, seconds in (
+        (work, "_MOST_REPEATS", "_STEP_SECONDS"),
+        (trials, "_MOST_BLOCKING_REPEATS", "_BLOCKING_STEP_SECONDS"),
     ):
-        monkeypatch.setattr(work, most, REPEATS)
-        monkeypatch.setattr(work, seconds, 1000)
+        monkeypatch.setattr(module, most, REPEATS)
+        monkeypatch.setattr(module, seconds, 1000)
 
     def build(model, data=None, **more):
         host, other = two_devices.names
@@ -149,7 +150,7 @@ def test_a_blocking_step_is_long_and_the_same_on_every_rank(seconds, others, rep
     def step_of(times):
         return lambda: setattr(clock, "now", clock.now + times * seconds)
 
-    assert work.blocking_repeats(step_of, 2, session) == repeats
+    assert trials.blocking_repeats(step_of, 2, session) == repeats
 
 
 @pytest.mark.parametrize("model", ["memory", "host_copy"])

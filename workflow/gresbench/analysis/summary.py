@@ -50,7 +50,7 @@ class Summary:
     @functools.cached_property
     def jobs(self) -> list[list[Measurement]]:
         """With `each_device` a job has several measurements, which are not independent."""
-        return pooling.groups(self.repeats, lambda repeat: (repeat.repeat, repeat.on_node))
+        return pooling.groups(self.repeats, lambda m: (m.repeat, m.on_node, m.on_pair))
 
     @functools.cached_property
     def hosts(self) -> list[str]:

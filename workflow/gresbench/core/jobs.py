@@ -97,13 +97,14 @@ class TooLarge:
 
 
 class Key(NamedTuple):
-    """One row of measurements.csv. Only `each_node` and `each_device` fill in the last two."""
+    """One row of measurements.csv. Only `each_node` and `each_device` fill in the last three."""
 
     target: str
     case_id: str
     repeat: int
     on_node: str | None = None
     on_device: int | None = None
+    on_pair: str | None = None
 
 
 @dataclass(frozen=True)
@@ -118,6 +119,7 @@ class Job:
     hosts: list[str] = field(default_factory=list)  # the nodes that it must run on, if any
     on_node: str | None = None  # with `each_node`, the node that this job measures
     each_device: bool = False  # its cases take one device, and run on each in turn
+    on_pair: str | None = None  # with `each_node`, as "a,b". Its `repeat` is then the round
 
     @property
     def id(self) -> str:
@@ -132,7 +134,7 @@ class Job:
         """What it measures, in order."""
         devices = range(self.devices) if self.each_device else [None]
         return [
-            Key(self.target, case_id, self.repeat, self.on_node, device)
+            Key(self.target, case_id, self.repeat, self.on_node, device, self.on_pair)
             for case_id in self.case_ids
             for device in devices
         ]

@@ -119,6 +119,7 @@ class Record:
     metrics: list[Metric] = field(default_factory=list)
     on_node: str | None = None
     on_device: int | None = None
+    on_pair: str | None = None
     allocation: AllocationFacts | None = None
     hardware: list[NodeFacts] | None = None  # each node, with the GPUs that were used
     software: Software | None = None  # of the process that measured
@@ -129,7 +130,8 @@ class Record:
 
     @property
     def key(self) -> Key:
-        return Key(self.target.name, self.case.id, self.repeat, self.on_node, self.on_device)
+        place = self.on_node, self.on_device, self.on_pair
+        return Key(self.target.name, self.case.id, self.repeat, *place)
 
     @property
     def nodes(self) -> list[str]:

@@ -11,6 +11,7 @@ from gresbench.core.errors import InputError, suggestion
 from gresbench.core.jobs import MINUTES_PER_CASE, Job, Target
 from gresbench.core.record import FINAL, Record
 from gresbench.machine import gpus
+from gresbench.planning import pairs
 from gresbench.results import records
 from gresbench.slurm import pools
 from gresbench.slurm.cluster import Survey
@@ -25,8 +26,13 @@ DevicesByNode = dict[str | None, int]  # for `each_node` and `each_device`. None
 
 def count(cases: list[Case], repeats: int, devices: DevicesByNode) -> int:
     """How many `jobs_of` would give."""
-    places = max(len(devices), 1)
-    return repeats * sum(places if group[0].nodes == 1 else 1 for _, group in _groups(cases))
+
+    def of_group(case: Case) -> int:
+        if any(devices) and pairs.takes_pairs(case):
+            return pairs.count(len(devices), repeats)
+        return repeats * (max(len(devices), 1) if case.nodes == 1 else 1)
+
+    return sum(of_group(group[0]) for _, group in _groups(cases))
 
 
 def jobs_of(
@@ -42,13 +48,20 @@ def jobs_of(
     Each job of a framework gets its `compile_minutes`, since any may be the first to start.
     """
     groups, hosts = list(_grouped(target, cases, compile_minutes)), _UsedHosts(previous)
+    nodes = [node for node in devices if node]
+    paired = {case.id for case in cases if nodes and pairs.takes_pairs(case)}
     for repeat in range(1, repeats + 1):
         for group in groups:
+            if group.case_ids[0] in paired:
+                continue
             job = replace(group, name=f"{group.name}-r{repeat}", repeat=repeat)
             if job.nodes == 1 and devices:
                 yield from _on_each_node(job, target, devices)
             else:
                 yield replace(job, hosts=hosts.of(job))
+    for group in groups:
+        if group.case_ids[0] in paired:
+            yield from _on_pairs(group, nodes, repeats)
 
 
 def _grouped(target: Target, cases: list[Case], compile_minutes: dict[str, int]) -> Iterator[Job]:
@@ -69,14 +82,17 @@ def _minutes(case: Case, target: Target) -> float:
 def _groups(cases: list[Case]) -> Iterator[tuple[str, list[Case]]]:
     """The cases that share an allocation, with the stem of its name.
 
-    Each suite says which may. They agree in framework, precision and size, and in their data set,
-    so that none waits for a download or conversion that it does not need.
+    Each suite says which may. They agree in framework and size, as a rule in precision, and in
+    their data set, so that none waits for a download or conversion that it does not need.
     """
     groups: dict[str, dict[str | None, list[Case]]] = defaultdict(lambda: defaultdict(list))
     for case in cases:
         size = size_name(case.devices, case.nodes)
         framework = "" if case.framework in (DEFAULT_FRAMEWORK, NO_FRAMEWORK) else case.framework
-        parts = (case.suite, framework, planning_of(case.suite).group(case), case.precision, size)
+        suite = planning_of(case.suite)
+        precision = "" if suite.precisions_share_a_job else case.precision
+        group_name = "pair" if pairs.takes_pairs(case) else suite.group(case)
+        parts = (case.suite, framework, group_name, precision, size)
         groups["-".join(filter(None, parts))][case.dataset].append(case)
     for stem, by_dataset in groups.items():
         for dataset, group in by_dataset.items():
@@ -104,6 +120,13 @@ def _on_each_node(job: Job, target: Target, devices: DevicesByNode) -> Iterator[
         # SLURM cannot be asked for a certain GPU, so the job holds them all.
         in_turn = target.each_device and job.devices == 1
         yield replace(pinned, devices=count, each_device=True) if in_turn else pinned
+
+
+def _on_pairs(job: Job, nodes: list[str], repeats: int) -> Iterator[Job]:
+    for number, of_round in enumerate(pairs.rounds(nodes, repeats), start=1):
+        for pair in of_round:
+            name = f"{job.name}-r{number}@{'+'.join(pair)}"
+            yield replace(job, name=name, repeat=number, hosts=list(pair), on_pair=",".join(pair))
 
 
 def measurements_in(run: Path) -> list[Record]:

@@ -37,6 +37,7 @@ MEASUREMENTS = [
     *("tensor_parallel", "sharding", "activation_checkpointing", "gradient_accumulation"),
     *("prompt_tokens", "output_tokens", "tokens_per_device", "mfu", "peak_tflops", "ttft_ms"),
     *("tpot_ms", "bandwidth_share", "peak_gb_per_s", "used_memory_bytes", "estimated_memory_bytes"),
+    "on_pair",
 ]
 WHOLE_NUMBERS = (  # of MEASUREMENTS
     *("batch_size", "global_batch_size", "devices", "nodes", "steps", "data_images", "on_device"),
@@ -47,7 +48,7 @@ WHOLE_NUMBERS = (  # of MEASUREMENTS
 )
 METRICS = [
     *("target", "case", "case_id", "repeat", "host", "metric", "value", "unit", "better"),
-    *("run", "on_node", "on_device", "environment_id", "data_fingerprint", "tool"),
+    *("run", "on_node", "on_device", "environment_id", "data_fingerprint", "tool", "on_pair"),
 ]
 METRIC_SUMMARY = [
     *("run", "target", "case", "case_id", "suite", "metric", "value", "ci_low", "ci_high", "unit"),

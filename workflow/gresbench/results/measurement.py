@@ -29,6 +29,7 @@ class Measurement:
     repeat: int
     on_node: str | None = None
     on_device: int | None = None
+    on_pair: str | None = None
     status: str
     attempts: int = 1
     metrics: Mapping[str, Metric] = field(default_factory=dict)  # if it is ok; the headline first
@@ -125,7 +126,7 @@ class Measurement:
     @property
     def hosts(self) -> tuple[str, ...]:
         """Their short names, sorted. Empty if they are not known."""
-        names = (self.host_list or self.host or "").split(",")
+        names = (self.on_pair or self.host_list or self.host or "").split(",")
         return tuple(sorted(name.partition(".")[0] for name in names if name))
 
 

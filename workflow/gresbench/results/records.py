@@ -24,7 +24,7 @@ def _folder(run: Path, target: str, case_id: str) -> Path:
 
 
 def _stem(key: Key) -> str:
-    place = (part for part in (key.on_node, key.on_device) if part is not None)
+    place = (part for part in (key.on_node, key.on_device, key.on_pair) if part is not None)
     return "@".join([f"r{key.repeat}", *map(str, place)])
 
 

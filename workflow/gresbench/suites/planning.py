@@ -11,7 +11,8 @@ from gresbench.core.case import LARGEST, SYNTHETIC, Case, Options, make_case
 from gresbench.core.jobs import MINUTES_PER_CASE, Target
 from gresbench.keys.benchmark import Benchmark
 
-Settings = dict[str, Any]  # one value for each of a suite's keys, `nodes` and `device_kind`
+# One value for each of a suite's keys, and for `nodes`, `device_kind` and `each_node`.
+Settings = dict[str, Any]
 
 
 class Skipped(Exception):
@@ -48,6 +49,10 @@ class Planning:
     one_node_only: Callable[[Settings], str | None] = lambda _settings: "this suite uses one node"
     # Cases share a job if they have the same group, precision and device count.
     group: Callable[[Case], str] = lambda case: case.model
+    # Whether they share it even if their precisions differ.
+    precisions_share_a_job: bool = False
+    # Whether, with `each_node`, a case on two nodes runs on pairs that cover every node.
+    between_pairs: Callable[[Case], bool] = lambda _case: False
     # A case's share of the default time limit. None if only the user can know.
     minutes: Callable[[Case], int | None] = lambda _case: MINUTES_PER_CASE
     # Given a data set's size and source, raises InputError if the case needs more.

@@ -15,8 +15,9 @@ import keras
 import tensorflow as tf
 
 from gresbench.core.case import Case
+from gresbench.core.trials import blocking_repeats
 from gresbench.data.shards import Split
-from gresbench.frameworks.tensorflow import exchange, pipeline, precision
+from gresbench.frameworks.tensorflow import exchange, pipeline, precision, transfers
 from gresbench.frameworks.tensorflow.devices import HOST, Devices
 from gresbench.frameworks.tensorflow.parameters import variable_on
 from gresbench.machine.cpus import confine
@@ -31,11 +32,6 @@ def build(case: Case, devices: Devices, split: Split | None) -> Ceiling:
     tf.random.set_seed(HardwareOptions.of(case).seed)
     chosen = _input(case, split) if split else _ON_DEVICES[case.model](case, devices)
     return Ceiling(case, chosen, devices.total)
-
-
-def _traced(graph: Callable[[], Any]) -> Any:
-    """Calling this costs less than calling a tf.function, which looks up its trace each time."""
-    return tf.function(graph, autograph=False).get_concrete_function()
 
 
 def _gemm(case: Case, devices: Devices) -> Work:
@@ -63,7 +59,7 @@ def _products(devices: Devices, product: Product, times: int) -> Any:
                 result = tf.matmul(result, factor, transpose_b=transposed)
         return result
 
-    return _traced(graph)
+    return transfers.traced(graph)
 
 
 def _filled(device: str, case: Case, value: float) -> Any:
@@ -89,7 +85,7 @@ def _memory(case: Case, devices: Devices) -> Work:
                 total.assign_add(ones, read_value=False)
 
     return Work(
-        _traced(graph),
+        transfers.traced(graph),
         times * 3 * work.size_of(case) / GIGA,
         check=lambda steps: _require_all(device, total, work.sum_of_ones(steps * times)),
     )
@@ -98,29 +94,10 @@ def _memory(case: Case, devices: Devices) -> Work:
 def _host_copy(case: Case, devices: Devices) -> Work:
     (device,), in_flight = devices.names, work.transfers_in_flight(case)
 
-    @tf.function(autograph=False)
-    def to_host(values: Any) -> Any:
-        with tf.device(HOST):
-            return tf.identity(values)
-
-    # What has come from a GPU lies in pinned memory, as a prefetched batch does.
-    source = variable_on(HOST, to_host(_filled(device, case, 1.0)))
+    source = variable_on(HOST, transfers.pinned(_filled(device, case, 1.0)))
     copy = variable_on(device, _filled(device, case, 0.0))
-
-    def copies(times: int) -> Any:
-        def graph() -> None:
-            """Each has its own read, since a tensor goes to a device only once."""
-            arrivals: list[Any] = []
-            for number in range(times):
-                after = [arrivals[number - in_flight]] if number >= in_flight else []
-                with tf.device(HOST), tf.control_dependencies(after):
-                    values = source.read_value()
-                with tf.device(device):  # this takes over the buffer, and copies nothing
-                    arrivals.append(tf.raw_ops.AssignVariableOp(resource=copy.handle, value=values))
-
-        return _traced(graph)
-
-    times = work.blocking_repeats(copies, in_flight, devices)
+    copies = functools.partial(transfers.copies, source, copy, in_flight=in_flight)
+    times = blocking_repeats(copies, in_flight, devices)
     copy.assign(_filled(device, case, 0.0))
     amount = times * work.size_of(case) / GIGA
     return Work(copies(times), amount, check=lambda _steps: _require_all(device, copy, 1))
@@ -145,7 +122,7 @@ def _all_reduce(case: Case, devices: Devices) -> Work:
                 lane = number % lanes
                 latest[lane] = exchange.collective_sum(latest[lane], devices, lane=lane)
 
-        return _traced(graph)
+        return transfers.traced(graph)
 
     def sum_in_place() -> None:
         """Returned, the sums would all pass through the first device's memory."""
@@ -157,11 +134,11 @@ def _all_reduce(case: Case, devices: Devices) -> Work:
     def check(_steps: int) -> None:
         for device, message in zip(devices.names, messages, strict=True):
             message.assign(_filled(device, case, 1.0))
-        _traced(sum_in_place)()
+        transfers.traced(sum_in_place)()
         for device, message in zip(devices.names, messages, strict=True):
             _require_all(device, message, devices.total)
 
-    times = work.blocking_repeats(sums, lanes, devices)
+    times = blocking_repeats(sums, lanes, devices)
     amount = times * work.bus_gigabytes(case, devices.total)
     return Work(sums(times), amount, {"exchange": exchange.collective_method(devices)}, check)
 
@@ -183,7 +160,7 @@ def _input(case: Case, split: Split) -> Work:
                 batch = records.get_next()
         return batch
 
-    return Work(_traced(graph), _BATCHES_READ * case.batch_size)
+    return Work(transfers.traced(graph), _BATCHES_READ * case.batch_size)
 
 
 _ON_DEVICES = {

@@ -7,9 +7,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from gresbench.core.case import Case
+from gresbench.core.collectives import all_reduce_bus_bytes
 from gresbench.core.errors import CaseError
 from gresbench.core.interfaces import Benchmark, Session
 from gresbench.core.timing import Lengths, Step, Timing
+from gresbench.core.trials import least_seconds
 from gresbench.suites.hardware.catalog import size_in_bytes
 from gresbench.suites.hardware.options import HardwareOptions
 
@@ -18,10 +20,7 @@ GIGA = 1e9
 _SHAPES = [(tall * 2**power, 2**power) for power in range(8, 15) for tall in (1, 4)][:-1]
 _LONGEST_PRODUCT_SECONDS = 0.1  # larger shapes are not tried after a product takes this long
 _STEP_SECONDS, _MOST_REPEATS = 0.05, 128
-# Of a step that cannot be queued ahead, so that the device idles during the next one's launch.
-_BLOCKING_STEP_SECONDS, _MOST_BLOCKING_REPEATS = 0.2, 256
 _BYTES_IN_FLIGHT, _MOST_IN_FLIGHT = 2**29, 8
-_TRIALS = 4
 
 
 @dataclass(frozen=True)
@@ -67,18 +66,6 @@ class Product(NamedTuple):
         return f"{self.rows}x{self.width}x{self.width}{'T' * self.transposed}"
 
 
-def least_seconds(step: Callable[[], Any], session: Session) -> float:
-    """Of a few trials. Each starts on an idle device, as a mark that came late would shorten it."""
-
-    def trial() -> float:
-        start = session.mark()
-        session.seconds(start, start)
-        step()
-        return session.seconds(start, session.mark())
-
-    return min(trial() for _ in range(_TRIALS))
-
-
 def fastest_product(
     step_of: Callable[[Product, int], Callable[[], Any]],
     session: Session,
@@ -121,18 +108,6 @@ def transfers_in_flight(case: Case) -> int:
     return max(1, min(_BYTES_IN_FLIGHT // size_of(case), _MOST_IN_FLIGHT))
 
 
-def blocking_repeats(
-    step_of: Callable[[int], Callable[[], Any]], fewest: int, session: Session
-) -> int:
-    """How often a step that returns only when it is done should repeat its transfer.
-
-    `step_of` makes a step that repeats it so many times. All ranks get the same answer.
-    """
-    seconds = least_seconds(step_of(fewest), session) / fewest
-    seconds = (session.mean_over_ranks or float)(seconds)
-    return max(fewest, min(math.ceil(_BLOCKING_STEP_SECONDS / seconds), _MOST_BLOCKING_REPEATS))
-
-
 def size_of(case: Case) -> int:
     """In bytes."""
     return size_in_bytes(HardwareOptions.of(case).size)
@@ -153,8 +128,7 @@ def sums_in_a_step(case: Case) -> int:
 
 
 def bus_gigabytes(case: Case, devices: int) -> float:
-    """Of one all-reduce, as NCCL's own tests count them, so that device counts can be compared."""
-    return size_of(case) * 2 * (devices - 1) / devices / GIGA
+    return all_reduce_bus_bytes(size_of(case), devices) / GIGA
 
 
 def reseeded(case: Case) -> Case:
