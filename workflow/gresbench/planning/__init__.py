@@ -13,6 +13,7 @@ from gresbench.core.case import Case
 from gresbench.core.errors import InputError
 from gresbench.core.jobs import RESULTS, SOURCE_KEYS, Job, Key, Target, TooLarge
 from gresbench.core.record import FINAL, Record
+from gresbench.machine import published_file
 from gresbench.planning import (
     capacity,
     jobs,
@@ -133,6 +134,7 @@ def _plan(loaded: Loaded, on_slurm: bool, deployment: Deployment, survey: cluste
         apptainer_args=deployment.apptainer_args,
         environments=environments,
         too_large=too_large,
+        published=published_file.read(Path(config.published)) if config.published else [],
     )
     if config.rerun_of:
         origin = rerun.read(Path(config.rerun_of))
