@@ -91,6 +91,33 @@ CARD(nvmlDeviceGetClockInfo, (Handle h, int type, unsigned *out), *out = 500 + 1
 CARD(nvmlDeviceGetTemperature, (Handle h, int sensor, unsigned *out), *out = 60 + *h)
 CARD(nvmlDeviceGetCurrentClocksThrottleReasons, (Handle h, u64 *out), *out = *h == 2 ? 0x25 : 0x1)
 
+/* Card 2 is failing: its counts grow with each reading. Cards 0 and 1 have two links each. */
+static u64 errors(Handle h, int counter, u64 each_time) {
+    static u64 readings[8];
+    return *h == 2 ? each_time * ++readings[counter] : 0;
+}
+
+struct field { unsigned id, scope; long long time, latency; int type, status; u64 value; };
+
+static void link_field(Handle h, struct field *field) {
+    field->type = 3;
+    field->status = field->id >= 161 && field->id <= 163 ? OK : NOT_SUPPORTED;
+    field->value = 100 * (field->id - 160) + field->scope;
+}
+
+CARD(nvmlDeviceGetTotalEccErrors, (Handle h, int uncorrected, int lifetime, u64 *out),
+     *out = lifetime ? 999 : errors(h, uncorrected, uncorrected ? 1 : 7))
+CARD(nvmlDeviceGetRemappedRows,
+     (Handle h, unsigned *corrected, unsigned *uncorrected, unsigned *pending, unsigned *failed),
+     *corrected = 3; *uncorrected = errors(h, 2, 2); *pending = *h == 2; *failed = 0)
+CARD(nvmlDeviceGetPcieReplayCounter, (Handle h, unsigned *out), *out = errors(h, 3, 500))
+CARD(nvmlDeviceGetNvLinkState, (Handle h, unsigned link, unsigned *up),
+     if (*h > 1) return NOT_SUPPORTED; if (link > 2) return INVALID; *up = link < 2)
+CARD(nvmlDeviceGetNvLinkErrorCounter, (Handle h, unsigned link, int counter, u64 *out),
+     *out = 10 * counter + link)
+CARD(nvmlDeviceGetFieldValues, (Handle h, int count, struct field *fields),
+     while (count--) link_field(h, fields + count))
+
 CALL(hipInit, (unsigned flags), )
 CALL(hipDeviceGet, (int *device, int ordinal), return visible(device, ordinal))
 CALL(hipDeviceGetName, (char *text, int size, int device), strcpy(text, "Made-up Instinct"))

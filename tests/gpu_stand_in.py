@@ -2,7 +2,8 @@
 
 Cards 0, 1 and 2 are whole, and NVLink joins 0 and 1. Card 3 is in MIG mode, and device 4 is its
 slice. Card n is (90 - n)% busy, holds n + 1 GiB and draws 100 (n + 1) W by its energy counter.
-Its power reading is half of that, so that a test can tell which was used. Card 2 is throttled.
+Its power reading is half of that, so that a test can tell which was used. Card 2 is throttled,
+and its error counters grow with each reading.
 """
 
 import json

@@ -1,7 +1,7 @@
 """The process that talks to the GPU driver, so that the measuring process need not.
 
 It sends the GPUs' facts, or a sentence on why it cannot. It then samples, and answers each
-request: with all the samples so far, or with the use of each GPU's memory.
+request: with all the samples so far, the use of each GPU's memory, or its error counters.
 """
 
 import gc
@@ -16,7 +16,7 @@ from typing import NoReturn
 from gresbench.core import processes
 from gresbench.machine import amd
 
-SAMPLES, USAGE = "samples", "usage"  # the requests
+SAMPLES, USAGE, COUNTERS = "samples", "usage", "counters"  # the requests
 
 
 def period(elapsed: float) -> float:
@@ -50,7 +50,7 @@ def _let_go(kept: int) -> None:
 
 def _serve(connection: Connection, ordinals: Sequence[int], watched: slice) -> None:
     try:
-        from gresbench.machine import nvidia
+        from gresbench.machine import nvidia, nvidia_counters
 
         used = nvidia.find(ordinals)
     except (ImportError, OSError):
@@ -72,5 +72,7 @@ def _serve(connection: Connection, ordinals: Sequence[int], watched: slice) -> N
             packed.extend(nvidia.sample(gpu))
         if asked == USAGE:
             connection.send([nvidia.usage(gpu) for gpu in used[watched]])
+        elif asked == COUNTERS:
+            connection.send([nvidia_counters.read(gpu.card) for gpu in used[watched]])
         elif asked:
             connection.send(rows)

@@ -13,6 +13,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from gresbench.machine import helper, occupancy, samples
+from gresbench.machine.counters import NAMES, Reading
 
 START_SECONDS = 30.0  # without persistence mode the driver takes seconds to wake each card
 ANSWER_SECONDS = 5.0
@@ -51,6 +52,11 @@ class Monitor:
         """Of each GPU, so far."""
         self._collect()
         return [samples.unpack(packed) for packed in self._rows]
+
+    def counters(self) -> list[Reading]:
+        """Of each GPU, now. A count is None if the GPU does not offer it."""
+        found = self._ask(helper.COUNTERS, START_SECONDS) or [{}] * len(self._facts)
+        return [dict.fromkeys(NAMES) | reading for reading in found]
 
     def summary(self, windows: Sequence[tuple[float, float]]) -> list[dict[str, Any]]:
         """What each GPU did inside `windows`, which are times of `time.perf_counter`."""

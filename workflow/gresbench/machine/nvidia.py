@@ -53,17 +53,17 @@ def _by_uuid(uuid: UUID | None) -> Gpu:
     if uuid is None:
         return Gpu()
     for prefix in ("GPU", "MIG"):
-        handle = _ask("DeviceGetHandleByUUID", f"{prefix}-{uuid}")
-        found = _ask("DeviceGetUUID", handle)
+        handle = ask("DeviceGetHandleByUUID", f"{prefix}-{uuid}")
+        found = ask("DeviceGetUUID", handle)
         if found == f"MIG-{uuid}":
-            return Gpu(handle, _ask("DeviceGetDeviceHandleFromMigDeviceHandle", handle), mig=True)
+            return Gpu(handle, ask("DeviceGetDeviceHandleFromMigDeviceHandle", handle), mig=True)
         if found == f"GPU-{uuid}":
-            sliced = (_ask("DeviceGetMigMode", handle) or [0])[0] == pynvml.NVML_DEVICE_MIG_ENABLE
+            sliced = (ask("DeviceGetMigMode", handle) or [0])[0] == pynvml.NVML_DEVICE_MIG_ENABLE
             return Gpu(None if sliced else handle, handle, mig=sliced)
     return Gpu()
 
 
-def _ask(call: str, *arguments: Any) -> Any:
+def ask(call: str, *arguments: Any) -> Any:
     """None if an argument is, or if the device, the driver or this pynvml lacks the call."""
     if any(argument is None for argument in arguments):
         return None
@@ -76,73 +76,73 @@ def _ask(call: str, *arguments: Any) -> Any:
 
 def _memory(gpu: Gpu) -> Any:
     # The first version counts the driver's reserve as used; nvidia-smi does not.
-    newer = _ask("DeviceGetMemoryInfo", gpu.device, getattr(pynvml, "nvmlMemory_v2", None))
-    return newer or _ask("DeviceGetMemoryInfo", gpu.device)
+    newer = ask("DeviceGetMemoryInfo", gpu.device, getattr(pynvml, "nvmlMemory_v2", None))
+    return newer or ask("DeviceGetMemoryInfo", gpu.device)
 
 
 def usage(gpu: Gpu) -> Usage | None:
     if (memory := _memory(gpu)) is None or not memory.total:
         return None
     # Without the version, a driver that lacks the call raises something other than an NVMLError.
-    lists = (_ask(f"DeviceGet{kind}RunningProcesses_v3", gpu.device) for kind in _KINDS_OF_PROCESS)
+    lists = (ask(f"DeviceGet{kind}RunningProcesses_v3", gpu.device) for kind in _KINDS_OF_PROCESS)
     by_process = {each.pid: each.usedGpuMemory for listed in lists for each in listed or ()}
     return Usage(memory.total, memory.used, by_process)
 
 
 def facts(gpu: Gpu, used: Sequence[Gpu]) -> dict[str, Any]:
-    cuda = _ask("SystemGetCudaDriverVersion")
-    milliwatts = _ask("DeviceGetEnforcedPowerLimit", gpu.whole)
-    bus_id = getattr(_ask("DeviceGetPciInfo", gpu.card), "busId", None)
+    cuda = ask("SystemGetCudaDriverVersion")
+    milliwatts = ask("DeviceGetEnforcedPowerLimit", gpu.whole)
+    bus_id = getattr(ask("DeviceGetPciInfo", gpu.card), "busId", None)
     bus_id = bus_id.decode() if isinstance(bus_id, bytes) else bus_id
     links = ["self" if other is gpu else _link(gpu, other) for other in used]
     return {
-        "name": _ask("DeviceGetName", gpu.device),
-        "uuid": _ask("DeviceGetUUID", gpu.device),
-        "serial": _ask("DeviceGetSerial", gpu.card) or None,
+        "name": ask("DeviceGetName", gpu.device),
+        "uuid": ask("DeviceGetUUID", gpu.device),
+        "serial": ask("DeviceGetSerial", gpu.card) or None,
         "memory_bytes": getattr(_memory(gpu), "total", None) or None,
-        "driver": _ask("SystemGetDriverVersion"),
+        "driver": ask("SystemGetDriverVersion"),
         "cuda_driver": f"{cuda // 1000}.{cuda % 1000 // 10}" if cuda else None,
         "power_limit_watts": milliwatts / 1000 if milliwatts else None,
         "pci_bus_id": sysfs.pci_device(bus_id).name if bus_id else None,
-        "max_pcie_generation": _ask("DeviceGetMaxPcieLinkGeneration", gpu.card) or None,
-        "max_pcie_width": _ask("DeviceGetMaxPcieLinkWidth", gpu.card) or None,
+        "max_pcie_generation": ask("DeviceGetMaxPcieLinkGeneration", gpu.card) or None,
+        "max_pcie_width": ask("DeviceGetMaxPcieLinkWidth", gpu.card) or None,
         "mig": gpu.mig,
         "topology": {"links": links, **sysfs.locality(bus_id)},
     }
 
 
 def _link(one: Gpu, other: Gpu) -> str | None:
-    nvlink = _ask("DeviceGetP2PStatus", one.whole, other.whole, pynvml.NVML_P2P_CAPS_INDEX_NVLINK)
+    nvlink = ask("DeviceGetP2PStatus", one.whole, other.whole, pynvml.NVML_P2P_CAPS_INDEX_NVLINK)
     if nvlink == pynvml.NVML_P2P_STATUS_OK:
         return "NVLink"
     if nvlink in (None, pynvml.NVML_P2P_STATUS_UNKNOWN):  # a PCIe level would deny an NVLink
         return None
-    return _ANCESTORS.get(_ask("DeviceGetTopologyCommonAncestor", one.whole, other.whole))
+    return _ANCESTORS.get(ask("DeviceGetTopologyCommonAncestor", one.whole, other.whole))
 
 
 def sample(gpu: Gpu) -> Sample:
-    millijoules = _ask("DeviceGetTotalEnergyConsumption", gpu.whole)
+    millijoules = ask("DeviceGetTotalEnergyConsumption", gpu.whole)
     now = time.perf_counter()
-    percent = getattr(_ask("DeviceGetUtilizationRates", gpu.whole), "gpu", None)
-    reasons = _ask("DeviceGetCurrentClocksEventReasons", gpu.card)
+    percent = getattr(ask("DeviceGetUtilizationRates", gpu.whole), "gpu", None)
+    reasons = ask("DeviceGetCurrentClocksEventReasons", gpu.card)
     if reasons is None:  # the call's name in older drivers
-        reasons = _ask("DeviceGetCurrentClocksThrottleReasons", gpu.card)
+        reasons = ask("DeviceGetCurrentClocksThrottleReasons", gpu.card)
     # `or NaN` where zero cannot be a reading of a working GPU.
     return Sample(
         time=now,
         joules=(millijoules or math.nan) / 1000,
-        watts=(_ask("DeviceGetPowerUsage", gpu.whole) or math.nan) / 1000,
+        watts=(ask("DeviceGetPowerUsage", gpu.whole) or math.nan) / 1000,
         utilisation=math.nan if percent is None or percent > 100 else percent / 100,
         memory_bytes=getattr(_memory(gpu), "used", None) or math.nan,
-        sm_clock_mhz=_ask("DeviceGetClockInfo", gpu.card, pynvml.NVML_CLOCK_SM) or math.nan,
-        memory_clock_mhz=_ask("DeviceGetClockInfo", gpu.card, pynvml.NVML_CLOCK_MEM) or math.nan,
+        sm_clock_mhz=ask("DeviceGetClockInfo", gpu.card, pynvml.NVML_CLOCK_SM) or math.nan,
+        memory_clock_mhz=ask("DeviceGetClockInfo", gpu.card, pynvml.NVML_CLOCK_MEM) or math.nan,
         temperature_c=_temperature(gpu) or math.nan,
         reasons=math.nan if reasons is None else reasons,
-        pcie_generation=_ask("DeviceGetCurrPcieLinkGeneration", gpu.card) or math.nan,
-        pcie_width=_ask("DeviceGetCurrPcieLinkWidth", gpu.card) or math.nan,
+        pcie_generation=ask("DeviceGetCurrPcieLinkGeneration", gpu.card) or math.nan,
+        pcie_width=ask("DeviceGetCurrPcieLinkWidth", gpu.card) or math.nan,
     )
 
 
 def _temperature(gpu: Gpu) -> Any:
     sensor = (gpu.card, pynvml.NVML_TEMPERATURE_GPU)
-    return _ask("DeviceGetTemperature", *sensor) or _ask("DeviceGetTemperatureV", *sensor)
+    return ask("DeviceGetTemperature", *sensor) or ask("DeviceGetTemperatureV", *sensor)

@@ -139,14 +139,19 @@ class _Attempt:
                 used_cpus = node_cpus if self._layout is Layout.PER_DEVICE else _usable_cpus()
                 observed = harness.benchmark.observed() | {"cpus": used_cpus}
                 self.record = replace(self.record, observed=observed)
+                before = gpus.counters() if harness.benchmark.reads_counters else None
                 figures = harness.run(placement.mean)
 
+            telemetry = gpus.summary(figures.windows)
+            if before is not None:
+                for gpu, first, last in zip(telemetry, before, gpus.counters(), strict=True):
+                    gpu["counters"] = {"before": first, "after": last}
             if case.nodes > 1:
                 observed = observed | {"transport": transport() if transport else "TCP"}
             self.record = replace(
                 self.record,
                 observed=observed,
-                telemetry=gpus.summary(figures.windows),
+                telemetry=telemetry,
                 hardware=[host.describe() | {"gpus": gpus.gpus()}],  # with the framework's settings
                 software={"packages": packages, "libraries": software.loaded_libraries()},
             )

@@ -109,6 +109,7 @@ def _start(plan: Plan, job: Job, key: Key, granted: Allocation | None) -> Record
         slurm_job_id=allocation.job_id(),
         on_node=key.on_node,
         on_device=key.on_device,
+        on_pair=key.on_pair,
         allocation=granted.facts() if granted else None,
     )
 

@@ -130,6 +130,7 @@ def _apptainer(plan: Plan, target: Target, case: Case, workdir: Path, folder: Pa
         *((dataset.folder, dataset.source) if dataset else ()),
         case.definition_file and Path(case.definition_file).parent,
         target.stage_to and os.path.expandvars(target.stage_to),
+        case.folder and os.path.expandvars(os.path.expanduser(case.folder)),  # noqa: PTH111
     ]
     # A link out of the working folder, as to scratch, must lead somewhere inside too.
     for path in dict.fromkeys(Path(place).resolve() for place in needed if place):

@@ -25,7 +25,7 @@ def spell_out(settings: Settings) -> list[Settings]:
 
 
 def without_effect(_settings: Settings) -> dict[str, str]:
-    return {"steps": "another suite; a burn lasts for `seconds`"}
+    return {}
 
 
 def case(settings: Settings, devices: int) -> Case:

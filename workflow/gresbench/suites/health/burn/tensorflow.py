@@ -5,10 +5,12 @@ from typing import Any
 
 import keras
 import tensorflow as tf
+from tensorflow.python.client import device_lib
+from tensorflow.python.eager import context
 
 from gresbench.core.case import Case
 from gresbench.frameworks.tensorflow import precision
-from gresbench.frameworks.tensorflow.devices import Devices, gpu_bytes
+from gresbench.frameworks.tensorflow.devices import Devices
 from gresbench.frameworks.tensorflow.parameters import variable_on
 from gresbench.suites.health.burn import work
 from gresbench.suites.health.burn.operands import SHAPES, Matrix, Operands
@@ -54,7 +56,10 @@ class Multiplier:
     def _free_bytes(self, devices: Devices) -> int | None:
         if devices.kind == "cpu":
             return None
-        return gpu_bytes() - int(tf.config.experimental.get_memory_info(self._name)["peak"])
+        # Without this process's config, TensorFlow would open all of the node's GPUs.
+        listed = device_lib.list_local_devices(context.context().config)
+        limit = next(int(each.memory_limit) for each in listed if each.device_type == "GPU")
+        return limit - int(tf.config.experimental.get_memory_info(self._name)["peak"])
 
     def _bits(self, product: Any) -> Any:
         return tf.bitcast(tf.reshape(product, [-1, self._in_a_word]), tf.int64)

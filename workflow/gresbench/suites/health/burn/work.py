@@ -63,9 +63,7 @@ class Burn(Benchmark):
     ) -> None:
         super().__init__(case)
         seconds = seconds_of(case)
-        self.lengths = Lengths(timed_seconds=seconds)
-        if self.warmup_steps is None:
-            self.warmup_steps = _WARMUP_STEPS
+        self.lengths, self.warmup_steps = Lengths(timed_seconds=seconds), _WARMUP_STEPS
         on_host = operands.make(shape, case.precision, Options.of(case).seed)
         self._shape, self._device, self._queued = shape, load(on_host), 0
         first = self._device.first()

@@ -1,0 +1,123 @@
+"""What a run's burns say is wrong, and what they did not test."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from gresbench.analysis.acceptance import unit_of
+from gresbench.analysis.faults import Fault
+from gresbench.analysis.wording import counted
+from gresbench.results.measurement import WRONG_RESULTS, Measurement
+from gresbench.suites.health.burn import PRECISIONS, hardware, speed
+from gresbench.suites.health.burn.devices import Device, Sign, devices_of, result_of
+
+_GRAVITY = {"undecided": 0, "slow": 1, "failed": 2}
+_DO_NOT_USE = "Take it out of service, and give the vendor this evidence."
+_COUNTERS = {
+    "ECC errors": ("ecc_corrected", "ecc_uncorrected"),
+    "Remapped rows": ("rows_uncorrected", "remap_failed"),
+    "PCIe replays": ("pcie_replays",),
+    "NVLink errors": ("nvlink_replays", "nvlink_recoveries", "nvlink_crc_errors"),
+}
+
+
+def find(measurements: Sequence[Measurement], margin: float) -> Iterator[Fault]:
+    """One fault for each device and kind, which quotes its gravest sign."""
+    found: dict[tuple[Any, ...], list[tuple[Sign, str]]] = defaultdict(list)
+    for burn, index, sign in _signs(measurements, margin):
+        found[burn.target, unit_of(burn).host, index, sign.kind].append((sign, burn.case.name))
+    for (target, host, index, kind), signs in found.items():
+        worst = max((s for s, _ in signs), key=lambda s: (_GRAVITY[s.verdict], s.size))
+        cases = tuple(dict.fromkeys(name for _, name in signs))
+        yield Fault(
+            worst.verdict, kind, worst.sentence, worst.remedy, target, (host,), cases, index
+        )
+
+
+def _signs(
+    burns: Sequence[Measurement], margin: float
+) -> Iterator[tuple[Measurement, int | None, Sign]]:
+    for burn in burns:
+        if result_of(burn).get("disputed_results"):
+            said = (
+                f"Its devices gave different {burn.case.precision} results for the same product. "
+                "They are too close for the host's reference to tell which is wrong."
+            )
+            yield burn, None, Sign("failed", WRONG_RESULTS, said, _DO_NOT_USE)
+    for alike in _alike(devices_of(burns)):
+        for device in alike:
+            signs = (*_wrong(device), *speed.fall(device, margin), *hardware.signs(device, alike))
+            yield from ((device.burn, device.index, sign) for sign in signs)
+        for device, is_whole_node, sign in speed.slow_ones(alike, margin):
+            yield device.burn, None if is_whole_node else device.index, sign
+
+
+def _alike(devices: Sequence[Device]) -> list[list[Device]]:
+    groups = defaultdict(list)
+    for device in devices:
+        burn = device.burn
+        groups[burn.target, burn.case.id, burn.device_name, burn.method].append(device)
+    return list(groups.values())
+
+
+def _wrong(device: Device) -> Iterator[Sign]:
+    if not device.wrong_results:
+        return
+    precision, said = device.burn.case.precision, []
+    if device.wrong_entries:
+        said.append(
+            f"Its first {precision} product was wrong by the host's float64 reference, or not "
+            f"finite, in {device.wrong_entries:,} of the entries checked."
+        )
+    elif device.wrong_results > device.differing_products:
+        said.append(f"Its first {precision} product differed from that of the other devices.")
+    if device.differing_products:
+        said.append(
+            f"{device.differing_products:,} of its {device.products:,} {precision} products "
+            "differed from its first."
+        )
+    yield Sign("failed", WRONG_RESULTS, " ".join(said), _DO_NOT_USE, device.wrong_results)
+
+
+def untested(measurements: Sequence[Measurement]) -> list[str]:
+    devices = devices_of(measurements)
+    said = list(_precisions(measurements))
+    if any(device.burn.case.devices == 1 for device in devices):
+        said.append("With one device in a burn, results were not compared between devices.")
+    if devices and max(device.span_seconds for device in devices) < speed.SHORTEST_SPAN_SECONDS:
+        said.append("The burns were too short to judge whether the rate falls.")
+    if gpus := [device for device in devices if device.burn.device_kind == "gpu"]:
+        said += _readings(gpus)
+    return said
+
+
+def _precisions(burns: Sequence[Measurement]) -> Iterator[str]:
+    lacking = {burn.case.precision for burn in burns if burn.status == "unsupported"}
+    planned = {burn.case.precision for burn in burns}
+    if names := [name for name in PRECISIONS if name in lacking]:
+        yield f"No burn in {', '.join(names)} on devices that lack such arithmetic."
+    if names := [name for name in PRECISIONS if name not in planned]:
+        yield f"No burn in {', '.join(names)} was planned."
+
+
+def _readings(gpus: Sequence[Device]) -> Iterator[str]:
+    def share(lacking: Sequence[Device]) -> str:
+        some, every = ({(gpu.host, gpu.index) for gpu in each} for each in (lacking, gpus))
+        return f"{len(some):,} of {counted(len(every), 'GPU')}"
+
+    missing = {
+        title: [gpu for gpu in gpus if any(gpu.counters.rise(name) is None for name in names)]
+        for title, names in _COUNTERS.items()
+    }
+    missing["Throttle reasons"] = [g for g in gpus if g.telemetry.get("throttle_reasons") is None]
+    missing["PCIe links under load"] = [gpu for gpu in gpus if not hardware.pcie_link(gpu)]
+    for title, lacking in missing.items():
+        if lacking:
+            yield f"{title} could not be read on {share(lacking)}."
+    if down := [gpu for gpu in gpus if gpu.counters.latest("nvlinks_up") == 0]:
+        yield f"No NVLink was up on {share(down)}. That is normal only if none is fitted."
+    if narrow := [gpu for gpu in gpus if hardware.is_below_its_most(gpu)]:
+        yield (
+            f"PCIe was not tested at the card's full generation and width on {share(narrow)}. "
+            "Check whether the slots are built so."
+        )
