@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from operator import itemgetter
 from statistics import median
 
 import pandas as pd
@@ -61,7 +62,7 @@ def page(tables: Tables) -> Iterator[Grid]:
     if "storage" not in tables.of_suites:
         return
     summary, measured = rows_of(tables.summary), rows_of(tables.of_suites["storage"])
-    alike = groups(measured, lambda row: (row["target"], row["case_id"], row["file_system"]))
+    alike = groups(measured, itemgetter("target", "environment_id", "case_id", "file_system"))
     columns = [
         grid.target(tables),
         grid.case(tables),
