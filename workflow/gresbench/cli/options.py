@@ -6,6 +6,8 @@ from typing import Any
 
 from gresbench.core.errors import InputError
 from gresbench.gates import output, own_files
+from gresbench.machine import published_file
+from gresbench.machine.published import Published
 
 _MARGIN_HELP = "default: the run's `margin`, or 0.05"
 
@@ -89,3 +91,16 @@ def _fraction(text: str) -> float:
     if not 0 < value < 1:
         raise ArgumentTypeError(f"'{text}' is not a margin, such as 0.05 or 5%")
     return value
+
+
+def add_published(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--published",
+        type=Path,
+        metavar="FILE",
+        help="a CSV file of your own reference results, to show beside the run's",
+    )
+
+
+def published(arguments: Namespace) -> list[Published]:
+    return published_file.read(arguments.published) if arguments.published else []

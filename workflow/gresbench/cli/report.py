@@ -23,6 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         )
     parser.add_argument("--reference", metavar="TARGET", help="take ratios against this target")
     options.add_margin(parser)
+    options.add_published(parser)
 
 
 def main(arguments: Namespace) -> None:
@@ -37,6 +38,8 @@ def main(arguments: Namespace) -> None:
         "reference": arguments.reference,
         "margin": arguments.margin,
     }
+    if arguments.published and (arguments.public or folder.enclosing(output)):
+        raise InputError("--published: a public copy never has your own rows; leave it out")
     if arguments.public:
         from gresbench.report.public.command import publish
 
@@ -54,4 +57,4 @@ def main(arguments: Namespace) -> None:
             f"--output: {output} is a run, whose own report would be lost; name another"
         )
     else:
-        report.rebuild(runs, output, **settings)
+        report.rebuild(runs, output, published=options.published(arguments), **settings)

@@ -7,9 +7,10 @@ from collections import Counter
 from collections.abc import Collection
 from typing import Any, NoReturn
 
+from gresbench.core import numbers
 from gresbench.core.case import SYNTHETIC, short_hash
 from gresbench.core.errors import suggestion
-from gresbench.importers import numbers, table_headings, table_layout, table_scale, table_summaries
+from gresbench.importers import table_headings, table_layout, table_scale, table_summaries
 from gresbench.importers.findings import Findings, LeftOut
 from gresbench.importers.reading import (
     PRECISIONS,

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from gresbench.machine.published import Published
+
 
 def rebuild(
     run: Path | Sequence[Path],
@@ -11,12 +13,13 @@ def rebuild(
     with_figures: bool,
     reference: str | None = None,
     margin: float | None = None,
+    published: Sequence[Published] = (),
 ) -> None:
     """`with_figures` also writes the page and the Markdown summary."""
     from gresbench.report import tables, terminal
 
     runs = [run] if isinstance(run, Path) else run
-    built = tables.build(*runs, reference=reference, margin=margin)
+    built = tables.build(*runs, reference=reference, margin=margin, published=published)
     written = None
     try:
         tables.write(built, output)

@@ -26,7 +26,8 @@ def joined(folders: Sequence[Path]) -> Run:
     ]
     reference = runs[0].reference and unique(names[0], runs[0].reference)
     damaged = [error for run in runs for error in run.damaged]
-    return Run(", ".join(names), measurements, reference, runs[0].margin, damaged)
+    published = [row for run in runs for row in run.published]
+    return Run(", ".join(names), measurements, reference, runs[0].margin, damaged, published)
 
 
 def _names(folders: Sequence[Path], stored: list[str]) -> list[str]:

@@ -11,6 +11,7 @@ from gresbench.core.case import Case
 from gresbench.core.errors import DamagedFile
 from gresbench.core.jobs import SETUP_MINUTES, EnvironmentChoice, Job, Target, TooLarge
 from gresbench.data.sources import Dataset
+from gresbench.machine.published import Published
 from gresbench.results import damage, formats, plausibility
 from gresbench.results.damage import OnDamage
 
@@ -33,6 +34,7 @@ class Plan:
     apptainer_args: str = ""
     environments: list[EnvironmentChoice] = field(default_factory=list)
     too_large: list[TooLarge] = field(default_factory=list)
+    published: list[Published] = field(default_factory=list)  # the site's own reference results
     # Two invocations that intend the same have equal plans.
     id: str = field(default="", compare=False)
     packages: dict[str, str] = field(default_factory=dict, compare=False)
@@ -101,6 +103,7 @@ def load(run: Path, plan_id: str) -> Plan:
             "jobs": {key: Job(**value) for key, value in stored["jobs"].items()},
             "environments": [EnvironmentChoice(**each) for each in stored.get("environments", ())],
             "too_large": [TooLarge(**each) for each in stored.get("too_large", ())],
+            "published": [Published(**each) for each in stored.get("published", ())],
         }
         plan = Plan(**stored | parts)
         if version < formats.FIRST_WITH_CHECKSUM:

@@ -10,6 +10,7 @@ from gresbench.core.errors import DamagedFile, InputError
 from gresbench.core.jobs import Key, log_of
 from gresbench.core.metric import THROUGHPUT, Metric
 from gresbench.core.record import TOO_LARGE, Record
+from gresbench.machine.published import Published
 from gresbench.results import endings, imports, plan, pooling, records
 from gresbench.results.endings import Ending
 from gresbench.results.measurement import Measurement, of_record
@@ -27,6 +28,7 @@ class Run:
     reference: str | None  # the config's `reference_target`
     margin: float
     damaged: list[DamagedFile] = field(default_factory=list)  # they are left out
+    published: list[Published] = field(default_factory=list)  # the site's own reference results
 
 
 def read(folder: Path) -> Run:
@@ -59,6 +61,7 @@ def read(folder: Path) -> Run:
         config.get("reference_target"),
         config.get("margin") or DEFAULT_MARGIN,
         damaged,
+        latest.published if latest else [],
     )
 
 
@@ -76,6 +79,7 @@ def _planned(folder: Path, latest: Plan, ended: list[Ending]) -> Iterator[tuple[
                 repeat=key.repeat,
                 on_node=key.on_node,
                 on_device=key.on_device,
+                on_pair=key.on_pair,
                 status="missing",
                 attempts=0,
                 preset=latest.preset,

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
@@ -11,6 +11,7 @@ from gresbench.analysis import methods
 from gresbench.analysis.stats import FEWEST_FOR_AN_INTERVAL
 from gresbench.analysis.wording import framework_title
 from gresbench.core.case import DEFAULT_FRAMEWORK, Case
+from gresbench.core.smoke import is_smoke_test
 from gresbench.views import theme
 from gresbench.views.labels import Label
 from gresbench.views.rows import rows_of
@@ -47,6 +48,8 @@ class Tables:
     margin: float
     current_methods: Mapping[str, int]  # this release's, by suite
     drawn_apart: frozenset[str] = frozenset()  # ids of the cases in a suite's own figures
+    # Each result beside its rated peak and published results. Empty without a known GPU.
+    normal: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def by_name(self) -> dict[str, pd.DataFrame]:
         """Every table, under the name of its CSV file."""
@@ -152,8 +155,9 @@ class Tables:
 
     def general_caveats(self) -> list[str]:
         rows, lines = self.summary, self._on_damage()
-        if (rows["preset"] == "quick").any():
-            lines.append("Smoke test (preset quick): too small and short to compare hardware.")
+        kinds = zip(rows["preset"], rows["device_kind"], strict=True)
+        for preset in sorted({preset for preset, kind in kinds if is_smoke_test(preset, kind)}):
+            lines.append(f"Smoke test (preset {preset}): too small and short to compare hardware.")
         if (rows["data_kind"] == "generated").any():
             lines.append("The images of the data set sample are generated, not photographs.")
         if rows["precision"].isna().any():

@@ -11,6 +11,7 @@ from gresbench import __version__
 from gresbench.analysis.wording import framework_title
 from gresbench.core import files
 from gresbench.core.case import DEFAULT_FRAMEWORK
+from gresbench.normal import grids as normal
 from gresbench.report import answers
 from gresbench.report.page import charts, frameworks, markdown, matrices, sections
 from gresbench.report.tables import as_csv, written
@@ -57,6 +58,7 @@ def _html(tables: Tables, dateline: str) -> str:
         sections=sections,
         matrices=matrices,
         frameworks=frameworks,
+        normal=normal,
         charts=charts,
         index={name: number for number, name in enumerate(tables.looks)},
         suites=list(tables.measurements["suite"].dropna().unique()),

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from gresbench.normal import grids as normal
 from gresbench.report import answers
 from gresbench.report.page import frameworks, matrices, sections
 from gresbench.views.grid import Entry, Grid, Heading
@@ -27,6 +28,12 @@ def summary(tables: Tables, dateline: str) -> str:
         *rates,
     ):
         blocks += _table(grid, grid.title and f"## {_text(grid.title)}", _MOST_LINES)
+    if len(tables.normal):
+        blocks += [f"## {normal.TITLE}", normal.INFORMS]
+        for grid in normal.of_report(tables):
+            blocks += list(_table(grid, f"### {_text(grid.title)}", _MOST_LINES)) or [
+                _text(grid.remark)
+            ]
     if findings := sections.findings(tables):
         blocks.append("## Findings")
     for grid in findings:

@@ -8,6 +8,7 @@ import pandas as pd
 from gresbench.analysis.summary import Summary
 from gresbench.core.case import SYNTHETIC, Case
 from gresbench.results.measurement import Measurement
+from gresbench.suites.hardware import rates
 from gresbench.suites.hardware.catalog import ANY_PRECISION, CEILINGS, size_in_bytes
 from gresbench.suites.hardware.ceilings import MeasuredCeilings
 from gresbench.suites.hardware.options import HardwareOptions
@@ -45,4 +46,6 @@ def _tables(_: Sequence[Measurement], summaries: Sequence[Summary]) -> dict[str,
     return {"ceilings": frame(map(rows.of_summary, summaries), _COLUMNS, ["size_bytes"])}
 
 
-SECTIONS = Sections(columns=_columns, label=_label, tables=_tables, ceilings=MeasuredCeilings)
+SECTIONS = Sections(
+    columns=_columns, label=_label, tables=_tables, ceilings=MeasuredCeilings, rates=rates.of
+)

@@ -8,7 +8,7 @@ from gresbench.analysis.wording import percent, three_figures
 from gresbench.core.case import Case
 from gresbench.core.record import Record
 from gresbench.results.pooling import grouped
-from gresbench.suites.llm import labels, largest, rows
+from gresbench.suites.llm import labels, largest, rates, rows
 from gresbench.suites.llm.catalog import TINY
 from gresbench.suites.llm.options import LlmOptions, shape_of
 from gresbench.views import grid
@@ -256,4 +256,5 @@ SECTIONS = Sections(
     shown_metrics=rows.METRICS,
     scaling_remedy=_scaling_remedy,
     needed_flops=_needed_flops,
+    rates=rates.of,
 )

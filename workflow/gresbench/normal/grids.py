@@ -1,0 +1,140 @@
+"""normal.csv as a reader sees it, in the report and on the page of `accept`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from gresbench.analysis.summary import summarise
+from gresbench.analysis.wording import framework_title, percent, three_figures
+from gresbench.machine.published import COLLECTIVES, FLOOR, Published
+from gresbench.normal.rows import PEAK, table
+from gresbench.results.measurement import Measurement
+from gresbench.suites.reporting import sections_of
+from gresbench.views import grid
+from gresbench.views.grid import Column, Entry, Grid, Heading
+from gresbench.views.rows import Row, rows_of
+from gresbench.views.tables import Tables
+
+TITLE = "Is my number normal?"
+INFORMS = "For information only: no verdict depends on these figures."
+_MOST_NAMED, _MOST_PRINTED = 5, 30
+_ON_PUBLISHED = (
+    "The same work, precision and card, measured by others. "
+    "Read what differs before you judge a gap."
+)
+_ON_PEAKS = (
+    "Peaks are for dense matrices, without sparsity. Sound cards fall well short of them, and "
+    "models further than plain matrix products."
+)
+_ON_SOURCES = "A name such as owner/repository is on GitHub. No peak is from a maker's data sheet."
+
+
+def of_report(tables: Tables) -> list[Grid]:
+    named = [grid.case(tables), grid.target(tables)]
+    return list(_grids(rows_of(tables.normal), named, tables.summary["target"].unique()))
+
+
+def of_run(measurements: Sequence[Measurement], of_the_site: Sequence[Published]) -> list[Grid]:
+    """Short enough to print."""
+    summaries = summarise(measurements)
+    cases = {summary.case.name: summary.case for summary in summaries}
+
+    def case(row: Row) -> Entry:
+        label = sections_of(row["suite"]).label(cases[row["case"]])
+        framework = framework_title(cases[row["case"]].framework)
+        return grid.workload(replace(label, framework=framework * (row["tool"] == "gresbench")))
+
+    named = [(Heading("Case"), case), grid.text("Target", "target")]
+    targets = dict.fromkeys(summary.target for summary in summaries)
+    return list(map(_shortened, _grids(rows_of(table(summaries, of_the_site)), named, targets)))
+
+
+def _shortened(full: Grid) -> Grid:
+    if (more := len(full.lines) - _MOST_PRINTED) <= 0:
+        return full
+    remark = f"{full.remark} The run's report has {more} more."
+    return replace(full, lines=full.lines[:_MOST_PRINTED], remark=remark)
+
+
+def _grids(every: list[Row], named: list[Column], targets: Iterable[str]) -> Iterator[Grid]:
+    """The last may have only a remark, on what is beside nothing."""
+    rows = [row for row in every if row["target"]]
+    published = [row for row in rows if row["kind"] != PEAK]
+    peaks = [row for row in rows if row["kind"] == PEAK]
+    sources = list(dict.fromkeys(row["source"] for row in (*published, *peaks)))
+    measured = (Heading("Measured", is_number=True), _measured)
+    share = (Heading("Share", is_number=True), _share)
+
+    def reference(heading: str) -> Column:
+        return Heading(heading, is_number=True), _reference
+
+    def source(row: Row) -> Entry:
+        number = sources.index(row["source"]) + 1
+        return Entry(f"[{number}]", row["site_row"] or "", number)
+
+    cited = (Heading("Source"), source)
+    if published:
+        differs = (Heading("What differs"), _differences)
+        columns = [*named, measured, reference("Published"), share, differs, cited]
+        yield grid.grid(published, columns, "Beside published results", _ON_PUBLISHED)
+    if peaks:
+        note = (Heading("Note"), _differences)
+        columns = [*named, measured, reference("Rated peak"), share, note, cited]
+        yield grid.grid(peaks, columns, "Beside the card's rated peak", _ON_PEAKS)
+    if sources:
+        listed: list[Column] = [
+            (Heading("No."), _source_number),
+            grid.text("Source", "source", "prose"),
+        ]
+        numbered = ({"number": at, "source": text} for at, text in enumerate(sources, start=1))
+        yield grid.grid(numbered, listed, "Sources", _ON_SOURCES)
+    if gaps := " ".join(_gaps(every, targets)):
+        yield Grid([], remark=gaps)
+
+
+def _source_number(row: Row) -> Entry:
+    return Entry(f"[{row['number']}]", order=row["number"])
+
+
+def _measured(row: Row) -> Entry:
+    said = [row["meaning"], "bus bandwidth" * (row["work"] in COLLECTIVES)]
+    said.append("for each device" * (row["per_device"] and row["devices"] > 1))
+    text = f"{three_figures(row['value'])} {row['unit']}"
+    return Entry(text, "\n".join(filter(None, said)), row["value"])
+
+
+def _reference(row: Row) -> Entry:
+    said = [row["card"]]
+    if row["kind"] == PEAK:
+        said.append(row["precision"])
+    elif row["reference"] != row["source_value"]:
+        said.append(f"{three_figures(row['source_value'])} over {row['source_devices']} devices")
+    text = three_figures(row["reference"]) + " (floor)" * (row["kind"] == FLOOR)
+    return Entry(text, "\n".join(filter(None, said)), row["reference"])
+
+
+def _share(row: Row) -> Entry:
+    return Entry(percent(row["share"]), order=row["share"])
+
+
+def _differences(row: Row) -> Entry:
+    text = row["differences"] or ""
+    return Entry(text, row["settings"] or "", kind="prose")
+
+
+def _gaps(rows: list[Row], targets: Iterable[str]) -> Iterator[str]:
+    covered = {row["target"] for row in rows}
+    if bare := [target for target in targets if target not in covered]:
+        yield (
+            f"Nothing to compare with on {_some(bare)}. That takes whole GPUs of a known model "
+            "(no CPU or MIG slice), and work that has a peak or a published result."
+        )
+    if unused := [row["site_row"] for row in rows if not row["target"]]:
+        yield (
+            f"Your own rows that are beside no result: {_some(unused)}. A row needs the same "
+            "card, work and precision as a result."
+        )
+
+
+def _some(names: list[str]) -> str:
+    more = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + f" and {more} more" * (more > 0)

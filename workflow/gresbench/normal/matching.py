@@ -1,0 +1,101 @@
+"""Pairs each result with its card's peak, and with the published results for like work."""
+
+import math
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from gresbench.analysis.rates import ARITHMETIC, MEMORY_READS, Rate
+from gresbench.analysis.summary import Summary
+from gresbench.machine.published import MATMUL, MEMORY, Published, letters
+from gresbench.normal import cards
+from gresbench.normal.cards import Card
+from gresbench.results.pooling import grouped
+from gresbench.suites.reporting import sections_of
+
+# Smaller arrays measure a cache, and smaller messages the delay of a link.
+_LARGE_BYTES = 2**28
+
+
+@dataclass(frozen=True)
+class Result:
+    summary: Summary
+    card: Card
+    rate: Rate
+
+
+Match = tuple[Result, Published]
+
+
+def results(summaries: Iterable[Summary]) -> Iterator[Result]:
+    for summary in summaries:
+        found = list(map(cards.of, summary.repeats))
+        if (card := found[0]) and all(found):
+            for rate in sections_of(summary.case.suite).rates(summary):
+                yield Result(summary, card, rate)
+
+
+def peak(result: Result) -> float | None:
+    rating, rate = result.card.rating, result.rate
+    if rating and rate.work in (MATMUL, ARITHMETIC):
+        return rating.tflops.get(rate.precision or "")
+    if rating and rate.work in (MEMORY, MEMORY_READS) and _is_large(rate.size_bytes):
+        return rating.memory_gb_per_s
+    return None
+
+
+def matches(found: Sequence[Result], rows: Sequence[Published]) -> list[Match]:
+    """Of a source's device counts only the nearest is kept, and so it is of a test's sizes."""
+    rows_of = {
+        name: [row for row in rows if alike[0].card.is_that_of(row)]
+        for name, alike in grouped(found, lambda result: result.card.driver_name).items()
+    }
+    every = [
+        (result, row)
+        for result in found
+        for row in rows_of[result.card.driver_name]
+        if _is_alike(result.rate, row)
+    ]
+    return _nearest(_nearest(every, _but_for_devices, _devices_apart), _but_for_size, _sizes_apart)
+
+
+def _is_large(size: int | None) -> bool:
+    return size is None or size >= _LARGE_BYTES
+
+
+def _is_alike(rate: Rate, row: Published) -> bool:
+    sizes = (rate.size_bytes, row.size_bytes)
+    return (
+        (rate.unit, rate.precision) == (row.unit, row.precision)
+        and letters(row.work) in map(letters, (rate.work, *rate.akin))
+        and (sizes[0] == sizes[1] or all(map(_is_large, sizes)))
+        # Bus bandwidth depends on which links are crossed.
+        and (rate.is_per_device or (rate.devices, rate.nodes) == (row.devices, row.nodes))
+    )
+
+
+def _nearest(
+    every: list[Match], key: Callable[[Match], Hashable], distance: Callable[[Match], float]
+) -> list[Match]:
+    least = {name: min(map(distance, alike)) for name, alike in grouped(every, key).items()}
+    return [match for match in every if distance(match) == least[key(match)]]
+
+
+def _but_for_devices(match: Match) -> Hashable:
+    result, row = match
+    return result.summary, result.rate, row.source, row.kind, row.work
+
+
+def _devices_apart(match: Match) -> float:
+    return abs(math.log(match[0].rate.devices / match[1].devices))
+
+
+def _but_for_size(match: Match) -> Hashable:
+    result, row = match
+    sizeless = replace(result.rate, value=0, size_bytes=None)
+    return result.summary.setting, result.summary.case.suite, sizeless, row
+
+
+def _sizes_apart(match: Match) -> float:
+    """If the source gives no size, the largest is the nearest."""
+    here, there = match[0].rate.size_bytes, match[1].size_bytes
+    return abs(math.log(here / (there or 2**60))) if here else 0
