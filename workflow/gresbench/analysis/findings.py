@@ -1,22 +1,25 @@
 """What the figures say is wrong: each a sentence with its evidence, and what to try."""
 
 import statistics
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from gresbench.analysis import acceptance, input_bound, stats
 from gresbench.analysis.ceilings import Ceilings
 from gresbench.analysis.comparison import Ratio
+from gresbench.analysis.faults import FAULT, POSSIBLE_FAULT, Fault, explain_speed
 from gresbench.analysis.input_bound import InputBound
 from gresbench.analysis.scaling import WORTHWHILE_EFFICIENCY, Curve
 from gresbench.analysis.summary import Summary
 from gresbench.analysis.wording import counted, evidence, percent, three_figures, times
 from gresbench.core.case import PROGRAM, Case
 from gresbench.core.step_options import COMPILER_OPTIONS
-from gresbench.results.measurement import Measurement
+from gresbench.results.measurement import TOOL, Measurement
 from gresbench.results.pooling import groups
 
 TITLES = {  # the gravest first
+    FAULT: "Faults",
+    POSSIBLE_FAULT: "Possible faults",
     "suspect": "Suspect rates",
     "slow_node": "Slow nodes or GPUs",
     "throttling": "Throttling",
@@ -55,12 +58,20 @@ def find(
     ceilings: Ceilings,
     margin: float,
     scaling_remedy: Callable[[Case], str | None] = lambda _case: None,
+    node_tests: Sequence[Measurement] = (),
+    faults: Mapping[Fault, str] | None = None,
+    has_peers: Callable[[Case], bool] = lambda _case: True,
 ) -> list[Finding]:
-    """`scaling_remedy` has one for each case whose devices do not just all-reduce gradients."""
+    """`scaling_remedy` has one for each case whose devices do not just all-reduce gradients.
+
+    `node_tests` are not among the summaries. They gave the `faults`, each with its place in words.
+    """
     measurements = [repeat for summary in summaries for repeat in summary.repeats]
+    rated = [m for m in (*measurements, *node_tests) if has_peers(m.case)]
     found = [
+        *(_of_fault(fault, place, node_tests) for fault, place in (faults or {}).items()),
         *_suspect(summaries),
-        *_slow_units(measurements, margin),
+        *_slow_units(rated, margin, list(faults or ())),
         *_throttling(measurements),
         *(_held_back(each, ceilings) for each in input_bound.find(summaries, real_over_synthetic)),
         *_poor_scaling(curves, ceilings, scaling_remedy),
@@ -75,6 +86,19 @@ def _about(summary: Summary, kind: str, sentence: str, remedy: str) -> Finding:
     case = summary.case
     return Finding(
         kind, sentence, remedy, summary.target, summary.first.tool, case.name, case.suite
+    )
+
+
+def _of_fault(fault: Fault, place: str, node_tests: Sequence[Measurement]) -> Finding:
+    suite = next((m.case.suite for m in node_tests if m.case.name in fault.cases), None)
+    place = place.replace("between", "Between", 1) if fault.is_of_a_path else place
+    return Finding(
+        FAULT if fault.is_certain else POSSIBLE_FAULT,
+        f"{place}: {fault.sentence}",
+        fault.remedy,
+        fault.target,
+        TOOL,
+        suite=suite,
     )
 
 
@@ -93,12 +117,16 @@ def _suspect(summaries: Sequence[Summary]) -> Iterator[Finding]:
             )
 
 
-def _slow_units(measurements: Sequence[Measurement], margin: float) -> Iterator[Finding]:
+def _slow_units(
+    measurements: Sequence[Measurement], margin: float, faults: Sequence[Fault]
+) -> Iterator[Finding]:
     units = acceptance.standings(
         acceptance.against_peers(acceptance.table_of(measurements), margin)
     )
     for unit, standing in sorted(units.items(), key=lambda pair: -pair[1].shortfall):
-        if standing.verdict == "slow":
+        of_node = (f for f in faults if (f.target, f.hosts) == (unit.target, (unit.host,)))
+        of_unit = [fault for fault in of_node if unit.device in (None, fault.device)]
+        if standing.verdict == "slow" and not explain_speed(of_unit, standing.worst_case, "slow"):
             name = ("" if unit.device is None else f"Device {unit.device} of ") + unit.host
             yield Finding(
                 "slow_node",

@@ -1,6 +1,7 @@
 """Numbers and names as they stand in a sentence."""
 
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from gresbench.core.case import NO_FRAMEWORK
@@ -30,6 +31,11 @@ def percent(fraction: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(words: Sequence[str]) -> str:
+    """Such as "burn, links and storage"."""
+    return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
 
 
 def evidence(estimate: "Estimate", repeats: int, *, as_percent: bool = False) -> str:

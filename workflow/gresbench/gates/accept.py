@@ -7,6 +7,7 @@ from typing import Any
 
 from gresbench.analysis import acceptance
 from gresbench.analysis.acceptance import Standing, Unit, unit_of
+from gresbench.analysis.faults import Fault, name_wrong_results
 from gresbench.config import contract as contracts
 from gresbench.core.errors import InputError
 from gresbench.gates import (
@@ -14,6 +15,7 @@ from gresbench.gates import (
     accept_notes,
     accept_text,
     drain,
+    evidence,
     requirements,
     runs,
     units,
@@ -24,6 +26,7 @@ from gresbench.gates.requirements import Finding, Outcome
 from gresbench.gates.runs import ok
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import grouped
+from gresbench.suites import reporting
 from gresbench.views.labels import readable_names
 
 
@@ -40,15 +43,29 @@ def judge(
     old, new = runs.read_both(baseline, run) if baseline else (None, runs.read(run))
     before, now, margin = old.measurements if old else [], new.measurements, margin or new.margin
     damaged = (old.damaged if old else []) + new.damaged
-    among_peers = acceptance.standings(acceptance.against_peers(acceptance.table_of(now), margin))
+    rated = reporting.with_peers(now)
+    among_peers = _among_peers(rated, margin)
+    # Where a suite compares the nodes itself, they are judged if they have enough peers.
+    by_suite = (
+        _among_peers(now, margin).keys() - map(unit_of, ok(rated))
+        if len(rated) < len(now)
+        else set()
+    )
     with runs.naming(damaged):
-        to_baseline = _against_baseline(now, before, margin) if old else {}
+        to_baseline = _against_baseline(rated, before, margin) if old else {}
         outcomes = requirements.hold(contract, now) if contract else []
     known, by_unit = units.Known(now + before), grouped(now, unit_of)
+    faults = reporting.faults(now, margin)
+    faults_of = grouped((f for f in faults if not f.is_of_a_path), lambda f: (f.target, *f.hosts))
+    for (target, host), of_node in faults_of.items():
+        for device in (None, *(fault.device for fault in of_node)):
+            by_unit.setdefault(Unit(target, host, device), [])
+    in_pairs = {(m.target, m.case.name) for m in now if m.on_pair}  # their paths blame no node
     by_node: dict[tuple[str, str], list[Finding]] = defaultdict(list)
     for finding in (finding for outcome in outcomes for finding in outcome.findings):
         for host in finding.hosts:
-            by_node[finding.target, host].append(finding)
+            if len(finding.hosts) == 1 or (finding.target, finding.case) not in in_pairs:
+                by_node[finding.target, host].append(finding)
             by_unit.setdefault(Unit(finding.target, host, finding.device), [])
     lacks = units.with_fewer_gpus(now) if contract else {}  # otherwise it is only a note
     by_unit = {node: [] for node in lacks} | by_unit
@@ -64,6 +81,8 @@ def judge(
             names,
             by_node[u[:2]],
             lacks.get(u),
+            faults_of.get(u[:2], ()),
+            is_judged_by_suite=u in by_suite,
         )
         for u in in_order
         if u.host
@@ -73,6 +92,8 @@ def judge(
     verdicts = [
         v if by_unit[v.unit] else replace(v, imported=v.unit[:2] in in_logs) for v in verdicts
     ]
+    verdicts = [_with_its_gpu(verdict, now) for verdict in verdicts]
+    unplaced = known.gaps(measurement for measurement in now if not unit_of(measurement).host)
     return Acceptance(
         folder=run,
         run=new,
@@ -81,15 +102,36 @@ def judge(
         contract=contract,
         outcomes=outcomes,
         verdicts=verdicts,
-        gaps=known.gaps(measurement for measurement in now if not unit_of(measurement).host),
+        paths=[fault for fault in faults if fault.is_of_a_path],
+        gaps=[gap for gap in unplaced if not _is_explained(gap, faults)],
         notes=[
             *runs.on_methods(before, now),
             *accept_notes.notes(now, before, verdicts, outcomes),
             *runs.caveats(now),
         ],
-        drain=[] if is_public else drain.commands(new.name, verdicts, by_unit),
+        drain=[] if is_public else drain.commands(new.name, verdicts, now),
         damaged=damaged,
     )
+
+
+def _among_peers(measurements: list[Measurement], margin: float) -> dict[Unit, Standing]:
+    return acceptance.standings(acceptance.against_peers(acceptance.table_of(measurements), margin))
+
+
+def _is_explained(gap: Measurement, faults: list[Fault]) -> bool:
+    if gap.has_wrong_results:
+        return name_wrong_results(faults, gap)
+    return gap.status not in runs.UNFINISHED and any(
+        fault.verdict == "failed" and fault.shows_in(gap) for fault in faults
+    )
+
+
+def _with_its_gpu(unit: units.Verdict, now: list[Measurement]) -> units.Verdict:
+    if not (gpus := unit.faults and evidence.of_faults(unit.faults, now)):
+        return unit
+    shown = (m for m in now if any(fault.shows_in(m) for fault in unit.faults))
+    shared = max((m.shared_node for m in shown if m.shared_node is not None), default=None)
+    return replace(unit, gpus=gpus, shared_node=shared)
 
 
 def decision(found: Acceptance) -> Decision:
@@ -99,6 +141,7 @@ def decision(found: Acceptance) -> Decision:
         "baseline": found.baseline and str(found.baseline),
         "margin": found.margin,
         "units": list(map(asdict, found.verdicts)),
+        "paths": list(map(asdict, found.paths)),
         "unplaced": [
             {"target": target, "case": case, "status": status, "count": count}
             for (target, case, status), count in found.unplaced.items()

@@ -2,19 +2,25 @@
 
 from collections.abc import Iterator
 
-from gresbench.gates import runs
+from gresbench.gates import faults, runs
 from gresbench.gates.accept_findings import Acceptance
 from gresbench.gates.decision import Check, Outcome
 from gresbench.gates.requirements import Finding
-from gresbench.gates.units import Verdict
+from gresbench.gates.units import FAILING, Verdict
 from gresbench.results.pooling import grouped
 from gresbench.slurm import hostlist
+from gresbench.views.faults import identity, place_of, spelled
 
 _OUTCOMES: dict[str, Outcome] = {"pass": "pass", "fail": "fail", "failed": "fail", "slow": "fail"}
 
 
 def checks(found: Acceptance) -> Iterator[Check]:
     yield from map(_of_unit, found.verdicts)
+    for path in found.paths:
+        said = f"{place_of(path, ())}: {path.sentence}"
+        yield Check(
+            path.target, _OUTCOMES.get(path.verdict, "undecided"), said, faults.labels(path)
+        )
     yield from map(_of_finding, found.findings)
     for outcome in found.outcomes:
         if not outcome.findings:
@@ -35,11 +41,17 @@ def _place(host: str, device: int | None) -> dict[str, str]:
 
 def _of_unit(unit: Verdict) -> Check:
     standings = {"ratio_to_peers": unit.peers, "ratio_to_baseline": unit.baseline}
+    labels, said = _place(unit.host, unit.device), unit.said
+    if unit.faults:
+        labels["fault"] = ",".join(dict.fromkeys(fault.kind for fault in unit.faults))
+    is_named = unit.device is not None and (unit.faults or unit.verdict in FAILING)
+    if gpu := identity(unit.gpus) if is_named else {}:
+        said = f"{spelled(gpu)}: {said}"
     return Check(
         unit.target,
-        _OUTCOMES.get(unit.verdict, "undecided"),
-        "; ".join(unit.reasons),
-        _place(unit.host, unit.device),
+        "skipped" if unit.follows_devices else _OUTCOMES.get(unit.verdict, "undecided"),
+        said,
+        labels | gpu,
         {name: 1 - standing.shortfall for name, standing in standings.items() if standing},
     )
 

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from gresbench.analysis.faults import Fault
 from gresbench.config.contract import Contract
 from gresbench.core.errors import DamagedFile
 from gresbench.gates import runs
@@ -22,6 +23,7 @@ class Acceptance:
     contract: Contract | None
     outcomes: list[Outcome]
     verdicts: list[Verdict]
+    paths: list[Fault]  # between nodes, which are not blamed for them
     gaps: list[Measurement]  # that went wrong, and belong to no one node
     notes: list[str]
     drain: list[str]
@@ -31,10 +33,16 @@ class Acceptance:
     def verdict(self) -> str:
         """By the records that are sound."""
         units = {verdict.verdict for verdict in self.verdicts}
+        units |= {path.verdict for path in self.paths}
         required = {outcome.verdict for outcome in self.outcomes}
         if units & set(FAILING) or "fail" in required or self.wrong_values:
             return "fail"
         return "pass" if units == {"pass"} and required <= units and not self.gaps else "undecided"
+
+    @property
+    def told(self) -> list[Verdict]:
+        """Without the nodes that only repeat the verdict of their GPUs."""
+        return [verdict for verdict in self.verdicts if not verdict.follows_devices]
 
     @property
     def unplaced(self) -> Counter[tuple[str, str, str]]:

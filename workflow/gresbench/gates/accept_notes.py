@@ -13,8 +13,10 @@ from gresbench.gates.units import Verdict, with_fewer_gpus
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import grouped, groups
 from gresbench.slurm import hostlist
+from gresbench.suites import reporting
 
 _MOST_NAMED = 5
+_BURN_IN_SECONDS = 4 * 3600
 
 
 def notes(
@@ -28,10 +30,49 @@ def notes(
         required = {f.case for o in outcomes for f in o.findings if f.target == target and f.case}
         earlier = {m.on_node for m in before if m.target == target and m.on_node}
         yield from (f"{target}: {text}." for text in _limits(of_target, judged, earlier, required))
+    yield from _untested(now)
     yield from _turned_around(outcomes)
     if any(measurement.imported for measurement in before):
         yield "The baseline holds imported rows."
-    yield "A short run is not a burn-in: it misses faults that need hours of heat."
+    yield _on_heat(now)
+
+
+def _untested(measurements: list[Measurement]) -> Iterator[str]:
+    """What holds of several targets is said once."""
+    targets: dict[str, list[str]] = {}
+    by_target = grouped(measurements, lambda measurement: measurement.target)
+    for target, of_target in by_target.items():
+        on_cpus = any(measurement.device_kind == "cpu" for measurement in ok(of_target))
+        said = ["The devices were CPUs, so these figures say nothing of any GPU."] * on_cpus
+        for sentence in dict.fromkeys([*said, *reporting.untested(of_target)]):
+            targets.setdefault(sentence, []).append(target)
+    for sentence, names in targets.items():
+        yield sentence if len(names) == len(by_target) else f"{', '.join(names)}: {sentence}"
+
+
+def _on_heat(measurements: list[Measurement]) -> str:
+    """Devices cool between cases, so it gives the longest load, and not their sum."""
+    longest: dict[tuple[str, ...], float] = {}
+    for m in ok(measurements):
+        if m.elapsed_seconds and reporting.sections_of(m.case.suite).loads_devices(m.case):
+            for host in (m.on_node,) if m.on_node else m.hosts:
+                longest[m.target, host] = max(longest.get((m.target, host), 0), m.elapsed_seconds)
+    warning = "A short run is not a burn-in: it misses faults that need hours of heat."
+    if not longest:
+        return warning
+    least, most = min(longest.values()), max(longest.values())
+    span = " to ".join(dict.fromkeys(map(_duration, (least, most))))
+    said = f"The longest timed load on a node lasted {span}."
+    return said if least >= _BURN_IN_SECONDS else f"{said} {warning}"
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 1:
+        return "under a second"
+    for unit, size in (("hour", 3600), ("minute", 60)):
+        if seconds >= 2 * size:
+            return counted(int(seconds / size), unit)
+    return counted(int(seconds), "second")
 
 
 def _limits(
@@ -64,13 +105,17 @@ def _limits(
     fewer = with_fewer_gpus(measurements)
     for said, nodes in grouped(fewer, lambda node: fewer[node]).items():
         yield f"{hostlist.compress(node.host for node in nodes)}: {said}"
+    rated = grouped(reporting.with_peers(ok(placed)), unit_of)
     if partly := sum(
-        0 < max((s.cases for s in v.standings), default=0) < v.cases for v in verdicts
+        max(s.cases for s in v.standings) < len({m.case.id for m in rated[v.unit]})
+        for v in verdicts
+        if v.standings
     ):
         yield f"{partly} were judged on only some of their cases, for lack of peers"
     if too_large := sum(measurement.status == TOO_LARGE for measurement in measurements):
         yield f"{too_large} cases are too large for its devices, and were not queued"
-    if unplaced := len(measurements) - len(placed) - too_large:
+    others = (m for m in measurements if m.status != TOO_LARGE and not reporting.tests_nodes(m))
+    if unplaced := sum(not unit_of(measurement).host for measurement in others):
         yield f"{unplaced} measurements span nodes or have no host, and judge no node by itself"
     for suite, used in methods.by_suite(measurements).items():
         if len(used) > 1:

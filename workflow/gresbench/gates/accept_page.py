@@ -19,6 +19,7 @@ from gresbench.gates.units import FAILING, WORST_FIRST, Verdict
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import grouped, groups
 from gresbench.slurm import hostlist
+from gresbench.views.grid import Grid
 
 _COLUMNS = 6  # requirements that fit across the page
 
@@ -59,12 +60,12 @@ class Node:
         )
 
 
-def html(found: Acceptance, title: str | None) -> str:
+def html(found: Acceptance, title: str | None, context: Sequence[Grid] = ()) -> str:
     measurements = found.run.measurements
     nodes = [Node(units) for units in groups(found.verdicts, lambda unit: unit.unit[:2])]
     on_nodes = [o for o in found.outcomes if any(len(f.hosts) == 1 for f in o.findings)]
-    failing = [unit for unit in found.verdicts if unit.verdict in FAILING]
-    unsettled = [unit for unit in found.verdicts if unit.verdict not in (*FAILING, "pass")]
+    failing = [unit for unit in found.told if unit.verdict in FAILING]
+    unsettled = [unit for unit in found.told if unit.verdict not in (*FAILING, "pass")]
     times = list(map(_with_zone, runs.times(measurements)))
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
@@ -74,6 +75,7 @@ def html(found: Acceptance, title: str | None) -> str:
         found=found,
         mark=output.PAGE_MARK,
         title=title,
+        context=context,
         verdict="undecided" if found.damaged and found.verdict == "pass" else found.verdict,
         nodes=nodes,
         hosts_by_verdict=_hosts_by_verdict(found.verdicts),

@@ -12,6 +12,7 @@ from gresbench.gates.requirements import Finding, Outcome
 from gresbench.gates.units import FAILING, Verdict
 from gresbench.results.pooling import grouped, groups
 from gresbench.slurm import hostlist
+from gresbench.views.faults import place_of
 from gresbench.views.labels import readable_names
 
 _IDENTITY = {"serial": "serial {}", "pci_bus_id": "bus id {}"}
@@ -27,7 +28,7 @@ _SHOWN = {
 
 
 def lines(found: Acceptance) -> list[str]:
-    names, verdicts = readable_names(found.run.measurements), found.verdicts
+    names, verdicts = readable_names(found.run.measurements), found.told
     return [
         *section("Requirements", [line for o in found.outcomes for line in _requirement(o)]),
         *_not_failed(verdicts, found.margin),
@@ -59,13 +60,16 @@ def lines(found: Acceptance) -> list[str]:
         ),
         *_listed("Failed", verdicts, "failed"),
         *_listed("Slow", verdicts, "slow"),
+        *section("Paths between nodes; neither node is blamed", _paths(found)),
         *section("Notes", found.notes),
         *section("To drain the nodes that failed, run this yourself", found.drain),
     ]
 
 
 def summary(found: Acceptance) -> str:
-    units = tally(verdict.verdict for verdict in found.verdicts) or "none is known by name"
+    units = tally(verdict.verdict for verdict in found.told) or "none is known by name"
+    if found.paths:
+        units += f". Paths between nodes: {tally(path.verdict for path in found.paths)}"
     margin = f"a margin of {100 * found.margin:g}%"
     if not found.contract:
         return f"at {margin}. Nodes and GPUs: {units}."
@@ -110,9 +114,20 @@ def _requirement(outcome: Outcome) -> list[str]:
     ]
 
 
+def _paths(found: Acceptance) -> list[str]:
+    return [
+        line
+        for path in found.paths
+        for line in (
+            f"{place_of(path, ())} ({path.target}): {path.verdict}. {path.sentence}",
+            f"  {path.remedy}",
+        )
+    ]
+
+
 def _alike(unit: Verdict) -> tuple[object, ...]:
     """Nodes share a line if all that it says is the same."""
-    apart = unit.host if unit.verdict in FAILING else None
+    apart = unit.host if unit.verdict in FAILING or (unit.faults and unit.gpus) else None
     return unit.target, apart, unit.device, unit.imported, *unit.reasons
 
 
@@ -133,14 +148,15 @@ def _listed(title: str, verdicts: list[Verdict], wanted: str) -> list[str]:
         )
         device = "" if unit.device is None else f" device {unit.device}"
         mark = " [imported]" if unit.imported else ""
-        lines.append(f"{hosts}{device} ({unit.target}){mark}: {'; '.join(unit.reasons)}")
-        if wanted in FAILING:
+        lines.append(f"{hosts}{device} ({unit.target}){mark}: {unit.said}")
+        if wanted in FAILING or unit.faults:
             for gpu in suspects(unit):
                 facts = ", ".join(
                     form.format(_word(gpu[key])) for key, form in (_IDENTITY | _SHOWN).items()
                 )
                 lines.append(f"  {gpu['uuid'] or 'a GPU'}: {facts}")
             lines.append(f"  shared node: {_word(unit.shared_node)}")
+            lines += [f"  {remedy}" for remedy in unit.remedies]
     return section(title, lines)
 
 

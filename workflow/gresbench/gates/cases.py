@@ -202,6 +202,9 @@ def _unless_lost(verdict: Verdict, was: list[Measurement], now: list[Measurement
     broken = [m for m in bad if m.status not in excused and m not in refused]
     message = next((f" ({m.message})" for m in broken or bad if m.message), "")
     reason = f"was ok, now {runs.statuses(now)}{message}"
+    if all(m.status == "missing" and (m.on_node or m.on_pair) for m in bad):
+        absent = {host for m in bad for host in ((m.on_node,) if m.on_node else m.hosts)}
+        reason = f"not measured on {hostlist.compress(absent)}{message}"
     if refused and not broken:
         reason += f"; {_method_changed(ok(was)[-1].method or 0, refused[0].method or 0)}"
     return replace(verdict, verdict="regression" if broken else "undecided", reason=reason)

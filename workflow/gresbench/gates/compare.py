@@ -8,13 +8,14 @@ from gresbench.analysis.regression import ASSUMED_NODE_SPREAD, FEWEST_REPEATS
 from gresbench.analysis.wording import framework_title, three_figures
 from gresbench.core.errors import InputError, suggestion
 from gresbench.core.metric import THROUGHPUT
-from gresbench.gates import cases, changes, runs
+from gresbench.gates import cases, changes, faults, runs
 from gresbench.gates.cases import Verdict
 from gresbench.gates.changes import Change
 from gresbench.gates.decision import Check, Decision, Outcome
 from gresbench.gates.output import section
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import grouped
+from gresbench.views.faults import tally
 from gresbench.views.labels import frameworks_of, readable_names
 
 _PASSES_SHOWN = 12
@@ -37,28 +38,35 @@ def decide(baseline: Path, run: Path, *, renames: list[str], margin: float | Non
     verdicts = cases.judged(before, after, margin)
     changed, unknown = changes.between(before, after)
     counts = Counter(verdict.verdict for verdict in verdicts)
-    outcome = "fail" if counts["regression"] else "undecided" if counts["undecided"] else "pass"
+    found = list(faults.since(before, after, margin))
+    checks = [*_checks(verdicts), *(fault.check for fault in found)]
+    outcomes = {check.outcome for check in checks}
+    outcome = next((each for each in ("fail", "undecided") if each in outcomes), "pass")
     notes = [*runs.on_methods(before, after), *_notes(verdicts), *runs.caveats(before + after)]
     lines = [
         *_lines(verdicts, changed, unknown, readable_names(before + after)),
+        *section("Faults in the new run", [line for fault in found for line in fault.lines]),
         *section("Notes", notes),
     ]
     summary = (
         f"at a margin of {100 * margin:g}%: {counts['regression']} regressed, "
         f"{counts['undecided']} undecided, {counts['pass']} passed."
     )
+    if bearing := [each.fault for each in found if each.outcome != "skipped"]:
+        summary += f" The new run has {tally(bearing)}."
     details = {
         "baseline": str(baseline),
         "run": str(run),
         "margin": margin,
         "repeats_needed": max(verdict.repeats_needed or 0 for verdict in verdicts) or None,
         "cases": list(map(asdict, verdicts)),
+        "faults": [fault.described for fault in found],
         "changes": list(map(asdict, changed)),
         "unknown": list(map(asdict, unknown)),
         "notes": notes,
     }
     measured = runs.newest_time(after)
-    return Decision(outcome, lines, summary, details, damaged, _checks(verdicts), measured)
+    return Decision(outcome, lines, summary, details, damaged, checks, measured)
 
 
 def _checks(verdicts: list[Verdict]) -> list[Check]:

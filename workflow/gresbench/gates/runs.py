@@ -11,6 +11,7 @@ from gresbench.analysis import methods
 from gresbench.core.case import UNKNOWN, UNKNOWN_COUNT, Case
 from gresbench.core.errors import DamagedFile, InputError
 from gresbench.core.metric import THROUGHPUT
+from gresbench.core.smoke import is_smoke_test
 from gresbench.results import damage, run
 from gresbench.results.measurement import WRONG_RESULTS, Measurement
 from gresbench.results.run import Run
@@ -124,9 +125,10 @@ def on_methods(before: Sequence[Measurement], after: Sequence[Measurement]) -> l
 
 
 def caveats(measurements: Sequence[Measurement]) -> list[str]:
+    tiny = sorted({m.preset or "" for m in measurements if is_smoke_test(m.preset, m.device_kind)})
     said = {
-        "Smoke test (preset quick): too small and short to judge hardware.": any(
-            m.preset == "quick" for m in measurements
+        f"Smoke test (preset {', '.join(tiny)}): too small and short to judge hardware.": bool(
+            tiny
         ),
         "Other jobs ran on the same node as some measurements; `exclusive: true` prevents it.": any(
             m.shared_node for m in measurements

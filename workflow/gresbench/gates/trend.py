@@ -8,11 +8,11 @@ from pathlib import Path
 
 from gresbench.analysis.trends import FEWEST_RUNS, Subject
 from gresbench.analysis.wording import counted
-from gresbench.gates import runs, timeline, trend_gaps, trend_plot, trend_series
+from gresbench.gates import faults, runs, timeline, trend_gaps, trend_plot, trend_series
 from gresbench.gates.decision import Check, Decision
 from gresbench.gates.output import section
 from gresbench.gates.timeline import Timeline
-from gresbench.gates.trend_findings import Finding, Wording, of_gaps, signed
+from gresbench.gates.trend_findings import Finding, Wording, of_fault, of_gaps, signed
 from gresbench.gates.trend_series import TargetTrends
 from gresbench.results.pooling import grouped
 from gresbench.views.labels import readable_names
@@ -37,7 +37,9 @@ def decide(folders: Sequence[Path], *, margin: float | None, plot: Path | None) 
     findings, targets, checks = [], [], []
     for target in dict.fromkeys(name for each in reversed(by_target) for name in each):
         by_run = [each.get(target, []) for each in by_target]
-        gaps = trend_gaps.of_target(by_run, dated)
+        earliest = next((each for each in by_run[:-1] if runs.ok(each)), [])
+        judged = list(faults.since(earliest, by_run[-1], margin))
+        gaps = trend_gaps.of_target(by_run, dated, [each.fault for each in judged])
         own = list(of_gaps(target, gaps, names))
         sound = [
             Check(target, "pass", g.problem, {"case": g.case or ""})
@@ -50,6 +52,7 @@ def decide(folders: Sequence[Path], *, margin: float | None, plot: Path | None) 
             own += Wording(found, dated, names, margin).findings()
             own += _on_new_places(found, dated[-1].label)
             sound += _levels(found)
+        own = [of_fault(each, dated[-1]) for each in judged if not _is_told(each, own)] + own
         findings += own
         checks += _checks(sound, own)
     is_explained = not targets and any(f.verdict in ("fail", "undecided") for f in findings)
@@ -88,6 +91,16 @@ def decide(folders: Sequence[Path], *, margin: float | None, plot: Path | None) 
     }
     measured = runs.newest_time(measurements)
     return Decision(verdict, lines, summary, details, given.damaged, checks, measured)
+
+
+def _is_told(judged: faults.Judged, findings: list[Finding]) -> bool:
+    """Whether it says only that a node is slow, and that node's fall already fails the gate."""
+    fault = judged.fault
+    fallen = (s for f in findings if (f.kind, f.verdict) == ("fall", "fail") for s in f.subjects)
+    return (fault.verdict, fault.device) == ("slow", None) and any(
+        (subject.get("host"),) == fault.hosts and subject.get("case") in (None, *fault.cases)
+        for subject in fallen
+    )
 
 
 def _lack(given: Timeline, targets: list[TargetTrends]) -> str | None:

@@ -9,10 +9,10 @@ from statistics import median_low
 from gresbench.analysis.stats import geometric_mean
 from gresbench.analysis.trends import Event, Subject
 from gresbench.analysis.wording import counted, three_figures
-from gresbench.gates import changes
-from gresbench.gates.changes import Change
+from gresbench.gates import faults, trend_changes
 from gresbench.gates.decision import Outcome
 from gresbench.gates.timeline import DatedRun
+from gresbench.gates.trend_changes import NodeChange
 from gresbench.gates.trend_gaps import Gap
 from gresbench.gates.trend_series import TargetTrends, place_name, place_of
 from gresbench.results.pooling import grouped
@@ -26,7 +26,7 @@ class Finding:
     """An entry of `findings` in trend.json, which docs/trend.md explains."""
 
     target: str
-    kind: str  # fall, gain, recovered, unconfirmed, noisy or gap
+    kind: str  # fall, gain, recovered, unconfirmed, noisy, fault or gap
     verdict: Outcome
     message: str
     subjects: list[dict[str, str]]
@@ -35,11 +35,11 @@ class Finding:
     ratio: float | None = None  # of speeds, in the subject that moved most
     began: str | None = None
     began_on: str | None = None
-    changes: list[Change] = field(default_factory=list)
+    changes: list[NodeChange] = field(default_factory=list)
 
     @property
     def lines(self) -> list[str]:
-        said = list(map(changes.described, self.changes))
+        said = [change.described for change in self.changes]
         when = "meanwhile" if self.shape == "drift" else "then"
         more = [f"Changed {when}: {each}" for each in said[:_CHANGES_SHOWN]]
         if len(said) > _CHANGES_SHOWN:
@@ -193,12 +193,9 @@ class Wording:
         accept = f"To accept the new level, give only the runs from {self.timeline[end].name} on."
         return f"{state}, beyond {margin}.", f"Look closer with {look}. {accept}"
 
-    def _changes(self, subjects: Sequence[Subject], before: int, end: int) -> list[Change]:
-        """On the places that both runs met, if there are any, so that other nodes are no change."""
-        was, now = (self.found.measurements(run, subjects) for run in (before, end))
-        if both := set(map(place_of, was)) & set(map(place_of, now)):
-            was, now = ([m for m in side if place_of(m) in both] for side in (was, now))
-        return changes.between(was, now)[0]
+    def _changes(self, subjects: Sequence[Subject], before: int, end: int) -> list[NodeChange]:
+        by_run = [self.found.measurements(run, subjects) for run in range(len(self.timeline))]
+        return trend_changes.between(by_run, before, end)
 
     def _doubts(self) -> Iterator[Finding]:
         standings, target = self.found.trends.standings, self.found.target
@@ -233,6 +230,13 @@ def _overlapping(events: list[Event]) -> list[list[Event]]:
         else:
             groups.append([event])
     return groups
+
+
+def of_fault(judged: faults.Judged, last: DatedRun) -> Finding:
+    fault = judged.fault
+    message = f"{fault.target}, in {last.label}, {judged.message}"
+    subjects = [faults.labels(fault) | judged.gpu]
+    return Finding(fault.target, "fault", judged.outcome, message, subjects, fault.remedy)
 
 
 def of_gaps(target: str, gaps: list[Gap], case_names: Mapping[str, str]) -> Iterator[Finding]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from gresbench.analysis.faults import Fault, name_wrong_results
 from gresbench.analysis.trends import FEWEST_RUNS, REMEMBERED
 from gresbench.core.record import TOO_LARGE
 from gresbench.gates import runs
@@ -26,12 +27,15 @@ class Gap:
     detail: str | None = None
 
 
-def of_target(by_run: Sequence[list[Measurement]], timeline: Sequence[DatedRun]) -> list[Gap]:
+def of_target(
+    by_run: Sequence[list[Measurement]], timeline: Sequence[DatedRun], faults: Sequence[Fault]
+) -> list[Gap]:
+    """`faults` are the last run's, which have findings of their own."""
     earlier = [grouped(each, lambda m: m.case.id) for each in by_run[:-1]]
     latest, found = newest(by_run), list(_absent(by_run, timeline))
     for case, now in grouped(by_run[-1], lambda m: m.case.id).items():
         past = {at: each[case] for at, each in enumerate(earlier) if ok(each.get(case, ()))}
-        found += _broken(now, past, timeline)
+        found += _broken([m for m in now if not name_wrong_results(faults, m)], past, timeline)
         if ok(now):
             found += _incomparable(latest[case], ok(now), past, timeline)
     return list(dict.fromkeys(found))

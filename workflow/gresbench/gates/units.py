@@ -6,22 +6,19 @@ from statistics import median_high
 from typing import Any
 
 from gresbench.analysis.acceptance import Standing, Unit, unit_of
+from gresbench.analysis.faults import Fault, explain_speed, name_wrong_results
 from gresbench.analysis.wording import counted
 from gresbench.core.record import TOO_LARGE
-from gresbench.gates import runs
+from gresbench.gates import evidence, runs
 from gresbench.gates.requirements import Finding
 from gresbench.gates.runs import CANNOT_RUN, UNFINISHED, ok
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import grouped, groups
 from gresbench.slurm import hostlist
+from gresbench.suites import reporting
 
 FAILING = ("failed", "slow")
 WORST_FIRST = ("failed", "slow", "unmeasured", "undecided", "pass")
-_EVIDENCE = (
-    *("uuid", "name", "driver", "power_limit_watts", "sm_clock_mhz", "min_sm_clock_mhz"),
-    *("memory_clock_mhz", "max_temperature_c", "pcie_generation", "pcie_width", "max_pcie_width"),
-    *("serial", "pci_bus_id"),
-)
 
 
 @dataclass(frozen=True)
@@ -40,10 +37,21 @@ class Verdict:
     shared_node: bool | None
     gpus: list[dict[str, Any]]
     requirements: Sequence[Finding] = ()
+    faults: Sequence[Fault] = ()
+    follows_devices: Sequence[int] = ()  # of a node whose verdict is only that of these GPUs
 
     @property
     def unit(self) -> Unit:
         return Unit(self.target, self.host, self.device)
+
+    @property
+    def said(self) -> str:
+        """Its reasons in one line. Those of faults are whole sentences."""
+        return "; ".join(self.reasons).replace(".; ", ". ")
+
+    @property
+    def remedies(self) -> list[str]:
+        return list(dict.fromkeys(fault.remedy for fault in self.faults))
 
     @property
     def standings(self) -> list[Standing]:
@@ -96,10 +104,13 @@ def judged(
     case_names: Mapping[str, str],
     of_node: Sequence[Finding] = (),
     lack: str | None = None,
+    faults: Sequence[Fault] = (),
+    *,
+    is_judged_by_suite: bool = False,
 ) -> Verdict:
     """`of_node` is what a contract found of its node, the node's GPUs, and its groups of nodes.
 
-    `lack` says what the node seems to be missing.
+    `lack` says what the node seems to be missing. `faults` are those of the node and its GPUs.
     """
     own = [f for f in of_node if (f.hosts, f.device) == ((unit.host,), unit.device)]
     shared_with_others = [f for f in of_node if len(f.hosts) > 1 and unit.device is None]
@@ -112,21 +123,34 @@ def judged(
             _speed(name, standing, case_names[standing.worst_case]),
         )
         for name, standing in standings.items()
+        if unit.device is not None
+        or not explain_speed(faults, standing.worst_case, standing.verdict)
     ]
+    if own_faults := [fault for fault in faults if fault.device == unit.device]:
+        findings = [finding for finding in findings if finding[0] != "pass"]
+    findings = [(fault.verdict, fault.sentence) for fault in own_faults] + findings
     findings += [("undecided", doubt) for doubt in dict.fromkeys(doubts.values())]
     findings += _on_contract(own, shared_with_others)
     findings += [("undecided", lack)] if lack else []
     broken: list[Measurement] = []
-    if bad := known.gaps(measurements):
+    if bad := [m for m in known.gaps(measurements) if not name_wrong_results(faults, m)]:
         broken = [m for m in bad if m.status not in UNFINISHED and known.has_run(m)]
         broken = [m for m in bad if m.has_wrong_results] or broken
         first = (broken or bad)[0]
         cause = f"{case_names[first.case.name]}: {runs.cause(first)}"
         said = f"{'computed wrong values' if first.ok else runs.statuses(measurements)} ({cause})"
+        if all(measurement.status == "missing" for measurement in measurements):
+            said = "nothing was measured" + (f" ({first.message})" if first.message else "")
+            findings = [finding for finding in findings if finding[0] != "unmeasured"]
         findings.append(("failed" if broken else "unmeasured", said))
     elif measurements and not ok(measurements):
         findings.append(("unmeasured", runs.statuses(measurements)))
-    elif measurements and not standings and not of_node:
+    elif skipped := _skipped_test(measurements):
+        cause = runs.cause(skipped)
+        findings.append(("unmeasured", f"the {skipped.case.model} test gave no figure ({cause})"))
+    elif is_judged_by_suite and not findings:
+        findings.append(("pass", "its tests found no fault"))
+    elif measurements and not (standings or of_node or faults):
         said = "too few peers; measure 3 alike, or give --baseline or --require"
         findings.append(("undecided", said))
     elif not findings:
@@ -137,14 +161,25 @@ def judged(
         said = f"{zero.headline.name} is not above 0 in {case_names[zero.case.name]}"
         findings.append(("undecided", f"{said}, so it has no ratio to others; read metrics.csv"))
     cases = len({measurement.case.id for measurement in ok(measurements)})
-    if baseline and baseline.cases < cases:
-        said = f"the baseline can judge only {baseline.cases} of its {cases} cases"
+    rated = len({measurement.case.id for measurement in reporting.with_peers(ok(measurements))})
+    if baseline and baseline.cases < rated:
+        said = f"the baseline can judge only {baseline.cases} of its {rated} cases"
         findings.append(("undecided", f"{said}; the rest had only peers"))
+    of_gpus = [fault for fault in faults if unit.device is None and fault.device is not None]
+    if of_gpus and all(verdict == "pass" for verdict, _ in findings):
+        follows = sorted({fault.device or 0 for fault in of_gpus})
+        said = f"see device {', '.join(map(str, follows))}"
+        findings = [(min((fault.verdict for fault in of_gpus), key=WORST_FIRST.index), said)]
+    else:
+        follows = []
     findings.sort(key=lambda finding: WORST_FIRST.index(finding[0]))
     shared = [m.shared_node for m in measurements if m.shared_node is not None]
     missed = {finding.case for finding in own if finding.verdict == "fail"}
     missed |= {s.worst_case for s in standings.values() if s.verdict == "slow"}
+    if unit.device is None:
+        missed = {case for case in missed if not explain_speed(faults, case or "", "slow")}
     at_fault = [*broken, *(m for m in ok(measurements) if m.case.name in missed)]
+    at_fault += [m for m in measurements if name_wrong_results(own_faults, m)]
     return Verdict(
         *unit,
         verdict=findings[0][0],
@@ -154,11 +189,19 @@ def judged(
         peers=peers,
         baseline=baseline,
         shared_node=max(shared, default=None),
-        gpus=_gpus(
+        gpus=evidence.of_unit(
             measurements, {standing.worst_case for standing in standings.values()}, at_fault
         ),
         requirements=own,
+        faults=own_faults,
+        follows_devices=follows,
     )
+
+
+def _skipped_test(measurements: Sequence[Measurement]) -> Measurement | None:
+    """A device may lack a precision, but a test that was asked for and did nothing is no pass."""
+    tests = groups(filter(reporting.tests_nodes, measurements), lambda m: m.case.model)
+    return next((of_test[0] for of_test in tests if not ok(of_test)), None)
 
 
 def _on_contract(own: Sequence[Finding], groups: Sequence[Finding]) -> list[tuple[str, str]]:
@@ -191,24 +234,3 @@ def _speed(against: str, standing: Standing, worst_case: str) -> str:
     elif standing.verdict == "undecided":
         text += "; its repeats or the others vary too much to tell, so raise `repeats`"
     return text
-
-
-def _gpus(
-    measurements: Sequence[Measurement], worst_cases: set[str], at_fault: Sequence[Measurement]
-) -> list[dict[str, Any]]:
-    """Each GPU as it was in the slowest repeat of the worst case, with any throttling seen."""
-    found: dict[object, dict[str, Any]] = {}
-    suspects = sorted(at_fault, key=lambda m: m.speed or 0)
-    others = sorted(ok(measurements), key=lambda m: (m.case.name not in worst_cases, m.speed or 0))
-    for place, measurement in enumerate([*suspects, *others]):
-        if (record := measurement.record) is None:
-            continue
-        telemetry = dict(enumerate(record.telemetry or ()))
-        for at, card in enumerate(record.gpus):
-            seen = telemetry.get(at, {}) | card
-            facts = {key: seen.get(key) for key in _EVIDENCE}
-            facts |= {"throttle_reasons": None, "in_failed_case": place < len(suspects)}
-            gpu = found.setdefault(card.get("uuid") or at, facts)
-            if (reasons := seen.get("throttle_reasons")) is not None:
-                gpu["throttle_reasons"] = sorted({*reasons, *(gpu["throttle_reasons"] or ())})
-    return list(found.values())

@@ -8,8 +8,8 @@ from gresbench.analysis.stats import geometric_mean
 from gresbench.analysis.wording import counted, framework_title, percent, three_figures, times
 from gresbench.core.case import Case
 from gresbench.report.common_rows import VERDICTS
-from gresbench.report.tables import sections_of
 from gresbench.results.pooling import grouped, groups
+from gresbench.suites.reporting import sections_of
 from gresbench.views.rows import Row, rows_of
 from gresbench.views.tables import Tables
 
@@ -22,6 +22,8 @@ def headline(tables: Tables) -> list[str]:
     advice = rows_of(tables.advice)
     subjects = grouped(rows_of(tables.overall), lambda row: subject_of(row, tables))
     lines = [f"{subject}: {_ranking(means, tables)}" for subject, means in subjects.items()]
+    if tables.comparison.empty:  # only nodes were tested
+        return of_suites(tables)
     if tables.advice.empty:
         lines = ["Only ceilings were measured, so no target is ranked."]
     elif not lines:
@@ -55,7 +57,7 @@ def subject_of(mean: Row, tables: Tables) -> str:
 
 def on_frameworks(tables: Tables) -> list[str]:
     """A range and not a mean, since the cases differ in target, size and settings."""
-    if len(tables.measured_with) < 2:
+    if len(tables.measured_with) < 2 or tables.comparison.empty:
         return []
     if tables.frameworks.empty:
         return ["No workload has a figure in two frameworks on one target, so none is compared."]

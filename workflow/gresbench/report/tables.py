@@ -1,6 +1,5 @@
 """Builds a run's tables from its measurements, and writes them as CSV."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from gresbench import suites
+from gresbench import normal, suites
 from gresbench.analysis import advice, batches, comparison, findings, frameworks, scaling
 from gresbench.analysis.ceilings import Ceilings
 from gresbench.analysis.comparison import Ratio
@@ -17,31 +16,37 @@ from gresbench.analysis.wording import framework_title
 from gresbench.core import files
 from gresbench.core.case import CEILING, DEFAULT_FRAMEWORK, Case
 from gresbench.core.errors import InputError, suggestion
+from gresbench.machine.published import Published
 from gresbench.report import columns, common_rows, methods, notes, provenance, runs
 from gresbench.results.measurement import Measurement
+from gresbench.suites import reporting
+from gresbench.suites.reporting import sections_of as sections_of
 from gresbench.views import rows
+from gresbench.views.faults import place_of
 from gresbench.views.labels import Label, frameworks_of, readable_names
 from gresbench.views.rows import Row, frame
-from gresbench.views.sections import Sections
 from gresbench.views.tables import Tables
 
 _ALWAYS_WRITTEN = ("measurements", "metrics", "summary", "scaling", "comparison")
 
 
-@functools.cache
-def sections_of(suite: str) -> Sections:
-    return suites.part(suite, "report").SECTIONS if suites.has_part(suite, "report") else Sections()
-
-
-def build(*folders: Path, reference: str | None = None, margin: float | None = None) -> Tables:
+def build(
+    *folders: Path,
+    reference: str | None = None,
+    margin: float | None = None,
+    published: Sequence[Published] = (),
+) -> Tables:
     """Of one run, or of several joined. The two settings override the first run's config."""
     run = runs.joined(folders)
     margin, as_read = margin or run.margin, list(map(_with_details, run.measurements))
     measurements, measured = _in_table_order(as_read), [m for m in as_read if m.ok]
-    summaries = summarise(measurements)
-    reference = _reference(reference, run.reference, summaries)
-    ceilings = _ceilings(summaries)
-    summaries = [_against_the_ceiling(summary, ceilings) for summary in summaries]
+    every = summarise(measurements)
+    reference = _reference(reference, run.reference, every)
+    ceilings = _ceilings(every)
+    every = [_against_the_ceiling(summary, ceilings) for summary in every]
+    summaries = [summary for summary in every if not reporting.tests_nodes(summary.first)]
+    node_tests = list(filter(reporting.tests_nodes, measurements))
+    faults = {f: place_of(f, node_tests) for f in reporting.faults(node_tests, margin)}
 
     curves = scaling.curves(summaries)
     pairs = comparison.with_references(summaries, reference)
@@ -49,7 +54,18 @@ def build(*folders: Path, reference: str | None = None, margin: float | None = N
     gains = list(comparison.precision_gains(summaries))
     streaming = [name for name in suites.FOLDERS if suites.get(name).data_kind == "images"]
     slowdowns = comparison.real_over_synthetic(summaries, streaming)
-    found = findings.find(summaries, curves, gains, slowdowns, ceilings, margin, _scaling_remedy)
+    found = findings.find(
+        summaries,
+        curves,
+        gains,
+        slowdowns,
+        ceilings,
+        margin,
+        _scaling_remedy,
+        node_tests,
+        faults,
+        _has_peers,
+    )
 
     against = {"reference": reference}
     cases = {name: m.case for m in measurements for name in (m.case.name, m.case.series)}
@@ -60,7 +76,7 @@ def build(*folders: Path, reference: str | None = None, margin: float | None = N
             (row for pair in pairs for row in common_rows.of_pooled_metrics(*pair, margin)),
             columns.METRIC_SUMMARY,
         ),
-        summary=frame(map(rows.of_summary, summaries), columns.SUMMARY),
+        summary=frame(map(rows.of_summary, every), columns.SUMMARY),
         scaling=frame((common_rows.of_point(p) for c in curves for p in c), columns.SCALING),
         comparison=frame(
             (common_rows.of_comparison(*pair, margin) | against for pair in pairs),
@@ -93,7 +109,8 @@ def build(*folders: Path, reference: str | None = None, margin: float | None = N
             ({"file": str(error.path), "cause": error.cause} for error in run.damaged),
             ["file", "cause"],
         ),
-        of_suites=_of_suites(as_read, summaries),
+        of_suites=_of_suites(as_read, every),
+        normal=normal.table(every, [*run.published, *published]),
         cases=cases,
         labels=_labels(measurements),
         readable_names=readable_names(measurements),
@@ -178,6 +195,8 @@ def _ceilings(summaries: Sequence[Summary]) -> Ceilings:
 
 
 def _against_the_ceiling(summary: Summary, ceilings: Ceilings) -> Summary:
+    if reporting.tests_nodes(summary.first):
+        return summary
     case, is_counted = summary.case, summary.first.flops_per_sample and not summary.first.imported
     needed = sections_of(case.suite).needed_flops(case) if is_counted else None
     return replace(summary, ceiling_gflops=ceilings.gflops(summary), needed_flops=needed)
@@ -185,6 +204,10 @@ def _against_the_ceiling(summary: Summary, ceilings: Ceilings) -> Summary:
 
 def _scaling_remedy(case: Case) -> str | None:
     return sections_of(case.suite).scaling_remedy(case)
+
+
+def _has_peers(case: Case) -> bool:
+    return sections_of(case.suite).has_peers(case)
 
 
 def _of_suites(

@@ -10,10 +10,11 @@ from rich.table import Table
 from gresbench import suites
 from gresbench.analysis.wording import percent, three_figures, times
 from gresbench.report import answers
-from gresbench.report.tables import other_metrics, sections_of
+from gresbench.report.tables import other_metrics
 from gresbench.results.measurement import PERCENTILES
 from gresbench.results.pooling import grouped
 from gresbench.slurm import hostlist
+from gresbench.suites.reporting import sections_of
 from gresbench.views.labels import name_without_framework
 from gresbench.views.listing import Cells, Listing, figure, interval
 from gresbench.views.rows import Row, rows_of
@@ -138,6 +139,7 @@ def _problems(tables: Tables, run: Path | None) -> list[str]:
             lines.append(f"  {alike['status'].iloc[0]}: {alike['message'].iloc[0]}")
         for of_case in shown:
             first, nodes = of_case.iloc[0], hostlist.compress(of_case["on_node"].dropna())
+            nodes = nodes or "; ".join(of_case["on_pair"].dropna().unique())
             place = first["target"] + (f" ({nodes})" if nodes else "")
             repeats = ", ".join(map(str, of_case["repeat"].unique()))
             lines.append(f"    {tables.readable_names[first['case']]} on {place}, repeat {repeats}")

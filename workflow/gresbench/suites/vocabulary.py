@@ -51,4 +51,6 @@ class Vocabulary:
     metrics: Collection[str] = ()
     # Keys of a record's `observed` and `result`, and columns of an imported row, that hold numbers.
     numbers: Collection[str] = ()
+    # Those that hold text. In either kind, a value may be a list, or a mapping with listed keys.
+    texts: Mapping[str, Allows] = field(default_factory=dict)
     kernels: Allows = lambda _name: False  # the values of `kernel` in `observed`

@@ -7,6 +7,7 @@ import pandas as pd
 
 from gresbench.analysis.ceilings import Ceilings
 from gresbench.analysis.faults import Fault
+from gresbench.analysis.rates import Rate
 from gresbench.analysis.summary import Summary
 from gresbench.core.case import Case
 from gresbench.core.record import Record
@@ -54,7 +55,18 @@ class Sections:
     needed_flops: Callable[[Case], float | None] = lambda _case: None
     # The ids of the cases that its figures.py draws, which the common figures then leave out.
     drawn_apart: Callable[[Tables], Collection[str]] = lambda _tables: ()
+    # Whether its cases test nodes and are no benchmarks. They then enter no ranking or ratio of
+    # the report, and `faults` takes the place of the findings on their rates.
+    tests_nodes: bool = False
     # Given all its measurements and the margin: what is wrong with a node, a GPU or a path.
     faults: Callable[[Sequence[Measurement], float], Iterable[Fault]] = lambda *_: ()
+    # Given its measurements on one target, which may be none: sentences on what they do not show.
+    untested: Callable[[Sequence[Measurement]], Iterable[str]] = lambda _measurements: ()
+    # Whether a case keeps its devices busy, and so heats them.
+    loads_devices: Callable[[Case], bool] = lambda _case: True
+    # False if its rate depends on what other nodes do meanwhile, so only `faults` can compare it.
+    has_peers: Callable[[Case], bool] = lambda _case: True
+    # What a case did, to be shown beside rated peaks and published results.
+    rates: Callable[[Summary], Iterable[Rate]] = lambda _summary: ()
     # Given its summaries, if it measures limits that other suites' results are held against.
     ceilings: Callable[[Sequence[Summary]], Ceilings] | None = None

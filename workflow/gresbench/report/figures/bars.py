@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 
 from gresbench.analysis.frameworks import workload_of
 from gresbench.analysis.wording import three_figures
+from gresbench.suites.reporting import sections_of
 from gresbench.views.figure import (
     INK,
     devices_label,
@@ -107,6 +108,7 @@ def _draw_bars(axes: Axes, tables: Tables, rows: pd.DataFrame) -> None:
     first = rows.iloc[0]
     title, unit = first["work"], f"{first['unit']}, total over devices"
     if tables.cases[first["series"]].is_ceiling:
-        title, unit = f"Ceiling: {title}", first["unit"]
+        is_a_limit = not sections_of(first["suite"]).tests_nodes
+        title, unit = "Ceiling: " * is_a_limit + title, first["unit"]
     axes.set_xlabel(unit)
     axes.set_title(listed([title, *shared], 55))

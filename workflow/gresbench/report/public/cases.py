@@ -43,7 +43,7 @@ CASE: Rules = {
     **numbers("bundled_data", "batches"),
 }
 CASE_REBUILT = ("id", "name", "series", "options")
-CASE_WITHHELD = ("train_dir", "program")
+CASE_WITHHELD = ("train_dir", "folder", "program")
 
 METRIC: Rules = {"value": number, "unit": by(Names.unit), "better": choice("higher", "lower")}
 METRIC_REBUILT = ("name",)

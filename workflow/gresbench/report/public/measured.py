@@ -10,6 +10,7 @@ from gresbench.core.metric import Metric
 from gresbench.core.record import Record
 from gresbench.data.sources import GENERATED
 from gresbench.environments.builds import BUILDS
+from gresbench.machine import counters
 from gresbench.report.public import cases, words
 from gresbench.report.public.names import Names, vocabulary
 from gresbench.report.public.rules import (
@@ -25,6 +26,7 @@ from gresbench.report.public.rules import (
     listed,
     number,
     numbers,
+    of_suite,
     part,
     pseudonym,
     shaped,
@@ -37,6 +39,7 @@ _TIME = shaped(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\+00:00)?")
 _ATTEMPT = re.compile(r"(\d{8}T\d{12})?(-[0-9a-f]{4}$)?", re.ASCII)
 _VERSION = by(Names.release)
 HOST = by(Names.host)
+PAIR = by(Names.hosts)
 JOB_NAME = pseudonym("job")  # it is made of a model's, a data set's and a node's
 PRESET = choice(*PRESETS)
 
@@ -185,6 +188,7 @@ _THROTTLE_REASON = choice(
 TELEMETRY: Rules = {
     "uuid": pseudonym("GPU"),
     "throttle_reasons": each(_THROTTLE_REASON),
+    "counters": part(dict.fromkeys(("before", "after"), part(numbers(*counters.NAMES)))),
     **numbers("samples", "utilisation", "peak_memory_bytes", "max_temperature_c"),
     **numbers("sm_clock_mhz", "min_sm_clock_mhz", "memory_clock_mhz"),
     **numbers("mean_power_watts", "energy_joules", "pcie_generation", "pcie_width"),
@@ -199,6 +203,7 @@ RECORD: Rules = {
     "attempt": _attempt,
     "host": HOST,
     "on_node": HOST,
+    "on_pair": PAIR,
     "gresbench_version": _VERSION,
     "started": _TIME,
     "ended": _TIME,
@@ -218,9 +223,9 @@ RECORD_WITHHELD = ("slurm_job_id",)
 
 
 def record(private: Record, names: Names) -> Record:
-    of_suite = vocabulary(private.case.suite)
-    more = numbers(*of_suite.numbers)
-    observed = {**_OBSERVED, **more, "kernel": allowing(of_suite.kernels, "kernel")}
+    allowed = vocabulary(private.case.suite)
+    more = of_suite(allowed)
+    observed = {**_OBSERVED, **more, "kernel": allowing(allowed.kernels, "kernel")}
     rules = {**RECORD, "observed": part(observed), "result": part({**RESULT, **more})}
     public: dict[str, Any] = listed(rules, vars(private), names)
     metrics = cases.metrics(map(vars, private.metrics), private.case.suite, names, headline=True)

@@ -30,6 +30,7 @@ JOB: Rules = {
     "name": measured.JOB_NAME,
     "hosts": each(measured.HOST),
     "on_node": measured.HOST,
+    "on_pair": measured.PAIR,
     **numbers("repeat", "devices", "minutes_per_case", "nodes", "each_device"),
 }
 JOB_REBUILT = ("case_ids",)
@@ -50,7 +51,7 @@ PLAN: Rules = {
     **numbers("conda"),
 }
 PLAN_REBUILT = ("targets", "datasets", "cases", "jobs", "config", "too_large")
-PLAN_WITHHELD = ("notes", "discovered", "apptainer_args", "environments")
+PLAN_WITHHELD = ("notes", "discovered", "apptainer_args", "environments", "published")
 
 _CONFIG: Rules = {"reference_target": by(Names.target), **numbers("repeats", "margin")}
 _TOO_LARGE = "it needs more memory than a device has"

@@ -5,7 +5,7 @@ from typing import Any
 
 from gresbench.report.public.names import Names
 from gresbench.report.public.words import Words
-from gresbench.suites.vocabulary import Allows, matching, one_of
+from gresbench.suites.vocabulary import Allows, Vocabulary, matching, one_of
 
 Rule = Callable[[Any, Names], Any]
 Rules = Mapping[str, Rule]
@@ -39,6 +39,24 @@ def number(value: Any, names: Names) -> Any:
 
 def numbers(*keys: str) -> dict[str, Rule]:
     return dict.fromkeys(keys, number)
+
+
+def of_suite(vocabulary: Vocabulary) -> Rules:
+    """For the keys that a suite adds to a record. Their values may nest."""
+
+    def nested(rule: Rule) -> Rule:
+        def public(value: Any, names: Names) -> Any:
+            if isinstance(value, Mapping):
+                return listed(rules, value, names)
+            if isinstance(value, list | tuple):
+                return [applied(public, item, names) for item in value]
+            return rule(value, names)
+
+        return public
+
+    texts = {key: nested(allowing(allows)) for key, allows in vocabulary.texts.items()}
+    rules = dict.fromkeys(vocabulary.numbers, nested(number)) | texts
+    return rules
 
 
 def allowing(allows: Allows, kind: str = "value") -> Rule:

@@ -84,7 +84,7 @@ SYSTEMS = Words(
 )
 UNITS = Words(
     r"images|examples|samples|sequences|sentences|words|tokens|frames|steps|batches|iterations|it",
-    r"queries|requests|items|records|[kmgt]i?b|[kmgt]?flops?",
+    r"queries|requests|items|records|files|[kmgt]i?b|[kmgt]?flops?",
 )
 
 # A release's number, and what may follow it. Anything else is its builder's, and may name them.

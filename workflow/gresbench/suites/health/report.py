@@ -1,0 +1,86 @@
+"""The health suite in the report and the gates. Each test's folder has its own part."""
+
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from gresbench.analysis.faults import Fault
+from gresbench.analysis.summary import Summary
+from gresbench.core.case import Case
+from gresbench.results.measurement import Measurement
+from gresbench.suites.health import catalog, overview, rates
+from gresbench.suites.health.storage import report as storage
+from gresbench.views.grid import Grid
+from gresbench.views.labels import Label, label_of
+from gresbench.views.sections import Sections
+from gresbench.views.tables import Tables
+
+_REPORTS = {test: catalog.part(test, "report") for test in catalog.TESTS}
+_FAULTS = {test: catalog.part(test, "faults") for test in catalog.TESTS}
+_WITHOUT = {
+    "burn": "No burn test gave a figure, so nothing checked for wrong results, heat or errors "
+    "under full load.",
+    "links": "No links test gave a figure, so copies to and between devices, and the paths "
+    "between nodes, were not tested by themselves.",
+    "storage": "No storage test gave a figure, so reads, checkpoints and small files were not "
+    "tested by themselves.",
+}
+
+
+def _of_test(test: str, measurements: Sequence[Measurement]) -> list[Measurement]:
+    return [m for m in measurements if m.case.model == test and not m.imported]
+
+
+def _label(case: Case) -> Label:
+    if case.model not in _REPORTS:  # a typed table can name any model
+        return label_of(case)
+    label: Label = _REPORTS[case.model].label(case)
+    return label
+
+
+def _tables(
+    measurements: Sequence[Measurement], summaries: Sequence[Summary]
+) -> dict[str, pd.DataFrame]:
+    tables: dict[str, pd.DataFrame] = {}
+    for test, report in _REPORTS.items():
+        pooled = [summary for summary in summaries if _of_test(test, [summary.first])]
+        tables |= report.tables(_of_test(test, measurements), pooled)
+    return tables
+
+
+def _page(tables: Tables) -> Iterator[Grid]:
+    for report in _REPORTS.values():
+        yield from report.page(tables)
+
+
+def _faults(measurements: Sequence[Measurement], margin: float) -> Iterator[Fault]:
+    for test, faults in _FAULTS.items():
+        if own := _of_test(test, measurements):
+            yield from faults.find(own, margin)
+
+
+def _untested(measurements: Sequence[Measurement]) -> Iterator[str]:
+    for test, faults in _FAULTS.items():
+        own = _of_test(test, measurements)
+        if not any(measurement.ok for measurement in own):
+            yield _WITHOUT[test]
+        if own:
+            yield from faults.untested(own)
+
+
+SECTIONS = Sections(
+    notes=lambda record: storage.notes(record) if record.case.model == "storage" else [],
+    label=_label,
+    tables=_tables,
+    answers=overview.ANSWERS,
+    page=_page,
+    terminal=[overview.LISTING],
+    lists_rates=False,
+    shown_metrics={name for report in _REPORTS.values() for name in report.SHOWN_METRICS},
+    tests_nodes=True,
+    faults=_faults,
+    untested=_untested,
+    loads_devices=lambda case: case.model == "burn",
+    has_peers=lambda case: case.model != "storage" or storage.has_peers(case),
+    rates=rates.of,
+)
