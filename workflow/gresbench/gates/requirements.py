@@ -14,7 +14,7 @@ from gresbench.analysis.wording import counted
 from gresbench.config.contract import Contract, Requirement
 from gresbench.core.errors import InputError, suggestion
 from gresbench.core.metric import Metric
-from gresbench.gates import runs
+from gresbench.gates import pair_findings, runs
 from gresbench.gates.runs import ok
 from gresbench.keys.limits import LimitError, shortened
 from gresbench.planning import only
@@ -105,7 +105,15 @@ def hold(contract: Contract, measurements: Sequence[Measurement]) -> list[Outcom
     for outcome, trials in tested:
         for at, trial in trials.items():
             outcome.findings[at] = _decided(outcome.findings[at], trial, next(verdicts), len(every))
-    return [outcome for outcome, _ in tested]
+    in_pairs = {(m.target, m.case.name) for m in measurements if m.on_pair}
+    return [_with_pairs_by_node(outcome, in_pairs) for outcome, _ in tested]
+
+
+def _with_pairs_by_node(outcome: Outcome, in_pairs: set[tuple[str, str]]) -> Outcome:
+    findings: list[Finding] = []
+    for case, of_case in grouped(outcome.findings, lambda f: (f.target, f.case)).items():
+        findings += pair_findings.by_node(of_case) if case in in_pairs else of_case
+    return replace(outcome, findings=findings)
 
 
 def _tested(

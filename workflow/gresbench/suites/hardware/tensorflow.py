@@ -8,7 +8,6 @@ stream of its own, and the call returns only when it has ended, so a later mark 
 import functools
 import gc
 import os
-from collections.abc import Callable
 from typing import Any
 
 import keras

@@ -47,7 +47,7 @@ def _wrong(host: str, repeats: Sequence[Measurement]) -> Iterator[Fault]:
 
 
 def _slow(first: Measurement, measured: dict[str, list[float]], margin: float) -> Iterator[Fault]:
-    """A link is held against the same link of other nodes, as a node's links may differ by design."""
+    """Against the same link of other nodes, since a node's own links may differ by design."""
     case, links = first.case, catalog.links_of(first.case)
     kind = "slow_host_link" if None in links[0] else "slow_device_link"
     usual, noise = dict[Link, float](), 0.0

@@ -52,7 +52,9 @@ def _rows(m: Measurement) -> Iterator[Row]:
         "hosts": m.on_node or ",".join(m.hosts),
         "metric": m.headline.name,
         "message_bytes": m.record.result.get("message_bytes"),
-        **{"suite": m.case.suite, "case": m.case.name, "case_id": m.case.id},
+        "suite": m.case.suite,
+        "case": m.case.name,
+        "case_id": m.case.id,
     }
     if not (links := catalog.links_of(m.case)):
         yield common | {"gb_per_s": m.headline.value, WRONG_RESULTS: m.metrics[WRONG_RESULTS].value}

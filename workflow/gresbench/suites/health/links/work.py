@@ -63,7 +63,8 @@ class _LinkTest(Benchmark):
         super().__init__(case)
         self._session, self._messages = session, messages
         window = catalog.timed_seconds(case) / _WINDOWS
-        self.lengths = Lengths(min(window, 2), window, fewest_timed_steps=1)
+        self.lengths = Lengths(timed_seconds=window, fewest_timed_steps=1)
+        self.warmup_steps = 1  # the step before it has set up every connection
 
     def observed(self) -> dict[str, Any]:
         exchange = {"exchange": self._messages.exchange} if self._messages.exchange else {}
