@@ -26,7 +26,10 @@ def notes(
     outcomes: list[Outcome],
 ) -> Iterator[str]:
     for target, of_target in grouped(now, lambda measurement: measurement.target).items():
-        judged = [verdict for verdict in verdicts if verdict.target == target]
+        measured = set(map(unit_of, of_target))  # and not the GPUs that only a fault names
+        judged = [
+            v for v in verdicts if v.target == target and (v.unit in measured or not v.faults)
+        ]
         required = {f.case for o in outcomes for f in o.findings if f.target == target and f.case}
         earlier = {m.on_node for m in before if m.target == target and m.on_node}
         yield from (f"{target}: {text}." for text in _limits(of_target, judged, earlier, required))
@@ -86,9 +89,11 @@ def _limits(
     hosts = {unit_of(measurement).host for measurement in placed}
     if baseline_hosts & hosts and (gone := baseline_hosts - hosts):
         yield f"the baseline measured {hostlist.compress(gone)}, which this run leaves out"
-    refused = {m.case.id for m in measurements if m.status in runs.CANNOT_RUN}
+    # A suite that tests nodes says itself what it found unsupported.
+    told = (m for m in measurements if m.status != "unsupported" or not reporting.tests_nodes(m))
+    refused = {m.case.id for m in told if m.status in runs.CANNOT_RUN}
     if excused := refused - {measurement.case.id for measurement in ok(measurements)}:
-        yield f"{len(excused)} cases ran on no node, for lack of memory or support"
+        yield f"{counted(len(excused), 'case')} ran on no node, for lack of memory or support"
     if required:
         yield from _outside_the_contract(measurements, required)
     elif alone := sum(bool(verdict.peers and not verdict.baseline) for verdict in verdicts):

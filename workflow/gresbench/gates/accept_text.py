@@ -55,7 +55,7 @@ def lines(found: Acceptance) -> list[str]:
                 f"{group_name(f)} ({f.target}): {f.verdict}, "
                 f"requirement {f.requirement}: {f.reason}"
                 for f in found.of_groups
-                if f.verdict != "pass"
+                if f.verdict != "pass" and not _is_of_a_slow_path(f, found)
             ],
         ),
         *_listed("Failed", verdicts, "failed"),
@@ -114,6 +114,11 @@ def _requirement(outcome: Outcome) -> list[str]:
     ]
 
 
+def _is_of_a_slow_path(finding: Finding, found: Acceptance) -> bool:
+    alike = (p for p in found.paths if (p.target, p.hosts) == (finding.target, finding.hosts))
+    return any(path.is_certain and finding.case in path.cases for path in alike)
+
+
 def _paths(found: Acceptance) -> list[str]:
     return [
         line
@@ -129,6 +134,10 @@ def _alike(unit: Verdict) -> tuple[object, ...]:
     """Nodes share a line if all that it says is the same."""
     apart = unit.host if unit.verdict in FAILING or (unit.faults and unit.gpus) else None
     return unit.target, apart, unit.device, unit.imported, *unit.reasons
+
+
+def _fact(form: str, value: object) -> str:
+    return form.partition("{}")[0] + "unknown" if value is None else form.format(_word(value))
 
 
 def _word(value: object) -> str:
@@ -151,9 +160,8 @@ def _listed(title: str, verdicts: list[Verdict], wanted: str) -> list[str]:
         lines.append(f"{hosts}{device} ({unit.target}){mark}: {unit.said}")
         if wanted in FAILING or unit.faults:
             for gpu in suspects(unit):
-                facts = ", ".join(
-                    form.format(_word(gpu[key])) for key, form in (_IDENTITY | _SHOWN).items()
-                )
+                forms = (_IDENTITY | _SHOWN).items()
+                facts = ", ".join(_fact(form, gpu[key]) for key, form in forms)
                 lines.append(f"  {gpu['uuid'] or 'a GPU'}: {facts}")
             lines.append(f"  shared node: {_word(unit.shared_node)}")
             lines += [f"  {remedy}" for remedy in unit.remedies]

@@ -10,6 +10,7 @@ from gresbench.analysis import regression
 from gresbench.analysis.regression import FEWEST_REPEATS, MOST_REPEATS, Difference, Job, Outcome
 from gresbench.analysis.stats import harmonic_mean
 from gresbench.analysis.summary import Summary, summarise
+from gresbench.analysis.wording import counted
 from gresbench.core.metric import THROUGHPUT
 from gresbench.core.record import FINAL, TOO_LARGE
 from gresbench.gates import runs
@@ -203,8 +204,9 @@ def _unless_lost(verdict: Verdict, was: list[Measurement], now: list[Measurement
     message = next((f" ({m.message})" for m in broken or bad if m.message), "")
     reason = f"was ok, now {runs.statuses(now)}{message}"
     if all(m.status == "missing" and (m.on_node or m.on_pair) for m in bad):
-        absent = {host for m in bad for host in ((m.on_node,) if m.on_node else m.hosts)}
-        reason = f"not measured on {hostlist.compress(absent)}{message}"
+        nodes = hostlist.compress({m.on_node for m in bad if m.on_node})
+        pairs = f"{counted(len({m.on_pair for m in bad}), 'pair')} of nodes"
+        reason = f"not measured on {nodes or pairs}{message}"
     if refused and not broken:
         reason += f"; {_method_changed(ok(was)[-1].method or 0, refused[0].method or 0)}"
     return replace(verdict, verdict="regression" if broken else "undecided", reason=reason)

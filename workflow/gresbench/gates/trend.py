@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from gresbench.analysis.faults import Fault
 from gresbench.analysis.trends import FEWEST_RUNS, Subject
 from gresbench.analysis.wording import counted
 from gresbench.gates import faults, runs, timeline, trend_gaps, trend_plot, trend_series
 from gresbench.gates.decision import Check, Decision
 from gresbench.gates.output import section
-from gresbench.gates.timeline import Timeline
+from gresbench.gates.timeline import DatedRun, Timeline
 from gresbench.gates.trend_findings import Finding, Wording, of_fault, of_gaps, signed
 from gresbench.gates.trend_series import TargetTrends
 from gresbench.results.pooling import grouped
@@ -52,7 +53,7 @@ def decide(folders: Sequence[Path], *, margin: float | None, plot: Path | None) 
             own += Wording(found, dated, names, margin).findings()
             own += _on_new_places(found, dated[-1].label)
             sound += _levels(found)
-        own = [of_fault(each, dated[-1]) for each in judged if not _is_told(each, own)] + own
+        own = _with_faults(own, judged, dated[-1])
         findings += own
         checks += _checks(sound, own)
     is_explained = not targets and any(f.verdict in ("fail", "undecided") for f in findings)
@@ -93,13 +94,26 @@ def decide(folders: Sequence[Path], *, margin: float | None, plot: Path | None) 
     return Decision(verdict, lines, summary, details, given.damaged, checks, measured)
 
 
-def _is_told(judged: faults.Judged, findings: list[Finding]) -> bool:
-    """Whether it says only that a node is slow, and that node's fall already fails the gate."""
-    fault = judged.fault
-    fallen = (s for f in findings if (f.kind, f.verdict) == ("fall", "fail") for s in f.subjects)
-    return (fault.verdict, fault.device) == ("slow", None) and any(
-        (subject.get("host"),) == fault.hosts and subject.get("case") in (None, *fault.cases)
-        for subject in fallen
+def _with_faults(
+    findings: list[Finding], found: list[faults.Judged], last: DatedRun
+) -> list[Finding]:
+    """What is slow beside its peers goes under the fall that it explains, if that fails."""
+    findings, apart = list(findings), []
+    for judged in found:
+        at = next((at for at, each in enumerate(findings) if _explains(judged.fault, each)), None)
+        if at is None:
+            apart.append(of_fault(judged, last))
+        else:
+            said = f"{judged.place}: {judged.fault.sentence}"
+            findings[at] = replace(findings[at], faults=[*findings[at].faults, said])
+    return apart + findings
+
+
+def _explains(fault: Fault, finding: Finding) -> bool:
+    host = faults.labels(fault)["host"]
+    return (fault.verdict, finding.kind, finding.verdict) == ("slow", "fall", "fail") and any(
+        subject.get("host") == host and subject.get("case") in (None, *fault.cases)
+        for subject in finding.subjects
     )
 
 

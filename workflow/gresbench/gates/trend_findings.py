@@ -15,7 +15,7 @@ from gresbench.gates.timeline import DatedRun
 from gresbench.gates.trend_changes import NodeChange
 from gresbench.gates.trend_gaps import Gap
 from gresbench.gates.trend_series import TargetTrends, place_name, place_of
-from gresbench.results.pooling import grouped
+from gresbench.results.pooling import grouped, groups
 from gresbench.slurm import hostlist
 
 _NAMES_SHOWN, _CHANGES_SHOWN = 4, 6
@@ -36,6 +36,7 @@ class Finding:
     began: str | None = None
     began_on: str | None = None
     changes: list[NodeChange] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)  # of the last run, that explain a fall
 
     @property
     def lines(self) -> list[str]:
@@ -46,7 +47,8 @@ class Finding:
             more.append(f"The JSON has {counted(len(said) - _CHANGES_SHOWN, 'more change')}.")
         if self.shape and not said:
             more.append(f"Nothing that the runs recorded changed {when}.")
-        return [self.message, *(f"  {line}" for line in (*more, self.advice) if line)]
+        causes = (f"Fault: {each}" for each in self.faults)
+        return [self.message, *(f"  {line}" for line in (*causes, *more, self.advice) if line)]
 
 
 def signed(change: float) -> str:
@@ -82,7 +84,9 @@ class Wording:
         yield from self._doubts()
 
     def name(self, subjects: Sequence[Subject]) -> str:
-        found = self.found
+        found, by_case = self.found, groups(subjects, lambda subject: subject.case)
+        if len({frozenset(s.place for s in alike) for alike in by_case}) > 1:
+            return _some(list(map(self.name, by_case)))  # or each case would seem to be everywhere
         cases = [found.cases[s.case].case.name for s in subjects if s.case is not None]
         places = [found.places[s.place] for s in subjects if s.place is not None]
         named = [self.case_names[case] for case in dict.fromkeys(cases)]

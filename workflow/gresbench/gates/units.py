@@ -126,11 +126,13 @@ def judged(
         if unit.device is not None
         or not explain_speed(faults, standing.worst_case, standing.verdict)
     ]
-    if own_faults := [fault for fault in faults if fault.device == unit.device]:
-        findings = [finding for finding in findings if finding[0] != "pass"]
+    own_faults = [fault for fault in faults if fault.device == unit.device]
     findings = [(fault.verdict, fault.sentence) for fault in own_faults] + findings
     findings += [("undecided", doubt) for doubt in dict.fromkeys(doubts.values())]
-    findings += _on_contract(own, shared_with_others)
+    by_gpus = _missed_by_a_gpu(of_node, faults if unit.device is None else own_faults)
+    if unit.device is not None:
+        findings += [("failed", _of_its_node(finding)) for finding in by_gpus]
+    findings += _on_contract([f for f in own if f not in by_gpus], shared_with_others)
     findings += [("undecided", lack)] if lack else []
     broken: list[Measurement] = []
     if bad := [m for m in known.gaps(measurements) if not name_wrong_results(faults, m)]:
@@ -166,12 +168,15 @@ def judged(
         said = f"the baseline can judge only {baseline.cases} of its {rated} cases"
         findings.append(("undecided", f"{said}; the rest had only peers"))
     of_gpus = [fault for fault in faults if unit.device is None and fault.device is not None]
-    if of_gpus and all(verdict == "pass" for verdict, _ in findings):
-        follows = sorted({fault.device or 0 for fault in of_gpus})
-        said = f"see device {', '.join(map(str, follows))}"
-        findings = [(min((fault.verdict for fault in of_gpus), key=WORST_FIRST.index), said)]
-    else:
-        follows = []
+    follows: list[int] = []
+    if own_faults or of_gpus:
+        findings = [finding for finding in findings if finding[0] != "pass"]
+    if of_gpus:
+        devices = sorted({fault.device or 0 for fault in of_gpus})
+        worst = min((fault.verdict for fault in of_gpus), key=WORST_FIRST.index)
+        follows = [] if findings else devices
+        said = f"see device {', '.join(map(str, devices))}"
+        findings.append(("failed" if by_gpus else worst, said))
     findings.sort(key=lambda finding: WORST_FIRST.index(finding[0]))
     shared = [m.shared_node for m in measurements if m.shared_node is not None]
     missed = {finding.case for finding in own if finding.verdict == "fail"}
@@ -196,6 +201,18 @@ def judged(
         faults=own_faults,
         follows_devices=follows,
     )
+
+
+def _missed_by_a_gpu(of_node: Sequence[Finding], faults: Sequence[Fault]) -> list[Finding]:
+    """The requirements that a whole node missed, in cases in which one of its GPUs is at fault."""
+    cases = {c for f in faults if f.is_certain and f.device is not None for c in f.cases}
+    missed = (f for f in of_node if f.verdict == "fail" and len(f.hosts) == 1 and f.device is None)
+    return [finding for finding in missed if finding.case in cases]
+
+
+def _of_its_node(finding: Finding) -> str:
+    evidence = "" if finding.value is None else f": {finding.reason}"
+    return f"Its node missed requirement {finding.requirement}{evidence}."
 
 
 def _skipped_test(measurements: Sequence[Measurement]) -> Measurement | None:

@@ -71,8 +71,6 @@ def _sentences(tables: Tables) -> Iterator[str]:
     found = listed([counted(count, noun) for noun, count in counts.items() if count])
     said = f"The {listed(tests)} test{'s' * (len(tests) > 1)} ran on {counted(len(hosts), 'node')}"
     said += f", and found {found}." if found else ", and named no fault."
-    if len(done) < len(own):
-        said += f" {len(own) - len(done)} of {len(own)} measurements gave no figure."
     yield f"{said} For each node's verdict, run gresbench accept."
 
 
