@@ -81,12 +81,16 @@ def build(request):
     return lambda **changes: runner(case.varied(**changes))
 
 
+def _tensor_like(tensor, values):
+    return tensor.new_tensor(values) if hasattr(tensor, "new_tensor") else values
+
+
 def test_a_bad_bit_in_any_copy_of_the_operands_shows(build):
     device = build()._device
     left, right = device._copies[-1]
     spoiled = np.array(left.numpy())
     spoiled.view(np.uint32)[3, 5] ^= 1 << 12
-    device._copies[-1] = (left * 0 + spoiled, right)
+    device._copies[-1] = (left * 0 + _tensor_like(left, spoiled), right)
     before = device.tally()
     for copy in range(device.copies):
         device.multiply(copy)
@@ -144,9 +148,9 @@ def burn_with(tmp_path, monkeypatch):
     ("framework", "precision", "injected", "found"),
     [
         ("pytorch", "bf16", {}, set()),
+        ("pytorch", "fp32", {"always_one_bit": 1}, {("wrong_results", None)}),
         ("pytorch", "fp32", {"wrong": 0, "slow": 1}, {("wrong_results", 0), ("slow_device", 1)}),
         ("pytorch", "fp16", {"always_wrong": 1}, {("wrong_results", 1)}),
-        ("pytorch", "fp32", {"always_one_bit": 1}, {("wrong_results", None)}),
         ("tensorflow", "bf16", {"nan": 1, "slow": 0}, {("wrong_results", 1), ("slow_device", 0)}),
     ],
 )
@@ -175,3 +179,12 @@ def test_a_benchmark_can_ask_for_counters(fake_jobs, tmp_path, monkeypatch):
         for gpu in record.telemetry
     ]
     assert replays == [[0, 0], [500, 1000]]
+
+
+@pytest.mark.slow
+def test_a_device_never_waits_for_another_inside_its_window(torch_runner):
+    (case,) = cases_of(BURN | {"framework": "pytorch", "precision": "fp32"})
+    exchanged = []
+    figures = torch_runner(case).harness.run(lambda value: exchanged.append(value) or value)
+    assert exchanged == [0.0], "only to start together"
+    assert figures.result["elapsed_seconds"] >= BURN["seconds"]

@@ -106,6 +106,8 @@ class Benchmark:
     lengths = Lengths()
     # Whether a step returns only when it has finished. The host's clock then times it.
     waits_for_result = False
+    # Whether independent processes only start together, and each then ends by its own clock.
+    keeps_own_pace = False
     # Whether each GPU's telemetry gets its error counters, from before and after the steps.
     reads_counters = False
 

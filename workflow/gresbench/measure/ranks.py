@@ -2,6 +2,7 @@
 
 import statistics
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any, cast
 
 from gresbench import suites
@@ -130,7 +131,7 @@ def _of_ranks(results: list[Result]) -> Result:
 def _of_independent(results: list[Result], case: Case) -> Result:
     """Each process counts its own samples, and the case lasts as long as the slowest."""
     device_seconds = [result["step_seconds"] for result in results]
-    slowest = [max(step) for step in zip(*device_seconds, strict=True)]
+    slowest = [max(step) for step in zip_longest(*device_seconds, fillvalue=0.0)]
     elapsed = max(result["elapsed_seconds"] for result in results)
     if suites.get(case.suite).times_itself:  # each step is a window, which all start together
         elapsed = sum(slowest)

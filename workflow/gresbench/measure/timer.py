@@ -105,6 +105,7 @@ def measure(
     clock = _HostClock() if benchmark.waits_for_result else session
     timing, queue, lengths = Timing(), _Queue(benchmark, clock), benchmark.lengths
     listener, shared = listener or Listener(), mean or float
+    in_step = None if benchmark.keeps_own_pace else mean
 
     listener.warming_up()
     timing.compile_seconds = queue.untimed_step()
@@ -127,12 +128,12 @@ def measure(
                 queue.step(timing, listener)
             to_take = 0
             if steps is None:
-                spent = shared(clock.seconds(start, queue.reached))
+                spent = (in_step or float)(clock.seconds(start, queue.reached))
                 if spent < lengths.timed_seconds:
                     # Several processes take the rest in one go, as asking each other takes time.
                     finished = len(timing.step_seconds) - earlier_steps
                     to_take = (
-                        math.ceil(finished * (lengths.timed_seconds / spent - 1)) if mean else 1
+                        math.ceil(finished * (lengths.timed_seconds / spent - 1)) if in_step else 1
                     )
         session.wait()
         timing.elapsed_seconds += clock.seconds(start, clock.mark())

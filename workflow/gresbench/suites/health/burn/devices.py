@@ -73,6 +73,6 @@ def devices_of(burns: Iterable[Measurement]) -> list[Device]:
             gpu, telemetry = (
                 each[index] if each else {} for each in (burn.record.gpus, burn.record.telemetry)
             )
-            figures = [*rates, result["span_seconds"], *counts, gpu, telemetry]
+            figures: list[Any] = [*rates, result["span_seconds"], *counts, gpu, telemetry]
             found.append(Device(burn, index, *figures))
     return found

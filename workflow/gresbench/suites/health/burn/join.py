@@ -31,6 +31,7 @@ def join(case: Case, merged: Result, results: Sequence[Result]) -> Joined:
         **{f"device_{key}": [device[key] for device in devices] for key in _OF_EACH_DEVICE},
         # The devices end a moment apart, which must not lower the node's rate.
         "samples": sum(rates) * merged["elapsed_seconds"],
+        "step_seconds": devices[rates.index(min(rates))]["step_seconds"],
         "device_rates": rates,
         "device_first_rates": [_rate_over(span, d["step_seconds"], d) for d in devices],
         "device_last_rates": [_rate_over(span, d["step_seconds"][::-1], d) for d in devices],

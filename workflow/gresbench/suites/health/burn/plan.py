@@ -45,5 +45,4 @@ def seconds(case: Case) -> float:
 
 
 def minutes(case: Case) -> int:
-    """A device that gets hot takes longer over the steps that were counted out for it."""
-    return math.ceil(1.5 * seconds_of(case) / 60) + _SPARE_MINUTES
+    return math.ceil(seconds_of(case) / 60) + _SPARE_MINUTES

@@ -46,7 +46,7 @@ class Multiplier:
         self._first = self._product(left, right)
         self._first_bits = self._first.view(torch.int64)
         self.bytes_of_a_copy, free_bytes = left.nbytes + right.nbytes, None
-        if device.type != "cpu":
+        if device.type != "cpu" and not torch.cuda.get_device_properties(device).is_integrated:
             torch.cuda.empty_cache()
             free_bytes, _ = torch.cuda.mem_get_info(device)
         more = work.copies_to_add(free_bytes, self.bytes_of_a_copy)
@@ -59,7 +59,8 @@ class Multiplier:
         return torch.mm(left, right.T)
 
     def first(self) -> Matrix:
-        return self._first.cpu().float().numpy()
+        on_host: Matrix = self._first.cpu().float().numpy()
+        return on_host
 
     def multiply(self, copy: int) -> None:
         bits = self._product(*self._copies[copy]).view(torch.int64)

@@ -13,7 +13,7 @@ from gresbench.suites.health.burn.operands import Matrix, Operands, Shape
 
 GIGA = 1e9
 _SHARE_OF_MEMORY = 0.85  # of what is free. The rest is for results and the library's workspace
-_COPIES_ON_A_CPU = 4  # its memory is the host's, which other jobs may need
+_COPIES_IN_HOST_MEMORY = 4  # other jobs may need it
 _STEPS, _SHORTEST_STEP_SECONDS, _LONGEST_STEP_SECONDS = 300, 0.05, 1.0
 _TRIALS = 3
 _WARMUP_STEPS = 1  # the start of the load must be timed, or the fall from it would be missed
@@ -43,9 +43,9 @@ class Multiplier(Protocol):
 
 
 def copies_to_add(free_bytes: int | None, bytes_of_a_copy: int) -> int:
-    """`free_bytes` is None on a CPU."""
+    """`free_bytes` is None on a device whose memory is the host's."""
     if free_bytes is None:
-        return _COPIES_ON_A_CPU - 1
+        return _COPIES_IN_HOST_MEMORY - 1
     return int(_SHARE_OF_MEMORY * free_bytes / bytes_of_a_copy)
 
 
@@ -56,6 +56,7 @@ def require_precision(asked: str, computed: str, device: str) -> None:
 
 
 class Burn(Benchmark):
+    keeps_own_pace = True  # or a device's rate would include its waiting for a slower one
     reads_counters = True
 
     def __init__(
@@ -70,8 +71,6 @@ class Burn(Benchmark):
         self._digest = operands.digest(first)
         self._wrong_entries = operands.wrong_entries(first, on_host, case.precision)
         self._plant_an_error()
-        # All processes take as many steps. So a slower device gets fewer products in each, and
-        # all of them stay loaded to the end.
         step_seconds = min(max(seconds / _STEPS, _SHORTEST_STEP_SECONDS), _LONGEST_STEP_SECONDS)
         self._products = 1
         for _ in range(_TRIALS):
