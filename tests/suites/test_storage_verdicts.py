@@ -117,19 +117,20 @@ def test_the_report_sets_storage_beside_training(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_run_tests_its_folders_and_publishes_neither(tmp_path):
+def test_a_run_tests_its_folders_and_publishes_neither(folder):
     entry = {"suite": "health", "framework": "pytorch", "test": "read", "data_size": "2M"}
     entry |= {"seconds": 1, "folder": ["$SECRET_DISK", "/dev/shm"]}
-    write_config(
-        tmp_path, name="disk", repeats=1, benchmarks=[entry], targets={"a": {"device_kind": "cpu"}}
-    )
-    run(tmp_path, "gresbench", "run", env={"SECRET_DISK": "/var/tmp"})
-    private = tmp_path / "results" / "disk"
-    assert [row["status"] for row in table(private, "measurements")] == ["ok", "unsupported"]
-    run(tmp_path, "gresbench", "report", private, "--public", "--output", "public")
-    (before,), (after,) = (table(folder, "storage") for folder in (private, tmp_path / "public"))
+    target = {"device_kind": "cpu", "devices_per_node": 2, "cpus_per_device": 1}
+    write_config(folder, name="disk", repeats=1, benchmarks=[entry], targets={"a": target})
+    run(folder, "gresbench", "run", env={"SECRET_DISK": "/var/tmp"})
+    private = folder / "results" / "disk"
+    on_disk, in_memory = table(private, "measurements")
+    assert (on_disk["status"], on_disk["cpus"]) == ("ok", "2")  # one process has all the node's
+    assert (in_memory["status"], "is in memory" in in_memory["message"]) == ("unsupported", True)
+    run(folder, "gresbench", "report", private, "--public", "--output", "public")
+    (before,), (after,) = (table(copy, "storage") for copy in (private, folder / "public"))
     assert before["folder"] == "$SECRET_DISK"
     for key in ("file_system", "throughput", "unit", "fetched_share", "test"):
         assert before[key] == after[key] != ""
-    for file in filter(lambda path: path.is_file(), (tmp_path / "public").rglob("*")):
+    for file in filter(lambda path: path.is_file(), (folder / "public").rglob("*")):
         assert not any(word in file.read_bytes() for word in (b"SECRET", b"var/tmp", b"shm-")), file

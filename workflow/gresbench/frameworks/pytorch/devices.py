@@ -17,8 +17,9 @@ _MIOPEN_NHWC = ("PYTORCH_MIOPEN_SUGGEST_NHWC", "PYTORCH_MIOPEN_SUGGEST_NHWC_BATC
 
 def open_cpu(request: DeviceRequest) -> Session:
     _require_one_device(request)
-    (share,) = request.cpus
-    cpus.confine(share)
+    share = request.cpus[0]
+    if not _works_on_the_host(request):
+        cpus.confine(share)
     torch.set_num_threads(len(share))
     return _joined(Session(torch.device("cpu"), cpus.device_name(len(share)), share), request)
 
@@ -30,7 +31,8 @@ def open_gpu(request: DeviceRequest) -> Session:
     ordinals = range(request.first, request.first + request.count)
     near = [sysfs.near_cpus(_bus_id(ordinal)) for ordinal in ordinals]
     share = cpus.deal_near(cpus.usable_cores(), near)[request.only or 0]
-    cpus.confine(share)  # before the GPU is opened, so that pinned memory is near it too
+    if not _works_on_the_host(request):
+        cpus.confine(share)  # before the GPU is opened, so that pinned memory is near it too
     torch.set_num_threads(1)
     device = torch.device("cuda", ordinals[request.only or 0])
     session = Session(device, torch.cuda.get_device_name(device), share)
@@ -54,8 +56,13 @@ def _joined(session: Session, request: DeviceRequest) -> Session:
     return replace(session, rank=peers.rank, total=len(peers.addresses), mean_over_ranks=mean)
 
 
+def _works_on_the_host(request: DeviceRequest) -> bool:
+    """A suite may say that a node's single process computes on no device. It keeps all the CPUs."""
+    return request.only is None and bool(request.settings.get("per_node_is_host_work"))
+
+
 def _require_one_device(request: DeviceRequest) -> None:
-    if request.count > 1 and request.only is None:
+    if request.count > 1 and request.only is None and not _works_on_the_host(request):
         raise CaseError("unsupported", "PyTorch needs a process for each device")
 
 

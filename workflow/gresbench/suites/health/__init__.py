@@ -6,4 +6,9 @@ Each of `catalog.TESTS` has a folder. The files beside those folders only pass w
 from gresbench.suites.health import catalog
 from gresbench.suites.suite import Suite
 
-SUITE = Suite(method=1, frameworks=("tensorflow", "pytorch"), layout=catalog.layout)
+SUITE = Suite(
+    method=1,
+    frameworks=("tensorflow", "pytorch"),
+    layout=catalog.layout,
+    settings={"pytorch": {"per_node_is_host_work": True}},
+)
