@@ -190,3 +190,12 @@ def test_a_public_copy_gets_the_same_verdicts_and_names_nothing(faulty, tmp_path
     stored = " ".join(f"{file} {file.read_text()}" for file in public.rglob("*.json"))
     for secret in ("gpu0", "alice", "scratch", "16500000"):
         assert secret not in stored
+
+
+def test_the_fingerprint_covers_the_counters(tmp_path):
+    when = {"started": "2027-01-04T02:00:00+00:00"}
+    made = (
+        health_site.write(tmp_path / name, **when, **more) for name, more in (("a", {}), ("b", ECC))
+    )
+    pages = (accept_page.html(judge(folder), None) for folder in made)
+    assert len({page.partition("fingerprint <code>")[2][:16] for page in pages}) == 2

@@ -19,6 +19,7 @@ from gresbench.gates.units import FAILING, WORST_FIRST, Verdict
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import grouped, groups
 from gresbench.slurm import hostlist
+from gresbench.suites import reporting
 from gresbench.views.grid import Grid
 
 _COLUMNS = 6  # requirements that fit across the page
@@ -119,6 +120,7 @@ def _digest(measurements: Sequence[Measurement]) -> str:
     rows = (
         [m.target, m.case.id, m.repeat, m.hosts, m.on_node, m.on_device, m.status, m.started]
         + [(metric.name, metric.value) for metric in m.metrics.values()]
+        + ([m.record.result, m.record.telemetry] if m.record and reporting.tests_nodes(m) else [])
         for m in measurements
     )
     return hashlib.sha256("\n".join(sorted(map(json.dumps, rows))).encode()).hexdigest()[:16]

@@ -171,7 +171,10 @@ def _overview(found: TargetTrends) -> str | None:
         return None
     nodes = {host for hosts, _ in found.places for host in hosts}
     where = f" on {counted(len(nodes), 'node')}" if nodes else ""
-    where += ", apart from those that changed by themselves" if found.trends.left_out else ""
+    if any(None not in event.subject for event in found.trends.events):
+        where += ", including what changed in only one case on one node"
+    elif found.trends.left_out:
+        where += ", apart from those that changed by themselves"
     return f"{found.target}: {signed(whole.change)} over {counted(len(found.cases), 'case')}{where}"
 
 

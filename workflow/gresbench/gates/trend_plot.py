@@ -77,12 +77,17 @@ def _percent(
     found: TargetTrends, subject: Subject, runs: np.ndarray, values: np.ndarray
 ) -> np.ndarray:
     """Against the mean of its first runs, before any change."""
-    events = (e for e in found.trends.events if e.subject in {subject, *subject.wider()})
+    events = (e for e in found.trends.events if _overlap(e.subject, subject))
     steady = min((event.start for event in events), default=len(found.used))
     level = values[: np.clip(np.searchsorted(runs, steady), 1, 5)].mean()
     percent = np.full(len(found.used), np.nan)
     percent[runs] = 100 * np.expm1(values - level)
     return percent
+
+
+def _overlap(one: Subject, other: Subject) -> bool:
+    """A change in one of a node's cases moves that node's mean too."""
+    return all(None in pair or pair[0] == pair[1] for pair in zip(one, other, strict=True))
 
 
 def _cases(axes: "Axes", found: TargetTrends, look: theme.Look, margin: float) -> None:
@@ -130,7 +135,8 @@ def _places(figure: "Figure", axes: "Axes", found: TargetTrends, margin: float) 
         rows, cmap="RdBu", vmin=-reach, vmax=reach, aspect="auto", interpolation="none"
     )
     axes.set_yticks(range(len(shown)), [place_name(found.places[at]) for at in shown], size=8)
-    which = "each node or GPU"
+    has_groups = any(len(hosts) > 1 for hosts, _ in found.places)
+    which = "each node, GPU or group of nodes" if has_groups else "each node or GPU"
     if len(shown) < len(found.places):
         which = f"the {len(shown)} of {len(found.places)} nodes and GPUs that fell most"
     axes.set_title(f"{found.target}: {which} (grey: not measured)")

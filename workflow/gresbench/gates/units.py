@@ -9,12 +9,11 @@ from gresbench.analysis.acceptance import Standing, Unit, unit_of
 from gresbench.analysis.faults import Fault, explain_speed, name_wrong_results
 from gresbench.analysis.wording import counted
 from gresbench.core.record import TOO_LARGE
-from gresbench.gates import evidence, runs
+from gresbench.gates import evidence, reasons, runs
 from gresbench.gates.requirements import Finding
 from gresbench.gates.runs import CANNOT_RUN, UNFINISHED, ok
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import grouped, groups
-from gresbench.slurm import hostlist
 from gresbench.suites import reporting
 
 FAILING = ("failed", "slow")
@@ -120,19 +119,20 @@ def judged(
     findings = [
         (
             "undecided" if standing.worst_case in doubts else standing.verdict,
-            _speed(name, standing, case_names[standing.worst_case]),
+            reasons.speed(name, standing, case_names[standing.worst_case]),
         )
         for name, standing in standings.items()
         if unit.device is not None
         or not explain_speed(faults, standing.worst_case, standing.verdict)
     ]
     own_faults = [fault for fault in faults if fault.device == unit.device]
+    of_gpus = [fault for fault in faults if unit.device is None and fault.device is not None]
     findings = [(fault.verdict, fault.sentence) for fault in own_faults] + findings
     findings += [("undecided", doubt) for doubt in dict.fromkeys(doubts.values())]
-    by_gpus = _missed_by_a_gpu(of_node, faults if unit.device is None else own_faults)
+    by_gpus = reasons.missed_by_a_gpu(of_node, faults if unit.device is None else own_faults)
     if unit.device is not None:
-        findings += [("failed", _of_its_node(finding)) for finding in by_gpus]
-    findings += _on_contract([f for f in own if f not in by_gpus], shared_with_others)
+        findings += [("failed", reasons.of_its_node(finding)) for finding in by_gpus]
+    findings += reasons.on_contract([f for f in own if f not in by_gpus], shared_with_others)
     findings += [("undecided", lack)] if lack else []
     broken: list[Measurement] = []
     if bad := [m for m in known.gaps(measurements) if not name_wrong_results(faults, m)]:
@@ -147,12 +147,12 @@ def judged(
         findings.append(("failed" if broken else "unmeasured", said))
     elif measurements and not ok(measurements):
         findings.append(("unmeasured", runs.statuses(measurements)))
-    elif skipped := _skipped_test(measurements):
+    elif skipped := reasons.skipped_test(measurements):
         cause = runs.cause(skipped)
         findings.append(("unmeasured", f"the {skipped.case.model} test gave no figure ({cause})"))
     elif is_judged_by_suite and not findings:
         findings.append(("pass", "its tests found no fault"))
-    elif measurements and not (standings or of_node or faults):
+    elif measurements and not (standings or of_node or own_faults or of_gpus):
         said = "too few peers; measure 3 alike, or give --baseline or --require"
         findings.append(("undecided", said))
     elif not findings:
@@ -167,7 +167,6 @@ def judged(
     if baseline and baseline.cases < rated:
         said = f"the baseline can judge only {baseline.cases} of its {rated} cases"
         findings.append(("undecided", f"{said}; the rest had only peers"))
-    of_gpus = [fault for fault in faults if unit.device is None and fault.device is not None]
     follows: list[int] = []
     if own_faults or of_gpus:
         findings = [finding for finding in findings if finding[0] != "pass"]
@@ -178,6 +177,7 @@ def judged(
         said = f"see device {', '.join(map(str, devices))}"
         findings.append(("failed" if by_gpus else worst, said))
     findings.sort(key=lambda finding: WORST_FIRST.index(finding[0]))
+    causes = {fault.sentence for fault in own_faults if fault.is_certain}
     shared = [m.shared_node for m in measurements if m.shared_node is not None]
     missed = {finding.case for finding in own if finding.verdict == "fail"}
     missed |= {s.worst_case for s in standings.values() if s.verdict == "slow"}
@@ -188,7 +188,7 @@ def judged(
     return Verdict(
         *unit,
         verdict=findings[0][0],
-        reasons=[reason for _, reason in findings],
+        reasons=sorted((reason for _, reason in findings), key=lambda said: said not in causes),
         imported=any(measurement.imported for measurement in measurements),
         cases=cases,
         peers=peers,
@@ -201,53 +201,3 @@ def judged(
         faults=own_faults,
         follows_devices=follows,
     )
-
-
-def _missed_by_a_gpu(of_node: Sequence[Finding], faults: Sequence[Fault]) -> list[Finding]:
-    """The requirements that a whole node missed, in cases in which one of its GPUs is at fault."""
-    cases = {c for f in faults if f.is_certain and f.device is not None for c in f.cases}
-    missed = (f for f in of_node if f.verdict == "fail" and len(f.hosts) == 1 and f.device is None)
-    return [finding for finding in missed if finding.case in cases]
-
-
-def _of_its_node(finding: Finding) -> str:
-    evidence = "" if finding.value is None else f": {finding.reason}"
-    return f"Its node missed requirement {finding.requirement}{evidence}."
-
-
-def _skipped_test(measurements: Sequence[Measurement]) -> Measurement | None:
-    """A device may lack a precision, but a test that was asked for and did nothing is no pass."""
-    tests = groups(filter(reporting.tests_nodes, measurements), lambda m: m.case.model)
-    return next((of_test[0] for of_test in tests if not ok(of_test)), None)
-
-
-def _on_contract(own: Sequence[Finding], groups: Sequence[Finding]) -> list[tuple[str, str]]:
-    found = [
-        ("failed" if f.verdict == "fail" else f.verdict, f"requirement {f.requirement}: {f.reason}")
-        for f in own
-        if f.verdict != "pass"
-    ]
-    for group in groups:
-        if group.verdict != "pass":  # it does not show which of its nodes is at fault
-            said = "missed" if group.verdict == "fail" else "did not show that they meet"
-            nodes = hostlist.compress(group.hosts)
-            found.append(("undecided", f"{nodes} together {said} requirement {group.requirement}"))
-    met = [] if found or not (own or groups) else [("pass", "meets the contract")]
-    return list(dict.fromkeys(found)) or met
-
-
-def _speed(against: str, standing: Standing, worst_case: str) -> str:
-    def gap(shortfall: float) -> str:
-        return f"{abs(shortfall):.1%} {'below' if shortfall > 0 else 'above'}"
-
-    text = f"{gap(standing.shortfall)} {against}"
-    if standing.cases > 1:
-        text += f" over {standing.cases} cases, at worst {gap(standing.worst_shortfall)}"
-    text += f" in {worst_case}"
-    if standing.repeats < 3:
-        text += f", from only {standing.repeats} of the 3 repeats advised"
-    if standing.verdict == "undecided" and standing.is_outrun:
-        text += "; a few peers are far faster than most, so most may be slow: give --baseline"
-    elif standing.verdict == "undecided":
-        text += "; its repeats or the others vary too much to tell, so raise `repeats`"
-    return text

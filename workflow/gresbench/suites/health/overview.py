@@ -24,7 +24,7 @@ _COLUMNS = [
     *("run", "target", "case", "case_id", "metric", "unit", "better", "places"),
     *("worst", "median", "best", "worst_place", "environment_id", "suite", "framework"),
 ]
-_REMARK = "Each figure is of a whole node, or of a pair of nodes."
+_REMARK = "Each node, or pair of nodes, has one figure: the case's headline over its repeats."
 
 
 def _tables(_: Sequence[Measurement], summaries: Sequence[Summary]) -> dict[str, pd.DataFrame]:
