@@ -83,7 +83,8 @@ def test_in_pytorch_a_slow_link_and_wrong_values_are_traced_to_their_devices(fol
     results = folder / "results/x"
     assert {row["link"]: row["wrong_results"] for row in table(results, "links")} == {
         **dict.fromkeys(("the host to device 0", "the host to device 1", ""), "0"),
-        "device 0 to device 1": "0", "device 1 to device 0": "3",
+        "device 0 to device 1": "0",
+        "device 1 to device 0": "3",
     }
     stored = map(records.counted, records.read_run(results).values())
     (copies,) = (r.result for r in stored if r.case.options["test"] == "host_to_device")

@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from statistics import median
+from statistics import median, stdev
 from typing import Literal
 
 # A PCIe link that has lost half its lanes, or a generation, gives half its rate.
 SHARE_OF_ITS_NEIGHBOURS = 0.6
 FEWEST_NODES = 3  # for a comparison among them
 _DEVIATIONS = 4
+FEW = 5  # values
+# With one value to compare with, only a rate below that share of it is surely slow.
+UNKNOWN_NOISE = -math.log(SHARE_OF_ITS_NEIGHBOURS) / _DEVIATIONS
 _MAD_TO_DEVIATION = 1.4826
 
 
@@ -18,9 +21,12 @@ def floor(reference: float, margin: float) -> float:
 
 
 def noise_of(ratios: Sequence[float]) -> float:
-    """The standard deviation of their logarithms, which a bad minority leaves alone."""
+    """The standard deviation of their logarithms, without the outliers."""
     logs = [math.log(ratio) for ratio in ratios]
     middle = median(logs)
+    if len(logs) <= FEW:  # their median deviation is often far too low by chance
+        near = [log for log in logs if log > middle + math.log(SHARE_OF_ITS_NEIGHBOURS)]
+        return stdev(near) if len(near) > 1 else UNKNOWN_NOISE
     return _MAD_TO_DEVIATION * median(abs(log - middle) for log in logs)
 
 

@@ -54,7 +54,9 @@ def _slow(first: Measurement, measured: dict[str, list[float]], margin: float) -
     if len(measured) >= limits.FEWEST_NODES:
         usual = dict(zip(links, map(median, zip(*measured.values(), strict=True)), strict=True))
         every = (zip(links, own, strict=True) for own in measured.values())
-        noise = limits.noise_of([rate / usual[link] for own in every for link, rate in own])
+        ratios = [rate / usual[link] for own in every for link, rate in own]
+        # Among so few, the slow link itself would be taken for noise.
+        noise = limits.noise_of(ratios) if len(ratios) > limits.FEW else 0
     for host, values in measured.items():
         own = dict(zip(links, values, strict=True))
         references = {

@@ -96,12 +96,15 @@ def _slow_or_broken(found: _Evidence, margin: float) -> Iterator[Fault]:
     slow = {pair for pair, rate in found.rates.items() if rate < limits.floor(usual, margin)}
     blame = pairs.blame(found.rates.keys() - slow, slow | found.broken.keys())
     # A bad node's pairs are no noise, and in a small target they are half of all.
-    others = [rate for pair, rate in found.rates.items() if not blame.nodes.keys() & set(pair)]
-    noise = limits.noise_of(others) if len(others) >= limits.FEWEST_NODES else 0
+    others = {p: rate for p, rate in found.rates.items() if not blame.nodes.keys() & set(p)}
 
     def verdict_of(own: Sequence[Pair]) -> Verdict:
-        fastest = max(found.rates.get(pair, 0) for pair in own)
-        return limits.verdict(fastest / usual, noise) if fastest else "failed"
+        if not (fastest := max(found.rates.get(pair, 0) for pair in own)):
+            return "failed"
+        rest = [rate for pair, rate in others.items() if pair not in own]
+        return limits.verdict(
+            fastest / usual, limits.noise_of(rest) if rest else limits.UNKNOWN_NOISE
+        )
 
     def fault(verdict: Verdict, kind: str, said: str, remedy: str, hosts: Pair) -> Fault:
         if verdict == "undecided":
