@@ -127,8 +127,8 @@ def test_a_collective_needs_the_same_devices_and_a_large_message():
     [row] = rows(*(bandwidth("all_reduce", size, rate, devices=8) for size, rate in sizes.items()))
     assert (row["value"], row["kind"], row["reference"]) == (pytest.approx(420), "floor", 460)
     assert "1 GiB here, 16 GiB there" in row["differences"]
-    assert "expect more than 100%" in row["differences"]
-    assert rows(bandwidth("all_reduce", "16M", 200, devices=8)) == []
+    assert "may be under 100%" in row["differences"] and "expect" not in row["differences"]
+    assert rows(bandwidth("all_reduce", "256M", 200, devices=8)) == []
     assert rows(bandwidth("all_reduce", "1G", 300, devices=4)) == []
     assert rows(bandwidth("all_reduce", "1G", 40, devices=8, nodes=2)) == []
     assert rows(bandwidth("all_reduce", "1G", 20, "NVIDIA H100 PCIe", devices=8)) == []

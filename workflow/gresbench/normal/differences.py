@@ -19,8 +19,9 @@ def from_peak(share: float) -> str | None:
 
 def from_published(result: Result, row: Published) -> Iterator[str]:
     rate, unknown = result.rate, []
+    is_smaller = rate.size_bytes and row.size_bytes and rate.size_bytes <= row.size_bytes / 2
     if row.kind == FLOOR:
-        yield "a floor is set below a normal result, so expect more than 100%"
+        yield "a floor is a pass mark" + ", so expect more than 100%" * (not is_smaller)
     yield from (how for work, how in rate.akin.items() if letters(work) == letters(row.work))
     if result.card.rating and row.gpu != result.card.name:
         unknown.append("card's memory")
@@ -45,8 +46,8 @@ def from_published(result: Result, row: Published) -> Iterator[str]:
             yield f"{phrase.format(there)} there"
     if (rate.variant, row.variant) == (FIXED_SHAPE, BEST_SHAPE):
         yield "the best shape of a search is faster than a fixed one"
-    if rate.size_bytes and row.size_bytes and rate.size_bytes < row.size_bytes / 4:
-        yield "smaller messages get less bandwidth"
+    if is_smaller:
+        yield "smaller messages get less bandwidth, so a sound node may be under 100%"
     if unknown:
         yield f"not known there: {', '.join(unknown)}"
 

@@ -18,12 +18,12 @@ TITLE = "Is my number normal?"
 INFORMS = "For information only: no verdict depends on these figures."
 _MOST_NAMED, _MOST_PRINTED = 5, 30
 _ON_PUBLISHED = (
-    "The same work, precision and card, measured by others. "
-    "Read what differs before you judge a gap."
+    "For like work, in the same precision and on the same card. Read what differs before you judge "
+    "a gap: 'here' is this run, and 'there' is the source."
 )
 _ON_PEAKS = (
-    "Peaks are for dense matrices, without sparsity. Sound cards fall well short of them, and "
-    "models further than plain matrix products."
+    "Peaks are for dense matrices, without sparsity. Most sound cards stay below them, and a whole "
+    "model stays far below."
 )
 _ON_SOURCES = "A name such as owner/repository is on GitHub. No peak is from a maker's data sheet."
 
@@ -34,7 +34,7 @@ def of_report(tables: Tables) -> list[Grid]:
 
 
 def of_run(measurements: Sequence[Measurement], of_the_site: Sequence[Published]) -> list[Grid]:
-    """Short enough to print."""
+    """Short enough to print, and none if there is nothing to show."""
     summaries = summarise(measurements)
     cases = {summary.case.name: summary.case for summary in summaries}
 
@@ -45,7 +45,8 @@ def of_run(measurements: Sequence[Measurement], of_the_site: Sequence[Published]
 
     named = [(Heading("Case"), case), grid.text("Target", "target")]
     targets = dict.fromkeys(summary.target for summary in summaries)
-    return list(map(_shortened, _grids(rows_of(table(summaries, of_the_site)), named, targets)))
+    rows = rows_of(table(summaries, of_the_site))
+    return list(map(_shortened, _grids(rows, named, targets))) if rows else []
 
 
 def _shortened(full: Grid) -> Grid:
@@ -117,8 +118,7 @@ def _share(row: Row) -> Entry:
 
 
 def _differences(row: Row) -> Entry:
-    text = row["differences"] or ""
-    return Entry(text, row["settings"] or "", kind="prose")
+    return Entry(row["differences"] or "", row["settings"] or "", kind="prose")
 
 
 def _gaps(rows: list[Row], targets: Iterable[str]) -> Iterator[str]:
@@ -128,11 +128,15 @@ def _gaps(rows: list[Row], targets: Iterable[str]) -> Iterator[str]:
             f"Nothing to compare with on {_some(bare)}. That takes whole GPUs of a known model "
             "(no CPU or MIG slice), and work that has a peak or a published result."
         )
-    if unused := [row["site_row"] for row in rows if not row["target"]]:
+    if unused := [_site_row(row) for row in rows if not row["target"]]:
         yield (
-            f"Your own rows that are beside no result: {_some(unused)}. A row needs the same "
-            "card, work and precision as a result."
+            f"Your own rows that are beside no result: {_some(unused)}. A row needs a result's "
+            "card, work and precision, and for a collective its devices, nodes and a like size."
         )
+
+
+def _site_row(row: Row) -> str:
+    return f"{row['site_row']} ({row['work']} on {row['card']})"
 
 
 def _some(names: list[str]) -> str:

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 
 from gresbench.analysis.rates import ARITHMETIC, MEMORY_READS, Rate
 from gresbench.analysis.summary import Summary
-from gresbench.machine.published import MATMUL, MEMORY, Published, letters
+from gresbench.machine.published import COLLECTIVES, MATMUL, MEMORY, Published, letters
 from gresbench.normal import cards
 from gresbench.normal.cards import Card
 from gresbench.results.pooling import grouped
 from gresbench.suites.reporting import sections_of
 
-# Smaller arrays measure a cache, and smaller messages the delay of a link.
-_LARGE_BYTES = 2**28
+# Smaller arrays measure a cache, or the delay of a link. A collective needs more to fill NVLink.
+_LARGE_BYTES, _LARGE_COLLECTIVE_BYTES = 2**28, 2**30
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def peak(result: Result) -> float | None:
     rating, rate = result.card.rating, result.rate
     if rating and rate.work in (MATMUL, ARITHMETIC):
         return rating.tflops.get(rate.precision or "")
-    if rating and rate.work in (MEMORY, MEMORY_READS) and _is_large(rate.size_bytes):
+    if rating and rate.work in (MEMORY, MEMORY_READS) and _is_large(rate.size_bytes, rate.work):
         return rating.memory_gb_per_s
     return None
 
@@ -58,8 +58,9 @@ def matches(found: Sequence[Result], rows: Sequence[Published]) -> list[Match]:
     return _nearest(_nearest(every, _but_for_devices, _devices_apart), _but_for_size, _sizes_apart)
 
 
-def _is_large(size: int | None) -> bool:
-    return size is None or size >= _LARGE_BYTES
+def _is_large(size: int | None, work: str) -> bool:
+    least = _LARGE_COLLECTIVE_BYTES if work in COLLECTIVES else _LARGE_BYTES
+    return size is None or size >= least
 
 
 def _is_alike(rate: Rate, row: Published) -> bool:
@@ -67,7 +68,7 @@ def _is_alike(rate: Rate, row: Published) -> bool:
     return (
         (rate.unit, rate.precision) == (row.unit, row.precision)
         and letters(row.work) in map(letters, (rate.work, *rate.akin))
-        and (sizes[0] == sizes[1] or all(map(_is_large, sizes)))
+        and (sizes[0] == sizes[1] or all(_is_large(size, rate.work) for size in sizes))
         # Bus bandwidth depends on which links are crossed.
         and (rate.is_per_device or (rate.devices, rate.nodes) == (row.devices, row.nodes))
     )
