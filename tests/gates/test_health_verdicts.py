@@ -199,3 +199,12 @@ def test_the_fingerprint_covers_the_counters(tmp_path):
     )
     pages = (accept_page.html(judge(folder), None) for folder in made)
     assert len({page.partition("fingerprint <code>")[2][:16] for page in pages}) == 2
+
+
+@pytest.mark.parametrize(("count", "verdict"), [(9, "pass"), (1, "undecided")])
+def test_pairs_alone_pass_their_nodes_if_there_are_others(sound, tmp_path, count, verdict):
+    for measurement in [m for m in run.read(sound[0]).measurements if m.on_pair][:count]:
+        records.write(measurement.record, tmp_path)
+    found = judge(tmp_path)
+    assert found.verdict == verdict
+    assert "without `each_node`" not in " ".join(found.notes)

@@ -45,12 +45,7 @@ def judge(
     damaged = (old.damaged if old else []) + new.damaged
     rated = reporting.with_peers(now)
     among_peers = _among_peers(rated, margin)
-    # Where a suite compares the nodes itself, they are judged if they have enough peers.
-    by_suite = (
-        _among_peers(now, margin).keys() - map(unit_of, ok(rated))
-        if len(rated) < len(now)
-        else set()
-    )
+    by_suite = _judged_by_their_suite(now, margin)
     with runs.naming(damaged):
         to_baseline = _against_baseline(rated, before, margin) if old else {}
         outcomes = requirements.hold(contract, now) if contract else []
@@ -68,7 +63,7 @@ def judge(
                 by_node[finding.target, host].append(finding)
             by_unit.setdefault(Unit(finding.target, host, finding.device), [])
     lacks = units.with_fewer_gpus(now) if contract else {}  # otherwise it is only a note
-    by_unit = {node: [] for node in lacks} | by_unit
+    by_unit = {node: [] for node in (*lacks, *by_suite)} | by_unit
     names = readable_names(now)
     in_order = sorted(by_unit, key=lambda u: (u.target, u.host, u.device is not None, u.device))
     verdicts = [
@@ -116,6 +111,17 @@ def judge(
 
 def _among_peers(measurements: list[Measurement], margin: float) -> dict[Unit, Standing]:
     return acceptance.standings(acceptance.against_peers(acceptance.table_of(measurements), margin))
+
+
+def _judged_by_their_suite(now: list[Measurement], margin: float) -> set[Unit]:
+    """Those that ran only what a suite compares itself, beside enough others to compare with."""
+    rated = reporting.with_peers(now)
+    found = set(_among_peers(now, margin)) if len(rated) < len(now) else set()
+    for target, pairs in grouped((m for m in ok(now) if m.on_pair), lambda m: m.target).items():
+        nodes = {Unit(target, host, None) for pair in pairs for host in pair.hosts}
+        if len(nodes) >= acceptance.FEWEST_UNITS:
+            found |= nodes - set(map(unit_of, now))
+    return found - set(map(unit_of, ok(rated)))
 
 
 def _is_explained(gap: Measurement, faults: list[Fault]) -> bool:

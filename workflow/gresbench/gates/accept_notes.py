@@ -101,7 +101,7 @@ def _limits(
             f"{alone} of {len(verdicts)} had only peers to go by, which hides a fault that all "
             "share; give --baseline a run of good nodes, or --require a contract"
         )
-    if not any(measurement.on_node for measurement in measurements):
+    if not any(m.on_node or m.on_pair for m in measurements):
         met = hostlist.compress(verdict.host for verdict in verdicts) or "none"
         yield f"without `each_node`, only the nodes that the run met are covered: {met}"
     has_gpus = any(measurement.device_kind == "gpu" for measurement in measurements)

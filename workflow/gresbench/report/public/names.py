@@ -16,7 +16,21 @@ from gresbench.suites.vocabulary import Vocabulary
 _PLAIN_NAME = re.compile(r"(?!.*\d+(\.\d+){3})\w([\w.+,&|*()\[\] -]|@ )*")  # no path or address
 _MOST_WORDS = 4  # that stay beside a pseudonym
 
-_PLAIN_UNITS = ("s", "ms", "us", "1/s", "J", "W", "%", "fraction", "perplexity", "values", UNKNOWN)
+_PLAIN_UNITS = (
+    "s",
+    "ms",
+    "us",
+    "1/s",
+    "J",
+    "W",
+    "%",
+    "fraction",
+    "perplexity",
+    UNKNOWN,
+    "values",
+    "products",
+    "requests",
+)
 
 
 @functools.cache
