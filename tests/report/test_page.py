@@ -52,8 +52,8 @@ def small(tmp_path_factory):
 def test_the_answer_comes_first_and_the_page_has_the_tables_values(visit, small):
     tab = visit(small)
     assert tab.locator("h2").all_inner_texts() == [
-        *("Answer", "Comparison", "Scaling", "Precision gain", "Findings", "Failures"),
-        *("Hardware", "Method", "Downloads"),
+        *("Answer", "Comparison", "Scaling", "Precision gain", "Is my number normal?"),
+        *("Findings", "Failures", "Hardware", "Method", "Downloads"),
     ]
     assert "made-up-2 has the highest rate of 3 targets" in tab.locator(".lead").first.inner_text()
     row = small.comparison.iloc[1]

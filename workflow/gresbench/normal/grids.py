@@ -84,7 +84,7 @@ def _grids(every: list[Row], named: list[Column], targets: Iterable[str]) -> Ite
     if sources:
         listed: list[Column] = [
             (Heading("No."), _source_number),
-            grid.text("Source", "source", "prose"),
+            grid.text("Source", "source"),
         ]
         numbered = ({"number": at, "source": text} for at, text in enumerate(sources, start=1))
         yield grid.grid(numbered, listed, "Sources", _ON_SOURCES)

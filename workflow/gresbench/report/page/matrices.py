@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from gresbench.analysis.wording import percent, three_figures, times
 from gresbench.results.pooling import grouped, groups
+from gresbench.suites.reporting import sections_of
 from gresbench.views.grid import Entry, Grid, Heading, Line, interval, workload
 from gresbench.views.rows import Row, rows_of
 from gresbench.views.tables import Tables
@@ -25,12 +26,16 @@ def ceilings(tables: Tables) -> list[Grid]:
             return Entry(f"{percent(share)}, suspect", rate, share, kind="slower")
         return Entry(percent(share), rate, share, bar=share)
 
+    def is_ceiling(row: Row) -> bool:
+        case = tables.cases[row["case"]]
+        return case.is_ceiling and not sections_of(case.suite).tests_nodes
+
     rows = [row for row in rows_of(tables.summary) if row["share_of_ceiling"]]
     remark = (
         "Each device's rate of arithmetic, over that of matrix multiplication in its precision."
     )
     return [
-        *_rates(tables, "Measured ceilings", lambda row: tables.cases[row["case"]].is_ceiling),
+        *_rates(tables, "Measured ceilings", is_ceiling),
         *_matrices(tables, rows, entry, Grid([], title="Share of the ceiling", remark=remark)),
     ]
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from gresbench import suites
+from gresbench.analysis.faults import FAULT, POSSIBLE_FAULT
 from gresbench.analysis.findings import TITLES
 from gresbench.analysis.wording import framework_title, three_figures, times
 from gresbench.core.case import Case
@@ -178,6 +179,11 @@ def _of_suite(name: str, grids: Iterable[Grid]) -> list[Grid]:
         for table in grids
         if table.lines
     ]
+
+
+def has_faults(tables: Tables) -> bool:
+    """The findings then come before all figures."""
+    return bool(tables.findings["kind"].isin([FAULT, POSSIBLE_FAULT]).any())
 
 
 def findings(tables: Tables) -> list[Grid]:
