@@ -140,7 +140,10 @@ def simulated(count, seed, noise, fault):
 @pytest.mark.parametrize("fault", ["none", "node", "path", "node beside one that is down"])
 def test_at_2_percent_noise_the_bad_place_is_named_and_no_other(count, fault):
     trials = [simulated(count, seed, 0.02, fault) for seed in range(100)]
-    assert sum(blamed == {bad} - {None} for blamed, bad in trials) >= 97
+    if count == 4 and "down" in fault:  # one sound pair is left, which may just be a lucky one
+        assert not any(blamed for blamed, _ in trials)
+    else:
+        assert sum(blamed == {bad} - {None} for blamed, bad in trials) >= 97
 
 
 @pytest.mark.slow

@@ -18,7 +18,7 @@ def by_node(of_case: Sequence["Finding"]) -> Iterator["Finding"]:
 
     A pair that did not pass keeps its own finding, unless a failed node explains it.
     """
-    of_pair = {finding.hosts: finding for finding in of_case if len(finding.hosts) == 2}
+    of_pair: dict[pairs.Pair, Finding] = {f.hosts: f for f in of_case if len(f.hosts) == 2}
     good, bad = ([p for p, f in of_pair.items() if f.verdict == v] for v in ("pass", "fail"))
     blame, failed = pairs.blame(good, bad), set()
     for node, own in pairs.by_node(of_pair).items():

@@ -1,6 +1,5 @@
 """The link tests in TensorFlow, where one process drives all the devices of its node."""
 
-from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
@@ -24,7 +23,7 @@ class _Messages:
     def __init__(self, case: Case, devices: Devices) -> None:
         self._devices, links = devices, catalog.links_of(case)
         self.pattern = work.Pattern(case, devices.kind)
-        self.places = range(devices.rank * len(devices), (devices.rank + 1) * len(devices))
+        self.places = [devices.rank * len(devices) + at for at in range(len(devices))]
         self.exchange = None if links else exchange.collective_method(devices)
         self._sent = {link: self._variable(link.source, link.devices[0]) for link in links}
         self._received: dict[Link | None, list[Any]] = {
@@ -46,11 +45,11 @@ class _Messages:
                     wrong += int(tf.reduce_sum(tf.cast(differs, tf.float32)))
         return wrong
 
-    def copies(self, link: Link, times: int) -> Callable[[], Any]:
+    def copies(self, link: Link, times: int) -> Any:
         (target,) = self._received[link]
         return transfers.copies(self._sent[link], target, times, _COPIES_IN_FLIGHT)
 
-    def sums(self, times: int) -> Callable[[], Any]:
+    def sums(self, times: int) -> Any:
         messages = list(zip(self._devices.names, self._received[None], strict=True))
 
         def graph() -> None:

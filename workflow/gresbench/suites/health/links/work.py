@@ -1,6 +1,6 @@
 """What a link test's step is, how it is counted and how it is checked, in any framework."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
 import numpy as np
@@ -40,7 +40,7 @@ class Messages(Protocol):
     """A message on each of this process's devices. Each method does this process's part."""
 
     pattern: Pattern
-    places: Sequence[int]  # of those devices among the case's
+    places: list[int]  # of those devices among the case's
     exchange: str | None  # the library that carries them, if any
 
     def fill(self, link: Link | None, scale: int) -> None:
