@@ -45,5 +45,5 @@ def test_a_slow_pair_is_named_as_a_path_and_no_node_is_blamed(folder):
     assert [(path["hosts"], path["verdict"]) for path in found["paths"]] == [(["n1", "n3"], "slow")]
     verdicts = {unit["host"]: unit["verdict"] for unit in found["units"]}
     assert verdicts == dict.fromkeys(NODES, "pass"), printed
-    assert "n[1,3]" in printed
+    assert "between n1 and n3 (new): slow" in printed
     assert not found["drain"]
