@@ -57,7 +57,8 @@ def subject_of(mean: Row, tables: Tables) -> str:
 
 def on_frameworks(tables: Tables) -> list[str]:
     """A range and not a mean, since the cases differ in target, size and settings."""
-    if len(tables.measured_with) < 2 or tables.comparison.empty:
+    used = {c.framework for c in tables.cases.values() if not sections_of(c.suite).tests_nodes}
+    if len(used.intersection(tables.measured_with)) < 2:
         return []
     if tables.frameworks.empty:
         return ["No workload has a figure in two frameworks on one target, so none is compared."]
