@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
@@ -208,3 +209,12 @@ def test_pairs_alone_pass_their_nodes_if_there_are_others(sound, tmp_path, count
     found = judge(tmp_path)
     assert found.verdict == verdict
     assert "without `each_node`" not in " ".join(found.notes)
+
+
+def test_a_device_without_a_card_still_says_whether_its_node_was_shared(tmp_path):
+    for measurement in run.read(health_site.write(tmp_path / "a", **SLOW_GPU)).measurements:
+        allocation = measurement.record.allocation | {"shared": False}
+        bare = replace(measurement.record, hardware=None, allocation=allocation)
+        records.write(bare, tmp_path / "b")
+    (slow,) = (unit for unit in judge(tmp_path / "b").verdicts if unit.faults)
+    assert (slow.device, slow.gpus, slow.shared_node) == (2, [], False)

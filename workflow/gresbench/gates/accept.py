@@ -133,11 +133,11 @@ def _is_explained(gap: Measurement, faults: list[Fault]) -> bool:
 
 
 def _with_its_gpu(unit: units.Verdict, now: list[Measurement]) -> units.Verdict:
-    if not (gpus := unit.faults and evidence.of_faults(unit.faults, now)):
+    if unit.device is None or not unit.faults:
         return unit
     shown = (m for m in now if any(fault.shows_in(m) for fault in unit.faults))
     shared = max((m.shared_node for m in shown if m.shared_node is not None), default=None)
-    return replace(unit, gpus=gpus, shared_node=shared)
+    return replace(unit, gpus=evidence.of_faults(unit.faults, now) or unit.gpus, shared_node=shared)
 
 
 def decision(found: Acceptance) -> Decision:
