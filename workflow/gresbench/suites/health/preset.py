@@ -10,7 +10,7 @@ Entry = dict[str, Any]  # of `benchmarks`
 
 _RESNET = {"suite": "cnn", "model": "resnet50", "precision": "fp16"}
 
-# Each repeat has ten minutes. The long burn has a first minute and a last to compare.
+# A repeat has about ten minutes. One burn is long, so that a fall in its rate can show.
 _ACCEPTANCE: dict[str, list[Entry]] = {
     "gpu": [
         {"model": "burn", "precision": "fp16", "seconds": 120},
