@@ -2,7 +2,7 @@
 
 name: first-run # results go to results/<name>/
 repeats: 1 # jobs for each case; 3 or more give intervals
-benchmarks: quick # or standard (to compare partitions), isc18, full, or a list such as:
+benchmarks: quick # or standard (to compare partitions), acceptance, weekly, or a list such as:
 
 # benchmarks:
 #   - suite: cnn
