@@ -10,6 +10,22 @@ if TYPE_CHECKING:  # it loads SciPy, which `gresbench status` would wait for
     from gresbench.analysis.stats import Estimate
 
 _FRAMEWORK_TITLES = {"tensorflow": "TensorFlow", "pytorch": "PyTorch", "mxnet": "MXNet"}
+_STATUSES = {  # each can follow "it" or "3 measurements"
+    "ok": "finished",
+    "oom": "ran out of memory",
+    "too_large": "would not fit in memory",
+    "diverged": "diverged (loss not finite)",
+    "unsupported": "cannot run there",
+    "wrong_device": "did not get the right devices",
+    "timeout": "ran out of time",
+    "failed": "failed",
+    "incomplete": "stopped early",
+    "missing": "left no record",
+}
+
+
+def status_in_words(status: str) -> str:
+    return _STATUSES.get(status, status.replace("_", " "))
 
 
 def framework_title(name: str) -> str:

@@ -1,18 +1,19 @@
 """A case in words, for people."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from gresbench.analysis.wording import counted, framework_title
 from gresbench.core.case import DEFAULT_FRAMEWORK, NO_FRAMEWORK, UNKNOWN, Case
 from gresbench.results.measurement import Measurement
+from gresbench.views.option_words import option_in_words
 
 
 @dataclass(frozen=True)
 class Label:
     """The phrases that describe a case. One that says nothing of it is empty."""
 
-    work: str  # resnet50 training
+    work: str  # ResNet-50 training
     precision: str
     data: str
     batch: str
@@ -44,22 +45,27 @@ def readable_names(measurements: list[Measurement]) -> dict[str, str]:
     }
 
 
-def label_of(case: Case) -> Label:
+def size_of(case: Case, device_kind: str | None = None) -> str:
+    noun = {"gpu": "GPU", "cpu": "CPU device"}.get(device_kind or "", "device")
+    size = counted(case.devices, noun) if case.devices else f"{noun} count not stated"
+    return size + (f" on {case.nodes} nodes" if case.nodes > 1 else "")
+
+
+def label_of(case: Case, title: str | None = None) -> Label:
+    """`title` is the model's, if its suite knows one."""
     if case.largest_batch:
         batch = "largest batch"
     elif case.fixed_global_batch:
         batch = f"global batch {case.global_batch_size}"
     else:
-        batch = f"batch {case.batch_size or UNKNOWN}"
-    size = counted(case.devices, "device") if case.devices else f"devices {UNKNOWN}"
-    tool = case.options.get("tool")
-    plain = replace(case, framework=DEFAULT_FRAMEWORK)
-    options = (plain.without("tool") if tool else plain).spelled_options()
+        batch = f"batch {case.batch_size or 'not stated'}"
+    keys = sorted(case.options, key=lambda key: (key == "tool", key))
+    options = [option_in_words(key, case.options[key]) for key in keys]
     return Label(
-        work=f"{case.model} {case.mode}",
-        precision=f"precision {UNKNOWN}" if case.precision == UNKNOWN else case.precision,
-        data=case.data,
+        work=(title or case.model) + ("" if case.mode == UNKNOWN else f" {case.mode}"),
+        precision="precision not stated" if case.precision == UNKNOWN else case.precision,
+        data="data not stated" if case.data == UNKNOWN else case.data,
         batch=batch,
-        size=size + (f" on {case.nodes} nodes" if case.nodes > 1 else ""),
-        options=[*options, f"imported from {tool}"] if tool else options,
+        size=size_of(case),
+        options=options + [f"version {case.version}"] * (case.version > 1),
     )

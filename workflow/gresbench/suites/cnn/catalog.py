@@ -41,6 +41,23 @@ MODELS = {
     "resnet101": Model("resnet:resnet101", 224, 32),
     "resnet152": Model("resnet:resnet152", 224, 32),
 }
+TITLES = {
+    "trivial": "Trivial CNN",
+    "lenet": "LeNet",
+    "alexnet": "AlexNet",
+    "overfeat": "OverFeat",
+    "vgg11": "VGG-11",
+    "vgg16": "VGG-16",
+    "vgg19": "VGG-19",
+    "googlenet": "GoogLeNet",
+    "inception3": "Inception v3",
+    "inception4": "Inception v4",
+    "resnet50": "ResNet-50",
+    "resnet50_v1.5": "ResNet-50 v1.5",
+    "resnet50_v2": "ResNet-50 v2",
+    "resnet101": "ResNet-101",
+    "resnet152": "ResNet-152",
+}
 
 
 def epoch_size(split: Split | None) -> int:

@@ -26,3 +26,13 @@ EXAMPLES = {
     "reuters_mlp": Example("reuters", 128, 5),
     "antirectifier": Example("mnist", 512, 2),
 }
+TITLES = {
+    "cifar10_cnn": "CIFAR-10 CNN",
+    "mnist_conv": "MNIST CNN",
+    "mnist_hierarchical_rnn": "MNIST hierarchical RNN",
+    "mnist_irnn": "MNIST IRNN",
+    "bidirectional_lstm": "IMDB bidirectional LSTM",
+    "text_transformer": "IMDB transformer",
+    "reuters_mlp": "Reuters MLP",
+    "antirectifier": "MNIST antirectifier",
+}

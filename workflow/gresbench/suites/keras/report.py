@@ -7,8 +7,10 @@ import pandas as pd
 from gresbench.analysis.summary import Summary
 from gresbench.analysis.wording import three_figures
 from gresbench.results.measurement import Measurement
+from gresbench.suites.keras.catalog import TITLES
 from gresbench.views import grid, listing, rows
 from gresbench.views.grid import Grid
+from gresbench.views.labels import label_of
 from gresbench.views.listing import Cells, Listing
 from gresbench.views.rows import Row, frame, rows_of
 from gresbench.views.sections import Sections
@@ -44,7 +46,7 @@ def _page(tables: Tables) -> Iterator[Grid]:
 
 def _listed(row: Row, tables: Tables) -> Cells:
     label = tables.labels[row["case"]]
-    words = ", ".join([row["model"], label.precision, label.data, *label.options])
+    words = ", ".join([TITLES.get(row["model"], row["model"]), label.precision, *label.options])
     return {
         "example": f"{words} on {row['target']} ({row['device_kind']}:{row['devices']})",
         "batch": listing.figure(row["global_batch_size"], "{:g}".format),
@@ -57,6 +59,7 @@ def _listed(row: Row, tables: Tables) -> Cells:
 
 
 SECTIONS = Sections(
+    label=lambda case: label_of(case, TITLES.get(case.model)),
     columns=_columns,
     tables=_tables,
     page=_page,

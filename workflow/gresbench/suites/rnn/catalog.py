@@ -9,6 +9,14 @@ VERSION = 1  # raise it when a change alters the work that a step does
 
 GATES = {"lstm": 4, "gru": 3, "rnn_tanh": 1, "rnn_relu": 1}  # by cell, under cuDNN's names
 LANGUAGE_MODELS = {"lstm_lm": "lstm", "gru_lm": "gru"}
+TITLES = {
+    "lstm": "LSTM",
+    "gru": "GRU",
+    "rnn_tanh": "Tanh RNN",
+    "rnn_relu": "ReLU RNN",
+    "lstm_lm": "LSTM language model",
+    "gru_lm": "GRU language model",
+}
 LANGUAGE_MODEL_DEFAULTS = {
     "mode": "training",
     "shape": "32x35x800x800",

@@ -43,3 +43,10 @@ MODELS = {
     "bert_base": Model("bert", 12, 768, 12, 512, 30_522, 8),
     "vit_b16": Model("vit", 12, 768, 12, 1 + (IMAGE_SIZE // PATCH_SIZE) ** 2, 1000, 32),
 }
+TITLES = {
+    "gpt2_tiny": "GPT-2 tiny",
+    "gpt2_124m": "GPT-2 124M",
+    "gpt2_355m": "GPT-2 355M",
+    "bert_base": "BERT base",
+    "vit_b16": "ViT-B/16",
+}

@@ -1,0 +1,72 @@
+"""A case in one phrase, such as "ResNet-50 training, fp16, batch 128, 1 GPU"."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gresbench.analysis.wording import framework_title
+from gresbench.core.case import DEFAULT_FRAMEWORK, SYNTHETIC, UNKNOWN, Case
+from gresbench.results.measurement import Measurement
+from gresbench.results.pooling import grouped
+from gresbench.suites.reporting import sections_of
+from gresbench.views.labels import frameworks_of, label_of, size_of
+from gresbench.views.option_words import option_in_words
+
+_ORIGINS = ("tool", "source", "command")  # options that matter only to tell two cases apart
+
+
+def case_in_words(
+    case: Case, device_kind: str | None = None, *, with_size: bool = True, with_origin: bool = False
+) -> str:
+    """Without its framework, and without what an imported log does not say."""
+    label = sections_of(case.suite).label(case)
+    if label.data == label_of(case).data:  # some suites say something else in its place
+        is_plain = case.data in (SYNTHETIC, UNKNOWN) or case.bundled_data
+        label = replace(label, data="" if is_plain else f"{case.data} data")
+    origins = [option_in_words(key, case.options[key]) for key in _ORIGINS if key in case.options]
+    phrases = [
+        label.work,
+        label.precision * (case.precision != UNKNOWN),
+        label.data,
+        label.batch * bool(case.batch_size or case.largest_batch),
+        size_of(case, device_kind) * bool(with_size and case.devices),
+        *(option for option in label.options if with_origin or option not in origins),
+    ]
+    return ", ".join(filter(None, phrases))
+
+
+def readable_names(measurements: Sequence[Measurement]) -> dict[str, str]:
+    """By each case's name. No two cases get the same words.
+
+    Devices are called GPUs or CPU devices only if they are that on every target with the case.
+    """
+    says_framework = frameworks_of(measurements) != [DEFAULT_FRAMEWORK]
+    measured = grouped((m for m in measurements if m.ok), lambda m: m.target)
+    kinds_on = {target: {m.device_kind for m in each} for target, each in measured.items()}
+    choices = {}
+    for name, alike in grouped(measurements, lambda m: m.case.name).items():
+        case = alike[0].case
+        kinds = {
+            kind
+            for m in alike
+            for kind in ({m.device_kind} if m.ok else kinds_on.get(m.target, set()))
+        }
+        kind = kinds.pop() if len(kinds) == 1 else None
+        framework = framework_title(case.framework) * (says_framework and not alike[0].imported)
+        short, full = (
+            ", ".join(filter(None, (case_in_words(case, kind, with_origin=origin), framework)))
+            for origin in (False, True)
+        )
+        choices[name] = [short, full, f"{full} ({case.suite} suite)", f"{full} ({name})"]
+    return _first_unique(choices)
+
+
+def _first_unique(choices: dict[str, list[str]]) -> dict[str, str]:
+    """Each list ends with words that no other has."""
+    while True:
+        uses = Counter(each[0] for each in choices.values())
+        shared = [each for each in choices.values() if uses[each[0]] > 1 and len(each) > 1]
+        if not shared:
+            return {name: each[0] for name, each in choices.items()}
+        for each in shared:
+            del each[0]
