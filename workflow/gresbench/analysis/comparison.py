@@ -46,7 +46,16 @@ class Overall:
 
     @property
     def geometric_mean(self) -> float:
-        return stats.geometric_mean([ratio.estimate.value for ratio in self.ratios])
+        return self.estimate.value
+
+    @property
+    def estimate(self) -> Estimate:
+        """Workloads share jobs and nodes, so their errors are taken to add, and never to cancel.
+
+        There is no interval unless every workload has one.
+        """
+        values, lows, highs = zip(*(ratio.estimate for ratio in self.ratios), strict=True)
+        return Estimate(*map(stats.geometric_mean, (values, lows, highs)))
 
 
 def reference_among(summaries: Iterable[Summary], reference: str | None) -> Summary | None:

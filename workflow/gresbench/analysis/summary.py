@@ -74,14 +74,30 @@ class Summary:
     def throughput(self) -> Estimate:
         return stats.estimate(self.sample())
 
+    @functools.cached_property
+    def interval_units(self) -> int | None:
+        """How many jobs or nodes the interval rests on."""
+        sample = self.sample()
+        return len(sample.units) if sample.allows_an_interval else None
+
+    @property
+    def is_per_second(self) -> bool:
+        """False for a program's score, or a latency."""
+        result = self.first.record.result if self.first.record else None
+        return not result or bool(result.get("is_per_second", True))
+
+    @property
+    def cost(self) -> Estimate | None:
+        """Of a million samples."""
+        price = self.first.cost_per_device_hour
+        if price is None or self.case.is_ceiling or not self.is_per_second:
+            return None
+        value, low, high = self.throughput
+        return Estimate(*(1e6 * price * self.case.devices / (3600 * r) for r in (value, high, low)))
+
     @property
     def cost_per_million(self) -> float | None:
-        if (price := self.first.cost_per_device_hour) is None or self.case.is_ceiling:
-            return None
-        result = self.first.record.result if self.first.record else None
-        if result and not result.get("is_per_second", True):
-            return None  # a program's score, or a latency
-        return 1e6 * price * self.case.devices / (3600 * self.throughput.value)
+        return cost.value if (cost := self.cost) else None
 
     @property
     def gflops_per_device(self) -> float | None:

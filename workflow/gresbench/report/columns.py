@@ -17,6 +17,7 @@ _RATIO = [
     *("devices", "nodes", "repeats", "device_kind", "device_name", "environment_id", "series"),
     *("tool", "data_fingerprint"),
 ]
+_COST_INTERVAL = ("cost_ci_low", "cost_ci_high")
 AT_A_BATCH = ("batch_size", "throughput", "ratio", "ci_low", "ci_high", "verdict")
 
 MEASUREMENTS = [
@@ -61,7 +62,7 @@ SUMMARY = [
     *_DETAIL,
     *PERCENTILES,
     *("cost_per_million", "cost_unit", "joules_per_sample", "gflops_per_device", "ceiling_gflops"),
-    *("share_of_ceiling", "measuring_share", "method"),
+    *("share_of_ceiling", "measuring_share", "method", *_COST_INTERVAL, "interval_units"),
 ]
 SCALING = [
     *_DESCRIPTION,
@@ -85,13 +86,14 @@ FRAMEWORKS = [
 OVERALL = [
     *("suite", "target", "reference", "geometric_mean", "lowest", "highest", "workloads"),
     *("faster", "equivalent", "slower", "inconclusive", "environment_id", "cases", "framework"),
+    *("ci_low", "ci_high"),
 ]
 ADVICE = [
     *("series", "target", "devices", "throughput", "unit", "fastest", "runner_up", "lead"),
     *("lead_ci_low", "lead_ci_high", "lead_verdict", "cost_per_million", "cost_unit", "cheapest"),
     *("joules_per_sample", "least_energy", "most_devices", "most_devices_measured"),
     *("run", "suite", "device_kind", "device_name", "environment_id", "data_fingerprint", "tool"),
-    *("case", "nodes", "method", "framework"),
+    *("case", "nodes", "method", "framework", *_COST_INTERVAL),
 ]
 BATCHES = [
     *("run", "target", "case", "suite", "model", "mode", "precision", "data", "devices", "nodes"),

@@ -86,7 +86,7 @@ def of_overall(overall: Overall, margin: float) -> Row:
     return {
         **of_ratio(overall.ratios[0], margin),
         **{word: verdicts.count(word) for word in VERDICTS},
-        "geometric_mean": overall.geometric_mean,
+        **with_interval("geometric_mean", overall.estimate, prefix=""),
         "lowest": min(values),
         "highest": max(values),
         "workloads": len(values),

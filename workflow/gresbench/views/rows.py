@@ -54,12 +54,13 @@ def _of_case(measurement: Measurement, case: Case) -> Row:
 
 def of_summary(summary: Summary) -> Row:
     shares = [r.measuring_share for r in summary.repeats if r.measuring_share is not None]
-    derived = ("cost_per_million", "gflops_per_device", "ceiling_gflops", "share_of_ceiling")
+    derived = ("gflops_per_device", "ceiling_gflops", "share_of_ceiling", "interval_units")
     return {
         **of_measurement(summary.first),
         **_of_case(summary.first, summary.case),
         **{name: summary.figure(name) for name in METRIC_COLUMNS - {THROUGHPUT}},
         **with_interval("throughput", summary.throughput, prefix=""),
+        **with_interval("cost_per_million", summary.cost or Estimate(math.nan), prefix="cost_"),
         **{column: getattr(summary, column) for column in derived},
         "measuring_share": fmean(shares) if len(shares) == len(summary.repeats) else None,
         "repeats": len(summary.jobs),
