@@ -76,6 +76,11 @@ class Known:
         return [m for m in bad if m.status not in {*CANNOT_RUN, TOO_LARGE} or self.has_run(m)]
 
 
+def for_baseline(measurements: Sequence[Measurement]) -> list[Measurement]:
+    """Those whose rates may be held against an earlier run's."""
+    return reporting.with_peers(measurements)
+
+
 def with_fewer_gpus(measurements: Iterable[Measurement]) -> dict[Unit, str]:
     """The nodes on which `each_device` met fewer GPUs than is usual for their target, in words."""
     gpus = [u for u in dict.fromkeys(map(unit_of, measurements)) if u.host and u.device is not None]
