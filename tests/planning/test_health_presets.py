@@ -42,7 +42,7 @@ def times(plan, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("preset", "fewest", "most", "most_jobs"), [("acceptance", 25, 35, 10), ("weekly", 2, 4.5, 1)]
+    ("preset", "fewest", "most", "most_jobs"), [("acceptance", 20, 30, 10), ("weekly", 2, 4.5, 1)]
 )
 def test_a_preset_alone_covers_each_whole_node_once_within_its_budget(
     preset, fewest, most, most_jobs, tmp_path

@@ -1,6 +1,7 @@
 """The storage test, on this machine's disk. No test here holds it to a speed."""
 
 import errno
+import itertools
 import os
 import shutil
 import signal
@@ -119,6 +120,26 @@ def test_each_part_does_its_work_and_leaves_only_what_was_there(measure, disk, t
     assert [path.read_text() for path in disk.iterdir()] == ["a user's"]
 
 
+@pytest.mark.parametrize("test", work.UNITS)
+def test_when_time_is_up_only_what_was_moved_counts(measure, monkeypatch, disk, test):
+    assert not measure(test)["cut_short"]
+    monkeypatch.setattr(work, "pass_limit_seconds", lambda _case: 0)
+    monkeypatch.setattr("gresbench.suites.health.storage.files.REQUEST_BYTES", MIB // 8)
+    found = measure(test)  # each of the two streams makes one request
+    assert (found["pass_bytes"], found["cut_short"], found["wrong_results"]) == (MIB / 4, True, 0)
+    assert found["samples"] == (2 if test == "small_files" else MIB / 4 / 1e9)
+    assert not list(disk.iterdir())
+
+
+def test_a_read_stops_in_time_even_if_all_was_written(disk, monkeypatch):
+    with scratch.folder_in(disk) as folder, closing(Files(folder, 1, 12 * MIB, 1, 600)) as files:
+        files.write()
+        assert files.bytes_moved == 12 * MIB
+        clock = SimpleNamespace(monotonic=itertools.count(0, 400).__next__)
+        monkeypatch.setattr("gresbench.suites.health.storage.files.time", clock)
+        assert (files.read(every_byte=True), files.bytes_moved) == (0, 8 * MIB)
+
+
 @pytest.mark.parametrize("test", ["read", "small_files"])
 @pytest.mark.parametrize("quietly", [False, True])
 def test_reads_reach_the_disk_without_direct_io(measure, monkeypatch, test, quietly):
@@ -206,18 +227,23 @@ def test_the_folder_is_expanded_on_the_node_and_never_made(measure, monkeypatch,
 def test_too_little_space_is_refused_before_writing(measure, monkeypatch, disk):
     monkeypatch.setattr(shutil, "disk_usage", lambda _path: SimpleNamespace(free=3 * MIB))
     monkeypatch.setattr(os, "pwritev", None)
-    assert "lower `data_size`" in refusal(measure, "checkpoint")[1]
+    message = refusal(measure, "checkpoint")[1]
+    assert "lower `data_size`" in message
+    assert work.NO_ROOM in message
     assert not list(disk.iterdir())
 
 
 @pytest.mark.parametrize("test", work.UNITS)
-def test_an_error_is_named_and_leaves_nothing(measure, monkeypatch, disk, test):
-    def over_quota(_file):
-        raise OSError(errno.EDQUOT, "")
+@pytest.mark.parametrize(
+    ("code", "kind"), [(errno.EDQUOT, work.NO_ROOM), (errno.EIO, work.IO_ERROR)]
+)
+def test_an_error_is_named_and_leaves_nothing(measure, monkeypatch, disk, test, code, kind):
+    def refuse(_file):
+        raise OSError(code, "")
 
-    monkeypatch.setattr(os, "fsync", over_quota)
+    monkeypatch.setattr(os, "fsync", refuse)
     status, message = refusal(measure, test)
-    assert (status, "Disk quota exceeded" in message) == ("failed", True)
+    assert (status, f"{kind}: {os.strerror(code)}" in message) == ("failed", True)
     assert not list(disk.iterdir())
 
 

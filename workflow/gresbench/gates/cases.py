@@ -18,6 +18,7 @@ from gresbench.gates.runs import CANNOT_RUN, UNFINISHED, ok
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import grouped, same_environment
 from gresbench.slurm import hostlist
+from gresbench.suites import reporting
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,7 @@ def judged(
     old, new = (grouped(measurements, runs.target_and_case) for measurements in (before, after))
     verdicts: list[Verdict] = []
     testable: dict[int, _Match] = {}  # by its place in `verdicts`
+    crowded = reporting.crowded_cases(before) | reporting.crowded_cases(after)
     for key in dict.fromkeys([*old, *new]):
         was, now = old.get(key, []), new.get(key, [])
         fresh = runs.not_in(now, was)
@@ -104,6 +106,12 @@ def judged(
         elif not ok(fresh):
             reason = "both runs hold the same measurements" if now else "absent from the new run"
             verdicts.append(_unless_lost(replace(_undecided(was, fresh), reason=reason), was, now))
+        elif key in crowded:
+            left_out = replace(
+                _undecided(was, now), verdict="not_compared", reason=reporting.CROWDED
+            )
+            verdicts.append(_unless_lost(left_out, was, now))
+            continue
         for one, other in _pairs(summarise(was), summarise(fresh)):
             verdict = _with_any_obstacle(_undecided(one.repeats, other.repeats), one, other)
             if verdict.reason is None:
@@ -117,6 +125,11 @@ def judged(
         if verdict.verdict == "pass" and (doubt := _hidden_by_the_mean(match, margin)):
             verdict = replace(verdict, verdict="undecided", reason=doubt)
         verdicts[at] = _unless_lost(verdict, match.was, match.now)
+    if all(verdict.verdict == "not_compared" for verdict in verdicts):  # which shows no pass
+        return [
+            replace(v, verdict="undecided") if v.reason == reporting.CROWDED else v
+            for v in verdicts
+        ]
     return verdicts
 
 
@@ -201,6 +214,8 @@ def _unless_lost(verdict: Verdict, was: list[Measurement], now: list[Measurement
     methods = {measurement.method for measurement in ok(was)}
     refused = [m for m in bad if m.status in CANNOT_RUN and m.method not in methods]
     broken = [m for m in bad if m.status not in excused and m not in refused]
+    blameless = reporting.blameless([*was, *now])
+    broken = [m for m in broken if id(m) not in blameless]
     message = next((f" ({m.message})" for m in broken or bad if m.message), "")
     reason = f"was ok, now {runs.statuses(now)}{message}"
     if all(m.status == "missing" and (m.on_node or m.on_pair) for m in bad):

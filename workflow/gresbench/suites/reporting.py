@@ -10,6 +10,8 @@ from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import grouped
 from gresbench.views.sections import Sections
 
+CROWDED = "nodes used this shared storage at the same time, so its speed is not judged"
+
 
 @functools.cache
 def sections_of(suite: str) -> Sections:
@@ -24,6 +26,29 @@ def tests_nodes(measurement: Measurement) -> bool:
 def with_peers(measurements: Sequence[Measurement]) -> list[Measurement]:
     """Those whose rates may be held against other nodes'."""
     return [m for m in measurements if sections_of(m.case.suite).has_peers(m.case)]
+
+
+def blameless(measurements: Sequence[Measurement]) -> set[int]:
+    """By `id`: the failures that leave a node unmeasured, and are no fault of it."""
+    tests = grouped(filter(tests_nodes, measurements), lambda m: (m.case.suite, m.target))
+    return {
+        id(m) for (suite, _), alike in tests.items() for m in sections_of(suite).blameless(alike)
+    }
+
+
+def untestable(measurements: Sequence[Measurement]) -> set[int]:
+    """By `id`: those that are listed as not tested, and keep no node from passing."""
+    tests = grouped(filter(tests_nodes, measurements), lambda m: (m.case.suite, m.target))
+    return {
+        id(m) for (suite, _), alike in tests.items() for m in sections_of(suite).untestable(alike)
+    }
+
+
+def crowded_cases(of_run: Sequence[Measurement]) -> set[tuple[str, str]]:
+    """By target and id: the cases whose rates cannot be held against another run's."""
+    tests = grouped(filter(tests_nodes, of_run), lambda m: m.case.suite)
+    crowded = (m for suite, alike in tests.items() for m in sections_of(suite).crowded(alike))
+    return {(m.target, m.case.id) for m in crowded}
 
 
 def faults(measurements: Sequence[Measurement], margin: float) -> list[Fault]:

@@ -19,6 +19,7 @@ from gresbench.views.rows import Row
 from gresbench.views.tables import Tables
 
 MakesTables = Callable[[Sequence[Measurement], Sequence[Summary]], dict[str, pd.DataFrame]]
+Selects = Callable[[Sequence[Measurement]], Iterable[Measurement]]
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,12 @@ class Sections:
     loads_devices: Callable[[Case], bool] = lambda _case: True
     # False if its rate depends on what other nodes do meanwhile, so only `faults` can compare it.
     has_peers: Callable[[Case], bool] = lambda _case: True
+    # Given its measurements on one target: the failures whose cause may lie outside their node.
+    blameless: Selects = lambda _measurements: ()
+    # Given the same: those that no node there can do. `untested` must name them.
+    untestable: Selects = lambda _measurements: ()
+    # Given its measurements in one run: those that divided shared storage with other nodes.
+    crowded: Selects = lambda _measurements: ()
     # What a case did, to be shown beside rated peaks and published results.
     rates: Callable[[Summary], Iterable[Rate]] = lambda _summary: ()
     # Given its summaries, if it measures limits that other suites' results are held against.

@@ -10,13 +10,13 @@ Entry = dict[str, Any]  # of `benchmarks`
 
 _RESNET = {"suite": "cnn", "model": "resnet50", "precision": "fp16"}
 
-# A repeat has about ten minutes. One burn is long, so that a fall in its rate can show.
+# A repeat has about nine minutes. One burn is long, so that a fall in its rate can show.
 _ACCEPTANCE: dict[str, list[Entry]] = {
     "gpu": [
-        {"model": "burn", "precision": "fp16", "seconds": 120},
-        {"model": "burn", "precision": ["fp32", "tf32", "bf16", "fp8"], "seconds": 10},
+        {"model": "burn", "precision": "fp16", "seconds": 90},
+        {"model": "burn", "precision": ["fp32", "bf16", "fp8"], "seconds": 5},
         {"model": "links", "seconds": 3},
-        {"model": "storage", "data_size": "2G", "seconds": 5},
+        {"model": "storage", "test": ["read", "checkpoint"], "data_size": "2G", "seconds": 5},
         _RESNET | {"batch_size": 128},  # it fits 16 GB
     ],
     "cpu": [

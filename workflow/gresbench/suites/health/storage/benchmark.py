@@ -1,11 +1,15 @@
-"""The storage test, which needs no framework. A step reads or writes all its files once."""
+"""The storage test, which needs no framework. A step reads or writes all its files once,
+or as much of them as its time allows.
+"""
 
+import errno
 import os
 import shutil
 import socket
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from statistics import fmean
 from typing import Any
 
 from gresbench.core.case import Case
@@ -22,6 +26,8 @@ from gresbench.suites.health.storage.files import Files
 _FIX = "set `folder` to a writable folder on the storage to test"
 _SPACE_FACTOR = 2  # others need room too, and some file systems free deleted files late
 _MOST_CACHED, _LEAST_FETCHED = 0.01, 0.95  # shares of the data
+_FULL = (errno.ENOSPC, errno.EDQUOT)
+_BROKEN = (errno.EIO, errno.ESTALE, errno.ETIMEDOUT, errno.EREMOTEIO, errno.ESHUTDOWN)
 
 
 def build(case: Case, _session: Session) -> Benchmark:
@@ -40,7 +46,9 @@ class _Storage(Benchmark):
         self._path = expand(case.folder, "folder", _FIX) if case.folder else RESULTS.absolute()
         count, file_bytes = work.files(case)
         self._bytes = count * file_bytes
-        self.samples_per_step = count if self._test == work.SMALL_FILES else self._bytes / 1e9
+        self._bytes_per_sample = file_bytes if self._test == work.SMALL_FILES else 1e9
+        self.samples_per_step = self._bytes / self._bytes_per_sample
+        self._timed_bytes: list[int] = []  # of each step
         self._wrong = 0
         self._held = ExitStack()
         with self._cleaning_up_on_error():
@@ -48,7 +56,9 @@ class _Storage(Benchmark):
             self._file_system = file_systems.of(folder)
             self._require_a_disk()
             self._require_space()
-            files = Files(folder, count, file_bytes, work.streams(case))
+            files = Files(
+                folder, count, file_bytes, work.streams(case), work.pass_limit_seconds(case)
+            )
             self._files = self._held.enter_context(closing(files))
 
     def observed(self) -> dict[str, Any]:
@@ -67,9 +77,15 @@ class _Storage(Benchmark):
             while True:
                 self._before_step()
                 yield 1
+                self._timed_bytes.append(self._files.bytes_moved)
                 if time.monotonic() >= end:
                     break
+            self.samples_per_step = fmean(self._timed_bytes) / self._bytes_per_sample
             self._after_steps()
+
+    def details(self, timing: Timing) -> dict[str, Any]:
+        cut_short = min(self._timed_bytes) < self._bytes
+        return {"pass_bytes": round(fmean(self._timed_bytes)), "cut_short": cut_short}
 
     def metrics(self, timing: Timing) -> Sequence[Metric]:
         return [self.throughput(timing), Metric("wrong_results", self._wrong, "requests", "lower")]
@@ -89,7 +105,7 @@ class _Storage(Benchmark):
         if free < needed:
             raise CaseError(
                 "failed",
-                f"{self._place} has {free / 2**30:,.2f} GiB free, and the storage test wants "
+                f"{self._place} {work.NO_ROOM}: {free / 2**30:,.2f} GiB is free, and it wants "
                 f"{needed / 2**30:,.2f}, twice what it writes; free some, or lower `data_size`",
             )
 
@@ -119,9 +135,15 @@ class _Storage(Benchmark):
             self._held.close()
             if not isinstance(error, OSError):
                 raise
-            cause = os.strerror(error.errno) if error.errno else str(error)
-            message = f"the storage test cannot use {self._place}: {cause}; check it, or {_FIX}"
-            raise CaseError("failed", message) from None
+            raise CaseError("failed", self._explained(error)) from None
+
+    def _explained(self, error: OSError) -> str:
+        cause = os.strerror(error.errno) if error.errno else str(error)
+        if error.errno in _FULL:
+            return f"{self._place} {work.NO_ROOM}: {cause}; free some, or lower `data_size`"
+        if error.errno in _BROKEN:
+            return f"{self._place} {work.IO_ERROR}: {cause}; check the kernel's log and the storage"
+        return f"the storage test cannot use {self._place}: {cause}; check it, or {_FIX}"
 
 
 class Reading(_Storage):
@@ -146,11 +168,11 @@ class Reading(_Storage):
             self._wrong += self._files.read(every_byte=not self._is_timed)
             after = page_cache.bytes_fetched()
         if self._is_timed and before is not None and after is not None:
-            self._fetched_shares.append((after - before) / self._bytes)
+            self._fetched_shares.append((after - before) / self._files.bytes_moved)
         return Step()
 
     def details(self, timing: Timing) -> dict[str, Any]:
-        return {"fetched_share": self._fetched_share()}
+        return super().details(timing) | {"fetched_share": self._fetched_share()}
 
     def _before_step(self) -> None:
         self._is_timed = True

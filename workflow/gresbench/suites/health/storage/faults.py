@@ -9,7 +9,8 @@ from gresbench.analysis.faults import Fault
 from gresbench.analysis.wording import counted, listed, three_figures
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import grouped, groups
-from gresbench.suites.health.storage import readings
+from gresbench.slurm import hostlist
+from gresbench.suites.health.storage import blame, readings
 from gresbench.suites.health.storage.readings import file_system, is_shared, place, title
 
 FEWEST_NODES = 3
@@ -46,8 +47,14 @@ def untested(measurements: Sequence[Measurement]) -> list[str]:
         where, measured = f"Storage in {place(of_folder[0])}", [m for m in of_folder if m.ok]
         if refused := _titles(m for m in of_folder if m.status == "unsupported"):
             lines.append(
-                f"{where} has no figure for {refused}: it is in memory, or its cache cannot "
-                "be bypassed."
+                f"{where} was not tested, and has no figure for {refused}: it is in memory, or "
+                "its cache cannot be bypassed."
+            )
+        if stopped := [m for m in blame.blameless(of_folder) if m.status != "unsupported"]:
+            nodes = hostlist.compress(set(map(_host, stopped)))
+            lines.append(
+                f"{where} did not finish its test on {nodes}. "
+                "It is full or may be shared, so no node is blamed."
             )
         alike = groups(measured, lambda m: (m.case.id, m.method, file_system(m)))
         if alone := _titles(p[0] for p in alike if len(set(map(_host, p))) < FEWEST_NODES):

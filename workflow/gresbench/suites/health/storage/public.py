@@ -14,6 +14,6 @@ VOCABULARY = Vocabulary(
         "data_size": matching(r"\d{1,6}[MGT]"),
     },
     metrics=["wrong_results"],
-    numbers=["direct_io", "streams", "data_bytes", "fetched_share"],
+    numbers=["direct_io", "streams", "data_bytes", "pass_bytes", "cut_short", "fetched_share"],
     texts={"file_system": one_of(*_KINDS)},
 )

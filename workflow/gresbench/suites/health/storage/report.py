@@ -23,7 +23,7 @@ from gresbench.views.rows import Row, frame, rows_of
 from gresbench.views.tables import Tables
 
 SHOWN_METRICS = (WRONG_RESULTS,)
-_WHOLE = ("devices", "streams", "data_bytes", "nodes_at_once", WRONG_RESULTS)
+_WHOLE = ("devices", "streams", "data_bytes", "pass_bytes", "nodes_at_once", WRONG_RESULTS)
 _COLUMNS = [
     *("run", "target", "host", "folder", "test", "repeat", "throughput", "unit", "file_system"),
     *("direct_io", "fetched_share", *_WHOLE, "case", "case_id", "environment_id"),
@@ -47,9 +47,14 @@ def has_peers(_case: Case) -> bool:
 
 def notes(record: Record) -> list[str]:
     kind = (record.observed or {}).get("file_system")
-    if kind is None or kind in file_systems.LOCAL:
-        return []
-    return [f"on {kind}, a figure depends on others' load, and may come from the servers' caches"]
+    said = []
+    if kind is not None and kind not in file_systems.LOCAL:
+        said.append(
+            f"on {kind}, a figure depends on others' load, and may come from the servers' caches"
+        )
+    if dict(record.result or {}).get("cut_short"):
+        said.append("the storage was too slow for all of `data_size`, so only a part was tested")
+    return said
 
 
 def tables(measurements: Sequence[Measurement], _: Sequence[Summary]) -> dict[str, pd.DataFrame]:
