@@ -67,6 +67,8 @@ class Sections:
     loads_devices: Callable[[Case], bool] = lambda _case: True
     # False if its rate depends on what other nodes do meanwhile, so only `faults` can compare it.
     has_peers: Callable[[Case], bool] = lambda _case: True
+    # True if, although it has no peers, its rate may be held against an earlier run's.
+    keeps_baseline: Callable[[Case], bool] = lambda _case: False
     # Given its measurements on one target: the failures whose cause may lie outside their node.
     blameless: Selects = lambda _measurements: ()
     # Given the same: those that no node there can do. `untested` must name them.
