@@ -2,52 +2,30 @@
 
 import statistics
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
-from gresbench.analysis import acceptance, input_bound, stats
+from gresbench.analysis import input_bound, node_findings, stats
 from gresbench.analysis.ceilings import Ceilings
 from gresbench.analysis.comparison import Ratio
-from gresbench.analysis.faults import FAULT, POSSIBLE_FAULT, Fault, explain_speed
+from gresbench.analysis.faults import Fault
+from gresbench.analysis.finding import TITLES as TITLES
+from gresbench.analysis.finding import Finding as Finding
+from gresbench.analysis.finding import merged
 from gresbench.analysis.input_bound import InputBound
 from gresbench.analysis.scaling import WORTHWHILE_EFFICIENCY, Curve
+from gresbench.analysis.slow_units import SlowUnits
 from gresbench.analysis.summary import Summary
 from gresbench.analysis.wording import counted, evidence, percent, three_figures, times
 from gresbench.core.case import PROGRAM, Case
 from gresbench.core.step_options import COMPILER_OPTIONS
-from gresbench.results.measurement import TOOL, Measurement
+from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import groups
 
-TITLES = {  # the gravest first
-    FAULT: "Faults",
-    POSSIBLE_FAULT: "Possible faults",
-    "suspect": "Suspect rates",
-    "slow_node": "Slow nodes or GPUs",
-    "throttling": "Throttling",
-    "input_bound": "Input-bound",
-    "poor_scaling": "Poor scaling",
-    "no_precision_gain": "Mixed precision is no faster",
-    "drift": "Drift",
-    "never_steady": "No steady state",
-    "noisy": "Noisy repeats",
-    "one_node": "All repeats on one node",
-}
 _INPUT_REMEDIES = {
     "cores": "Raise `cpus_per_device` beyond what the GPU needs.",
     "storage": "More cores are unlikely to help: suspect storage, and try `stage_to`.",
     None: "Raise `cpus_per_device`; failing that, suspect storage and try `stage_to`.",
 }
-_FAULTS = ("thermal", "hw_")  # throttle reasons that a healthy card under load does not give
-
-
-@dataclass(frozen=True)
-class Finding:
-    kind: str
-    sentence: str
-    remedy: str
-    target: str
-    tool: str | None = None
-    case: str | None = None  # its name, unless the finding is about the whole target
-    suite: str | None = None
 
 
 def find(
@@ -68,38 +46,38 @@ def find(
     """
     measurements = [repeat for summary in summaries for repeat in summary.repeats]
     rated = [m for m in (*measurements, *node_tests) if has_peers(m.case)]
-    found = [
-        *(_of_fault(fault, place, node_tests) for fault, place in (faults or {}).items()),
+    standings = node_findings.slow_standings(rated, margin)
+    slow = SlowUnits({unit: max(each.shortfall, 0) for unit, each in standings.items()})
+    bound = input_bound.find(summaries, real_over_synthetic)
+    of_cases = [
         *_suspect(summaries),
-        *_slow_units(rated, margin, list(faults or ())),
-        *_throttling(measurements),
-        *(_held_back(each, ceilings) for each in input_bound.find(summaries, real_over_synthetic)),
-        *_poor_scaling(curves, ceilings, scaling_remedy),
-        *_no_precision_gain(precision_gains, margin),
-        *(finding for summary in summaries for finding in _unsteady(summary, margin)),
+        *(_held_back(each, ceilings, slow) for each in bound),
+        *_poor_scaling(curves, ceilings, scaling_remedy, slow),
+        *_no_precision_gain(precision_gains, margin, slow),
+        *(finding for summary in summaries for finding in _unsteady(summary, margin, slow)),
+    ]
+    explained = [finding for finding in of_cases if finding.due_to]
+    found = [
+        *(
+            node_findings.with_symptoms(finding, explained, measurements)
+            for finding in node_findings.faulty_or_slow(standings, faults or {}, node_tests)
+        ),
+        *node_findings.throttling(measurements, slow),
+        *merged(finding for finding in of_cases if not finding.due_to),
         *_one_node(summaries),
     ]
     return sorted(found, key=lambda finding: list(TITLES).index(finding.kind))
 
 
-def _about(summary: Summary, kind: str, sentence: str, remedy: str) -> Finding:
-    case = summary.case
+def _about(summary: Summary, kind: str, severity: float, sentence: str, remedy: str) -> Finding:
+    case, tool = summary.case, summary.first.tool
     return Finding(
-        kind, sentence, remedy, summary.target, summary.first.tool, case.name, case.suite
+        kind, sentence, remedy, summary.target, tool, case.name, case.suite, severity=severity
     )
 
 
-def _of_fault(fault: Fault, place: str, node_tests: Sequence[Measurement]) -> Finding:
-    suite = next((m.case.suite for m in node_tests if m.case.name in fault.cases), None)
-    place = place.replace("between", "Between", 1) if fault.is_of_a_path else place
-    return Finding(
-        FAULT if fault.is_certain else POSSIBLE_FAULT,
-        f"{place}: {fault.sentence}",
-        fault.remedy,
-        fault.target,
-        TOOL,
-        suite=suite,
-    )
+def _blamed(finding: Finding, summary: Summary, slow: SlowUnits, is_explained: bool) -> Finding:
+    return replace(finding, due_to=slow.under(summary.repeats)) if is_explained else finding
 
 
 def _suspect(summaries: Sequence[Summary]) -> Iterator[Finding]:
@@ -109,6 +87,7 @@ def _suspect(summaries: Sequence[Summary]) -> Iterator[Finding]:
             yield _about(
                 summary,
                 "suspect",
+                rate / ceiling,
                 f"Its rate means {three_figures(rate)} GFLOP/s on each device, "
                 f"{percent(rate / ceiling)} of the {three_figures(ceiling)} "
                 "that matrix multiplication reached.",
@@ -117,46 +96,7 @@ def _suspect(summaries: Sequence[Summary]) -> Iterator[Finding]:
             )
 
 
-def _slow_units(
-    measurements: Sequence[Measurement], margin: float, faults: Sequence[Fault]
-) -> Iterator[Finding]:
-    units = acceptance.standings(
-        acceptance.against_peers(acceptance.table_of(measurements), margin)
-    )
-    for unit, standing in sorted(units.items(), key=lambda pair: -pair[1].shortfall):
-        of_node = (f for f in faults if (f.target, f.hosts) == (unit.target, (unit.host,)))
-        of_unit = [fault for fault in of_node if unit.device in (None, fault.device)]
-        if standing.verdict == "slow" and not explain_speed(of_unit, standing.worst_case, "slow"):
-            name = ("" if unit.device is None else f"Device {unit.device} of ") + unit.host
-            yield Finding(
-                "slow_node",
-                f"{name} is {percent(standing.worst_shortfall)} slower than its "
-                f"{counted(standing.peers, 'peer')} in this case, and {standing.shortfall:.0%} "
-                f"over {counted(standing.cases, 'case')}.",
-                "Run `gresbench accept` for its power limit, clocks and PCIe link.",
-                unit.target,
-                case=standing.worst_case,
-            )
-
-
-def _throttling(measurements: Sequence[Measurement]) -> Iterator[Finding]:
-    for on_host in groups(measurements, lambda m: (m.target, m.host_list)):
-        if hit := [m for m in on_host if m.throttle_reasons]:
-            reasons = sorted({reason for m in hit for reason in m.throttle_reasons or ()})
-            is_fault = any(sign in reason for sign in _FAULTS for reason in reasons)
-            yield Finding(
-                "throttling",
-                f"GPUs of {hit[0].host_list} were held back by {', '.join(reasons)} "
-                f"in {len(hit)} of {counted(len(on_host), 'measurement')}.",
-                "Check the node's cooling and power; gpus.csv has each card's temperature."
-                if is_fault
-                else "A power cap is usual under full load. Compare the limits in gpus.csv.",
-                hit[0].target,
-                hit[0].tool,
-            )
-
-
-def _held_back(bound: InputBound, ceilings: Ceilings) -> Finding:
+def _held_back(bound: InputBound, ceilings: Ceilings, slow: SlowUnits) -> Finding:
     real, share = bound.summary, bound.summary.input_wait_share
     waited = "waited for input"
     if share is not None:
@@ -172,11 +112,19 @@ def _held_back(bound: InputBound, ceilings: Ceilings) -> Finding:
     else:
         said = f"On {real.case.data} the device {waited} ({counted(len(real.jobs), 'repeat')})."
     cited, cause = ceilings.on_input(real, bound.rate_if_fed) if bound.rate_if_fed else ("", None)
-    return _about(real, "input_bound", said + cited, _INPUT_REMEDIES[cause])
+    loss = 1 - ratio.estimate.value if ratio else share or 0
+    finding = _about(real, "input_bound", loss, said + cited, _INPUT_REMEDIES[cause])
+    if (healthy := slow.healthy(real)) is None:
+        return finding
+    twins = [Ratio.of(healthy, slow.healthy(ratio.reference) or ratio.reference)] if ratio else []
+    return _blamed(finding, real, slow, not any(input_bound.find([healthy], twins)))
 
 
 def _poor_scaling(
-    curves: Iterable[Curve], ceilings: Ceilings, remedy_of: Callable[[Case], str | None]
+    curves: Iterable[Curve],
+    ceilings: Ceilings,
+    remedy_of: Callable[[Case], str | None],
+    slow: SlowUnits,
 ) -> Iterator[Finding]:
     for curve in curves:
         for point in curve:
@@ -185,16 +133,22 @@ def _poor_scaling(
                 jobs = min(len(point.summary.jobs), len(point.baseline.jobs))
                 place = f" on {case.nodes} nodes" if case.nodes > 1 else ""
                 remedy = remedy_of(case)
-                yield _about(
+                finding = _about(
                     point.summary,
                     "poor_scaling",
+                    1 - efficiency.value,
                     f"{case.devices} devices{place} give {times(point.speedup.value)} the rate of "
                     f"{point.baseline.case.devices}, an efficiency of {percent(efficiency.value)} "
                     f"({evidence(efficiency, jobs, as_percent=True)})."
                     + ("" if remedy else ceilings.on_exchange(point)),
                     _scaling_remedy(point.summary.first, remedy),
                 )
-                break
+                ideal = slow.rate(point.baseline) * case.devices / point.baseline.case.devices
+                is_explained = slow.rate(point.summary) / ideal >= WORTHWHILE_EFFICIENCY
+                finding = _blamed(finding, point.summary, slow, is_explained)
+                yield replace(finding, spans_nodes=case.nodes > 1)
+                if not finding.due_to:
+                    break
 
 
 def _scaling_remedy(measurement: Measurement, of_suite: str | None) -> str:
@@ -212,17 +166,20 @@ def _scaling_remedy(measurement: Measurement, of_suite: str | None) -> str:
     return "Try a larger batch. `variable_update: independent` shows what the exchange costs."
 
 
-def _no_precision_gain(gains: Iterable[Ratio], margin: float) -> Iterator[Finding]:
+def _no_precision_gain(gains: Iterable[Ratio], margin: float, slow: SlowUnits) -> Iterator[Finding]:
     for gain in gains:
         case = gain.summary.case
         if case.precision != "tf32" and not case.is_ceiling and gain.estimate.value <= 1 + margin:
-            yield _about(
+            finding = _about(
                 gain.summary,
                 "no_precision_gain",
+                -gain.estimate.value,
                 f"{case.precision} runs at {times(gain.estimate.value)} the rate of "
                 f"{gain.reference.case.precision} ({evidence(gain.estimate, gain.fewest_jobs)}).",
                 _precision_remedy(gain.summary.first),
             )
+            is_explained = slow.rate(gain.summary) / slow.rate(gain.reference) > 1 + margin
+            yield _blamed(finding, gain.summary, slow, is_explained)
 
 
 def _precision_remedy(measurement: Measurement) -> str:
@@ -236,13 +193,24 @@ def _precision_remedy(measurement: Measurement) -> str:
     return f"Try a larger batch{compiled}, and see whether it is input-bound."
 
 
-def _unsteady(summary: Summary, margin: float) -> Iterator[Finding]:
+def _unsteady(summary: Summary, margin: float, slow: SlowUnits) -> Iterator[Finding]:
+    for finding in _variations(summary, margin):
+        if finding.kind == "noisy":
+            is_explained = slow.explain_noise(summary, margin)
+        else:
+            elsewhere = _variations(slow.healthy(summary) or summary, margin)
+            is_explained = all(other.kind != finding.kind for other in elsewhere)
+        yield _blamed(finding, summary, slow, is_explained)
+
+
+def _variations(summary: Summary, margin: float) -> Iterator[Finding]:
     repeats, rates = summary.repeats, summary.sample().jobs
     drifts = [repeat.drift for repeat in repeats if repeat.drift is not None]
     if drifts and abs(drift := statistics.median(drifts)) > margin:
         yield _about(
             summary,
             "drift",
+            abs(drift),
             f"Steps in the last third of the window took {percent(abs(drift))} "
             f"{'longer' if drift > 0 else 'less'} than in the first "
             f"(the median of {counted(len(drifts), 'measurement')}).",
@@ -254,6 +222,7 @@ def _unsteady(summary: Summary, margin: float) -> Iterator[Finding]:
         yield _about(
             summary,
             "never_steady",
+            never / len(repeats),
             f"Step times never settled in {never} of {counted(len(repeats), 'warm-up')}.",
             "Look for other work on the node, or raise `warmup_steps`.",
         )
@@ -261,6 +230,7 @@ def _unsteady(summary: Summary, margin: float) -> Iterator[Finding]:
         yield _about(
             summary,
             "noisy",
+            spread,
             f"{counted(len(rates), 'repeat')} range from {three_figures(min(rates))} to "
             f"{three_figures(max(rates))} {summary.case.unit}, a spread of {percent(spread)}.",
             "Other jobs shared the node: try `exclusive`."
