@@ -36,7 +36,7 @@ def test_modules_that_jobs_run(module):
 @pytest.mark.parametrize("command", sorted(NAMES["commands"].keys() - {"run"}))
 def test_commands_and_their_options(command, capsys):
     try:
-        code = cli.main([command, "--help"])
+        code = cli.main([command, "--helpfull" if command == "tf-cnn" else "--help"])
     except SystemExit as stop:
         code = stop.code
     assert code == 0

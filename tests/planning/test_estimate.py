@@ -102,7 +102,9 @@ def test_plan_shows_the_expected_hours_beside_the_worst_and_names_each_source(
     monkeypatch.setattr(preview, "shutil", SimpleNamespace(which=lambda _name: None))  # no sinfo
     preview.show([])
     shown = capsys.readouterr().out
-    assert re.search(r"at most +cost at most +device-hours expected +cost expected", shown)
+    assert re.search(
+        r"device-hours +cost +device-hours +cost *\n.* at most +expected +expected", shown
+    )
     assert re.search(r"t +gpu: V100 +3 +12\.0 +120\.0 +3\.2 +31\.7", shown)
     assert (
         "Expected on t: 3.0 device-hours from the records of old; "

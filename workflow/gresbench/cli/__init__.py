@@ -18,6 +18,7 @@ from gresbench.cli import (
     init,
     install,
     options,
+    pipes,
     plan,
     report,
     run,
@@ -71,6 +72,7 @@ def _remove_earlier_verdict(gate: ModuleType, words: list[str]) -> None:
 
 
 def main(argv: list[str] | None = None) -> int:
+    pipes.outlive_readers()
     argv = sys.argv[1:] if argv is None else argv
     if argv and argv[0] in _FORWARDING:
         return exit_code_of(lambda: _COMMANDS[argv[0]].main(argv[1:]))

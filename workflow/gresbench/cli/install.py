@@ -2,16 +2,22 @@ from gresbench.cli.options import precheck
 
 HELP = "build the measuring environments that the config needs"
 _USAGE = """\
-usage: gresbench install [--configfile FILE] [--config KEY=VALUE] [--profile NAME]... [--dry-run]
+usage: gresbench install [--profile NAME]... [OPTIONS]
 
-Chooses a build of each framework for each target, says why, and builds those that are missing.
-Give it the options that `gresbench run` will get. It needs a network, and no GPU.
+Chooses a build of each framework for each target, says why, and builds those
+that are missing. Give it the options that `gresbench run` will get.
+It needs a network, and no GPU. Exits 1 if a build fails.
 
-  --dry-run        say what would be built, and build nothing
-  --sdm apptainer  build images instead of virtual environments
+  --profile NAME      slurm or a site's profile
+  --configfile FILE   read FILE as well as config.yaml
+  --config KEY=VALUE  set keys such as benchmarks or only_targets
+  --dry-run           say what would be built, and build nothing
+  --sdm apptainer     build images instead of virtual environments
 
-A target overrides the choice with `frameworks: {pytorch: {build: cu130}}`.
-Exits 1 if an environment could not be built."""
+example:
+  gresbench install --profile slurm --config benchmarks=llm
+
+To choose a build yourself, give a target `frameworks: {pytorch: {build: cpu}}`."""
 
 
 def main(options: list[str]) -> int:

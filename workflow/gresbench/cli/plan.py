@@ -2,11 +2,18 @@ from gresbench.cli.options import precheck
 
 HELP = "show the jobs, their cost and their problems; submit nothing"
 _USAGE = """\
-usage: gresbench plan [--configfile FILE] [--config KEY=VALUE] [--profile NAME]...
+usage: gresbench plan [--profile NAME]... [OPTIONS]
 
-Shows the jobs that `gresbench run` would start with the same options, their device-hours, cost,
+Shows the jobs that `gresbench run` would start, with their device-hours, cost,
 disk and sbatch lines, and checks them against the cluster. Submits nothing.
-Exits 1 if it finds a problem."""
+Give it the options that `gresbench run` will get. Exits 1 on a problem.
+
+  --profile NAME      slurm or a site's profile
+  --configfile FILE   read FILE as well as config.yaml
+  --config KEY=VALUE  set keys such as name, repeats, benchmarks or only
+
+example:
+  gresbench plan --profile slurm --config benchmarks=standard"""
 
 
 def main(options: list[str]) -> int:

@@ -27,6 +27,7 @@ from gresbench.snake import earlier_methods, memory_preview, node_time_preview
 from gresbench.snake.invocation import config_of
 from gresbench.snake.request import Request, read_request
 
+_WIDTH = 100
 _SOURCES: dict[Source, str] = {
     "records": "{hours} device-hours from the records of {details}",
     "estimate": "{hours} device-hours by a rough estimate for {details}, not measured",
@@ -46,8 +47,7 @@ def show(options: list[str]) -> int:
     nodes = survey() if on_slurm and has_slurm else []
 
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-    if not console.is_terminal:
-        console.width = 200
+    console.width = min(console.width, _WIDTH) if console.is_terminal else _WIDTH
     console.print(f"Run {plan.run}: {len(pending)} of {len(plan.jobs)} jobs to run.")
     needed = plan.environments_for(pending)
     notes = [*plan.notes, *messages.notes(needed, request.install_command)]
@@ -121,7 +121,7 @@ def _costs(plan: Plan, hours: dict[str, _Hours]) -> Table:
     for kind in ("at most", "expected"):
         for unit in ("device-hours", plan.config.get("cost_unit") or "cost"):
             longest = max(map(len, (*unit.split(), kind)))  # a narrow terminal must not split it
-            table.add_column(f"{unit} {kind}", justify="right", min_width=longest)
+            table.add_column(f"{unit}\n{kind}", justify="right", min_width=longest)
     rows = []
     for name, target in plan.targets.items():
         price, row = target.cost_per_device_hour, []

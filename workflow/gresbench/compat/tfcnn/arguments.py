@@ -50,7 +50,7 @@ def read(values: Any, arguments: list[str]) -> Findings:
             continue
         advice = suggestion(name, list(values))
         if not advice.startswith("did"):
-            advice = "it may be a fork's, so remove it or see `gresbench tf-cnn --help`"
+            advice = "it may be a fork's, so remove it or see `gresbench tf-cnn --helpfull`"
         findings.problems.append(f"unknown flag --{name}; {advice}")
     return findings
 

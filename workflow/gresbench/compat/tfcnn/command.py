@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 
 
 def main(arguments: list[str]) -> None:
-    if usage.is_asked_for(arguments):
-        print(usage.text())
+    if help_text := usage.asked_for(arguments):
+        print(help_text)
         return
     request = flags.parse(arguments, launchers.detect(os.environ))
     for remark in request.remarks:
