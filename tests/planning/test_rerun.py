@@ -45,7 +45,7 @@ def test_the_plan_says_how_a_rerun_would_differ(rerun, sample_shards):
     manifest = rerun / "data/sample/tfrecords/conversion.json"
     files.write_stored(manifest, 1, files.read_stored(manifest, 1) | {"source": "generated"})
     notes = "\n".join(planned(only="1dev").notes)
-    assert "2 case(s) of 'example' are not planned" in notes
+    assert "the plan lacks 2 cases of 'example'" in notes
     assert "sample is not the data of 'example'" in notes
     assert "(was 2.1.0)" in notes
 

@@ -1,15 +1,18 @@
 """Repeating a run elsewhere or later: `gresbench init --from`, and how a plan differs from it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 from gresbench import __version__, bundle, suites
-from gresbench.config.load import as_yaml
+from gresbench.analysis.wording import counted
+from gresbench.config.load import as_yaml, validate
 from gresbench.core import files
 from gresbench.core.errors import InputError
+from gresbench.core.record import Record
 from gresbench.machine.software import installed_versions
+from gresbench.planning import rerun_targets
 from gresbench.planning.datasets import fingerprint
 from gresbench.results import plan, records
 from gresbench.results.plan import Plan
@@ -21,8 +24,9 @@ _EXAMPLES = 3
 _NAMED_FIRST = ("gresbench", "tensorflow ", "torch ", "keras", "nvidia")
 _HEADER = """\
 # Repeats the run '{run}'. `gresbench plan` says where it would differ.
-# On other hardware, replace `targets` (`gresbench discover` lists a cluster's) and keep the device
-# counts; `only_targets` under `benchmarks` must name the new targets, or go.
+# On other hardware, remove `targets`, or give each new one only its `partition` and `gpu_type`.
+# They then get the old device counts, nodes, CPUs and memory. Rename or remove any
+# `reference_target`, and any `only_targets` under `benchmarks`.
 # At another site, also change `data_dir` and each data set's `source`.
 """
 
@@ -36,6 +40,8 @@ class Origin:
     cases: dict[str, str]  # names by id
     packages: dict[str, str]
     fingerprints: dict[str, str]  # by data set
+    # Their shapes, the reference first. Earlier releases did not store them.
+    targets: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     def preset_of(self, rerun: Plan) -> str | None:
         """A smoke test is still one when its benchmarks are spelled out."""
@@ -48,11 +54,14 @@ def requirements(packages: dict[str, str]) -> str:
 
 def read(path: Path) -> Origin:
     try:
-        return Origin(**files.read_stored(path, FORMAT_VERSION))
+        origin = Origin(**files.read_stored(path, FORMAT_VERSION))
     except OSError as error:
         raise InputError(f"rerun_of: cannot read {path}: {error.strerror}") from None
     except TypeError as error:
         raise files.damaged(path, error) from None
+    checked = validate({"targets": origin.targets or None}, str(path)).config.targets or {}
+    shapes = {name: target.model_dump(exclude_none=True) for name, target in checked.items()}
+    return replace(origin, targets=shapes)
 
 
 def set_up(folder: Path, run: Path) -> list[str]:
@@ -60,19 +69,30 @@ def set_up(folder: Path, run: Path) -> list[str]:
     latest = plan.latest(run)
     if latest is None:
         raise InputError(f"{run} has no records/plans/; name a run's folder, such as results/NAME")
-    origin = _origin(run, latest)
+    attempts = map(records.counted, records.read_run(run).values())
+    measured = sorted(filter(attrgetter("result"), attempts), key=attrgetter("attempt"))
+    origin = _origin(measured, latest)
     bundle.init(folder, also=(ORIGIN, REQUIREMENTS))
     config, notes = _config(latest, run)
     files.write_text(folder / "config.yaml", _HEADER.format(run=latest.run) + as_yaml(config))
     files.write_json(folder / ORIGIN, {"format_version": FORMAT_VERSION, **asdict(origin)})
     pins = {name: version for name, version in origin.packages.items() if name != "gresbench"}
     files.write_text(folder / REQUIREMENTS, requirements(pins))
-    return [*notes, *_other_packages(origin)]
+    return [*notes, *_left_behind(measured, latest), *_other_packages(origin)]
 
 
-def _origin(run: Path, latest: Plan) -> Origin:
-    counted = map(records.counted, records.read_run(run).values())
-    measured = sorted(filter(attrgetter("result"), counted), key=attrgetter("attempt"))
+def _left_behind(measured: list[Record], latest: Plan) -> list[str]:
+    planned = {(job.target, case_id) for job in latest.jobs.values() for case_id in job.case_ids}
+    lost = {
+        f"{record.case.name} on {record.target.name}"
+        for record in measured
+        if (record.target.name, record.case.id) not in planned
+    }
+    said = f"config.yaml is the run's last, and lacks {counted(len(lost), 'measured case')}"
+    return [f"{said}: {_first_few(sorted(lost))}; add what you want to repeat"] if lost else []
+
+
+def _origin(measured: list[Record], latest: Plan) -> Origin:
     # The packages that measured, if every job had the same. Otherwise those that planned.
     # Those of `gresbench install` are left out: it builds them again, and not in this Python.
     built = {
@@ -88,6 +108,7 @@ def _origin(run: Path, latest: Plan) -> Origin:
     ]
     packages = seen[0] if seen and all(other == seen[0] for other in seen) else latest.packages
     version = measured[-1].gresbench_version if measured else latest.packages.get("gresbench")
+    names = sorted(latest.targets, key=lambda name: name != latest.config.get("reference_target"))
     return Origin(
         run=latest.run,
         preset=latest.preset,
@@ -98,6 +119,7 @@ def _origin(run: Path, latest: Plan) -> Origin:
             for record in measured
             if record.dataset and record.dataset["fingerprint"]
         },
+        targets={name: rerun_targets.shape_of(latest.targets[name]) for name in names},
     )
 
 
@@ -119,9 +141,13 @@ def _config(latest: Plan, run: Path) -> tuple[dict[str, Any], list[str]]:
 
 
 def differences(origin: Origin, rerun: Plan) -> list[str]:
-    notes = []
+    notes: list[str] = []
+    for target in rerun.targets.values() if origin.targets else ():
+        notes += rerun_targets.notes(origin.run, origin.targets, target)
     if lost := [name for case_id, name in origin.cases.items() if case_id not in rerun.cases]:
-        notes.append(f"{len(lost)} case(s) of '{origin.run}' are not planned: {_first_few(lost)}")
+        notes.append(
+            f"the plan lacks {counted(len(lost), 'case')} of '{origin.run}': {_first_few(lost)}"
+        )
     for name, dataset in rerun.datasets.items():
         before, now = origin.fingerprints.get(name), fingerprint(dataset)
         if before and now is None:
@@ -146,7 +172,7 @@ def _other_packages(origin: Origin) -> list[str]:
     ]
     changed.sort(key=lambda text: not text.startswith(_NAMED_FIRST))
     fix = f"`pip install -r {REQUIREMENTS}` restores all but gresbench's own"
-    count = f"{len(changed)} package(s) differ from those of '{origin.run}'"
+    count = f"{counted(len(changed), 'package')} changed since '{origin.run}'"
     return [f"{count}: {_first_few(changed)}; {fix}"] if changed else []
 
 

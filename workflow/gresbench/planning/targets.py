@@ -12,7 +12,7 @@ from gresbench.core.errors import InputError, suggestion
 from gresbench.core.jobs import SOURCE_KEYS, Target, overridden
 from gresbench.keys.section import Section
 from gresbench.machine import cpus, gpus
-from gresbench.planning import whole_nodes
+from gresbench.planning import rerun, rerun_targets, whole_nodes
 from gresbench.slurm import commands
 from gresbench.slurm.cluster import Survey
 from gresbench.slurm.discovery import device_series
@@ -98,6 +98,18 @@ def _chosen(loaded: Loaded, discovered: Settings) -> dict[str, Settings]:
     if user_defaults and not any(target.partition for target in targets.values()):
         raise InputError("`target_defaults` is for targets with a partition, and there is none")
 
+    originals = rerun.read(Path(config.rerun_of)).targets if config.rerun_of else {}
+
+    def repeated(name: str, target: TargetConfig) -> Settings:
+        given = settings(target)
+        if not originals:
+            return given
+        typed = given_keys(target) if config.targets else {}
+        typed |= user_defaults if target.partition else {}
+        known = given | {"device_kind": _kind_of(given)}
+        original = originals[rerun_targets.original_of(name, known, originals)]
+        return given | rerun_targets.inherited(original, known, typed)
+
     def settings(target: TargetConfig) -> Settings:
         keys = given_keys(target)
         if target.partition is None:
@@ -106,7 +118,7 @@ def _chosen(loaded: Loaded, discovered: Settings) -> dict[str, Settings]:
         return _layered(preset_defaults, site_defaults, lower, higher)
 
     wanted = set(config.only_targets or targets)
-    return {name: settings(target) for name, target in targets.items() if name in wanted}
+    return {name: repeated(name, target) for name, target in targets.items() if name in wanted}
 
 
 def _layered(*layers: Settings) -> Settings:
@@ -162,8 +174,12 @@ def _by_node(name: str, given: Settings) -> Settings:
     return {"exclusive": True}
 
 
+def _kind_of(given: Settings) -> str:
+    return given.get("device_kind") or ("gpu" if "partition" in given or gpus.count() else "cpu")
+
+
 def _in_partition(given: Settings) -> Settings:
-    kind = given.get("device_kind", "gpu")
+    kind = _kind_of(given)
     return {
         "device_kind": kind,
         "cpus_per_device": _SLURM_CPUS_PER_DEVICE[kind],
@@ -172,11 +188,10 @@ def _in_partition(given: Settings) -> Settings:
 
 
 def _on_this_machine(given: Settings) -> Settings:
-    present = 0 if given.get("device_kind") == "cpu" else gpus.count()
-    kind = given.get("device_kind", "gpu" if present else "cpu")
+    kind = _kind_of(given)
     share, counts = given.get("cpus_per_device"), given.get("devices_per_node")
     if kind == "gpu":
-        counts = counts or device_series(max(present, 1))
+        counts = counts or device_series(max(gpus.count(), 1))
     else:
         cores = cpus.usable_cores()
         counts = counts or ([1, 2] if cpus.deal(cores, 2, share or 1) else [1])
