@@ -47,7 +47,7 @@ def judge(
     among_peers = _among_peers(rated, margin)
     by_suite = _judged_by_their_suite(now, margin)
     with runs.naming(damaged):
-        to_baseline = _against_baseline(rated, before, margin) if old else {}
+        to_baseline = _against_baseline(units.for_baseline(now), before, margin) if old else {}
         outcomes = requirements.hold(contract, now) if contract else []
     known, by_unit = units.Known(now + before), grouped(now, unit_of)
     faults = reporting.faults(now, margin)

@@ -9,7 +9,7 @@ from pathlib import Path
 from gresbench.analysis.faults import Fault
 from gresbench.analysis.trends import FEWEST_RUNS, Subject
 from gresbench.analysis.wording import counted
-from gresbench.gates import faults, runs, timeline, trend_gaps, trend_plot, trend_series
+from gresbench.gates import crowding, faults, runs, timeline, trend_gaps, trend_plot, trend_series
 from gresbench.gates.decision import Check, Decision
 from gresbench.gates.output import section
 from gresbench.gates.timeline import DatedRun, Timeline
@@ -41,6 +41,8 @@ def decide(folders: Sequence[Path], *, margin: float | None, plot: Path | None) 
         earliest = next((each for each in by_run[:-1] if runs.ok(each)), [])
         judged = list(faults.since(earliest, by_run[-1], margin))
         gaps = trend_gaps.of_target(by_run, dated, [each.fault for each in judged])
+        gaps += crowding.gaps(target, dated[-1])
+        rated = crowding.without_crowded(target, dated)
         own = list(of_gaps(target, gaps, names))
         sound = [
             Check(target, "pass", g.problem, {"case": g.case or ""})
@@ -48,7 +50,7 @@ def decide(folders: Sequence[Path], *, margin: float | None, plot: Path | None) 
             if g.outcome == "pass"
         ]
         # A target that the last run did not measure has no present level to judge.
-        if runs.ok(by_run[-1]) and (found := trend_series.of_target(target, by_run, margin)):
+        if runs.ok(rated[-1]) and (found := trend_series.of_target(target, rated, margin)):
             targets.append(found)
             own += Wording(found, dated, names, margin).findings()
             own += _on_new_places(found, dated[-1].label)

@@ -13,6 +13,7 @@ from gresbench.gates.timeline import DatedRun
 from gresbench.gates.trend_series import newest, unlike
 from gresbench.results.measurement import WRONG_RESULTS, Measurement
 from gresbench.results.pooling import grouped
+from gresbench.suites import reporting
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ def _broken(
 ) -> Iterator[Gap]:
     last = timeline[-1]
     methods = {m.method for each in past.values() for m in ok(each)}
+    blameless = reporting.blameless([*now, *(m for each in past.values() for m in each)])
     for m in now:
         outcome: Outcome = "undecided"
         problem, advice = f"{m.status} in {last.label}", f"Read the logs in {last.folder}."
@@ -61,7 +63,7 @@ def _broken(
         elif m.status == TOO_LARGE or (m.status in CANNOT_RUN and m.method not in methods):
             problem += ", as this gresbench plans or measures it"
             advice = "Make the case smaller, or remove it."
-        elif past:
+        elif past and id(m) not in blameless:
             outcome, problem = "fail", f"{problem}, but ok before"
         host = m.on_node or (m.hosts[0] if len(m.hosts) == 1 else None)
         yield Gap(outcome, problem, advice, m.case.name, host, m.message)
