@@ -78,6 +78,7 @@ CARD(nvmlDeviceGetPciInfo_v3, (Handle h, char *out), sprintf(out + 36, "0000ABCD
 CARD(nvmlDeviceGetSerial, (Handle h, char *text, unsigned size), sprintf(text, "165000000000%d", *h))
 CARD(nvmlDeviceGetEnforcedPowerLimit, (Handle h, unsigned *out), *out = 450000)
 CARD(nvmlDeviceGetMaxPcieLinkGeneration, (Handle h, unsigned *out), *out = 5)
+CARD(nvmlDeviceGetGpuMaxPcieLinkGeneration, (Handle h, unsigned *out), *out = 6)
 CARD(nvmlDeviceGetMaxPcieLinkWidth, (Handle h, unsigned *out), *out = 16)
 CARD(nvmlDeviceGetCurrPcieLinkGeneration, (Handle h, unsigned *out), *out = 4)
 CARD(nvmlDeviceGetCurrPcieLinkWidth, (Handle h, unsigned *out), *out = 8)

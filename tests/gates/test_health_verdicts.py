@@ -218,3 +218,30 @@ def test_a_device_without_a_card_still_says_whether_its_node_was_shared(tmp_path
         records.write(bare, tmp_path / "b")
     (slow,) = (unit for unit in judge(tmp_path / "b").verdicts if unit.faults)
     assert (slow.device, slow.gpus, slow.shared_node) == (2, [], False)
+
+
+def changed(source, folder, change):
+    for measurement in run.read(source).measurements:
+        records.write(change(measurement.record), folder)
+    return folder
+
+
+def test_a_precision_that_fits_on_no_node_is_no_pass(sound, tmp_path):
+    def full(record):
+        return replace(record, status="oom") if record.case == health_site.FP8 else record
+
+    found = judge(changed(sound[0], tmp_path, full))
+    assert (set(not_passed(found).values()), found.drain) == ({"unmeasured"}, [])
+
+
+def test_the_gpu_that_crashed_the_burn_is_named(sound, tmp_path):
+    def crash(record):
+        if (record.case, record.on_node) != (health_site.BURN, "gpu02"):
+            return record
+        node = record.hardware[0] | {"gpus": record.gpus[2:3]}
+        left = {"result": None, "metrics": [], "telemetry": None, "observed": {"failed_device": 2}}
+        return record.ending("failed", "CUDA error: uncorrectable ECC", hardware=[node], **left)
+
+    found = judge(changed(sound[0], tmp_path, crash))
+    assert not_passed(found)["gpu02", 2] == "failed"
+    assert SERIAL in text_of(found) and BUS_ID in text_of(found)

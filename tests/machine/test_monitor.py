@@ -74,6 +74,7 @@ def test_each_gpu_is_described_in_cudas_order_not_nvmls(libraries, tmp_path):
         "power_limit_watts": 450,
         "pci_bus_id": "abcd:1b:00.0",
         "max_pcie_generation": 5,
+        "card_pcie_generation": 6,
         "max_pcie_width": 16,
         "mig": False,
         "topology": {"links": ["self", "SYS", "NVLink"], "numa_node": 0, "cpu_affinity": "0-7"},
@@ -95,6 +96,7 @@ def test_a_window_is_summarised_for_the_gpus_in_use(libraries):
         "mean_power_watts": pytest.approx(300, rel=0.1),
         "energy_joules": pytest.approx(300 * seconds, rel=0.1),
         "throttle_reasons": ["sw_power_cap", "sw_thermal_slowdown"],
+        "sw_thermal_share": 1,
         "pcie_generation": 4,
         "pcie_width": 8,
     }
@@ -121,7 +123,11 @@ def test_what_a_device_does_not_offer_is_empty_and_the_rest_is_kept(libraries):
     (gpu, _), (summary, _), seconds, _ = watch(libraries, [0, 1], 2, lacks=lacks)
     assert (gpu["power_limit_watts"], gpu["mig"]) == (None, False)
     assert gpu["topology"]["links"] == ["self", None]
-    assert set(summary) - set(known(summary)) == {"utilisation", "throttle_reasons"}
+    assert set(summary) - set(known(summary)) == {
+        "utilisation",
+        "throttle_reasons",
+        "sw_thermal_share",
+    }
     assert summary["energy_joules"] == pytest.approx(50 * seconds)
 
 

@@ -42,6 +42,11 @@ def test_only_time_inside_the_window_counts():
     assert summary["max_temperature_c"] is None
 
 
+def test_the_share_of_samples_that_were_throttled_for_heat():
+    samples = [Sample(time, reasons=0x24 if time == 5 else 0x4) for time in range(11)]
+    assert summarise(samples, Timed([(0, 10)]))["sw_thermal_share"] == 0.1
+
+
 def test_a_long_gap_between_windows_is_left_out():
     assert means(trace(), [(22, 30), (0, 8)]) == pytest.approx([0, 50, 800])
 

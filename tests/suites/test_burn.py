@@ -70,6 +70,12 @@ def test_operands_lose_nothing_in_their_format_and_pass_its_checks(precision, dt
     assert device.tally() == (2, 1)
 
 
+def test_filling_stops_short_and_leaves_room_if_memory_runs_out():
+    room = iter(range(20))
+    assert work.fill(lambda: next(room), 5, StopIteration) == [0, 1, 2, 3, 4]
+    assert len(work.fill(lambda: next(room), 99, StopIteration)) == 12  # of 15
+
+
 def test_most_of_a_gpus_memory_is_filled():
     assert 0.8 * 80 < work.copies_to_add(80 * 2**30, 2**30) < 0.9 * 80
 
@@ -179,6 +185,30 @@ def test_a_benchmark_can_ask_for_counters(fake_jobs, tmp_path, monkeypatch):
         for gpu in record.telemetry
     ]
     assert replays == [[0, 0], [500, 1000]]
+
+
+@pytest.mark.slow
+def test_a_crash_keeps_its_device_with_its_facts_and_counters(fake_jobs, tmp_path, monkeypatch):
+    (tmp_path / "lib").mkdir()
+    for name, value in gpu_stand_in.environment(gpu_stand_in.build(tmp_path / "lib"), "02").items():
+        monkeypatch.setenv(name, value)
+    (tmp_path / "lib" / "sitecustomize.py").write_text(
+        "from injection import after_import\n"
+        "def crash_the_second(module):\n"
+        "    note = module._Attempt._note_environment\n"
+        "    def noted(self, session):\n"
+        "        note(self, session)\n"
+        "        if self._placement.only == 1:\n"
+        "            raise RuntimeError('CUDA error: uncorrectable ECC error encountered')\n"
+        "    module._Attempt._note_environment = noted\n"
+        "after_import('gresbench.measure.attempt', crash_the_second)\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", f"{tmp_path / 'lib'}:{INJECTOR}")
+    fake_jobs.use_layout(Layout.INDEPENDENT)
+    (record,) = fake_jobs.measure({}, kind="gpu", devices=2, settles=False)
+    assert (record.status, record.failed_device) == ("failed", 1)
+    assert [gpu["serial"] for gpu in record.gpus] == ["1650000000002"]
+    assert record.telemetry[0]["counters"]["after"]["pcie_replays"] > 0
 
 
 @pytest.mark.slow

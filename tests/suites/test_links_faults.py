@@ -25,7 +25,8 @@ def nodes(test, usual, bad, count=4, wrong=None):
 def test_a_link_at_half_width_names_its_device_once_for_both_directions(count):
     tests = ("host_to_device", "device_to_host")
     made = [m for test in tests for m in nodes(test, [50] * 4, [50, 50, 25, 50], count)]
-    assert found(made) == [("slow", "slow_host_link", ("n0",), 2)]
+    verdict = "slow" if count > 1 else "undecided"
+    assert found(made) == [(verdict, "slow_host_link", ("n0",), 2)]
     (fault,) = faults.find(list(map(of_record, made)), 0.05)
     assert "the host to device 2 ran at 25.0 GB/s, against 50.0" in fault.sentence
     assert len(fault.cases) == 2
@@ -43,6 +44,14 @@ def test_a_link_at_half_width_names_its_device_once_for_both_directions(count):
 def test_a_ring_names_a_device_only_if_just_its_two_links_are_slow(bad, device):
     made = nodes("device_to_device", [200] * 4, bad)
     assert found(made) == [("slow", "slow_device_link", ("n0",), device)]
+
+
+@pytest.mark.parametrize("count", [2, 4])
+def test_a_slot_that_is_narrow_on_every_node_is_only_noted(count):
+    made = nodes("host_to_device", [50, 50, 50, 25], [50, 50, 50, 25], count)
+    assert found(made) == []
+    said = " ".join(faults.untested(list(map(of_record, made))))
+    assert "On every node, copies from the host to device 3 were far slower" in said
 
 
 @pytest.mark.parametrize("count", [1, 4])

@@ -46,6 +46,8 @@ class Fault:
         if self.device is None or not measurement.record or not self.shows_in(measurement):
             return None
         at = self.device if measurement.on_device is None else 0
+        if (failed := measurement.record.failed_device) is not None:
+            return 0 if at == failed and measurement.record.gpus else None
         return at if at < len(measurement.record.gpus) else None
 
 

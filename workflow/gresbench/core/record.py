@@ -155,6 +155,11 @@ class Record:
         return [gpu for node in self.hardware or () for gpu in node["gpus"]]
 
     @property
+    def failed_device(self) -> int | None:
+        """The GPU whose independent process failed first. `gpus` then holds no other."""
+        return (self.observed or {}).get("failed_device")
+
+    @property
     def throughput(self) -> float | None:
         if self.result is None:
             return None

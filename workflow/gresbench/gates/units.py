@@ -60,8 +60,10 @@ class Verdict:
 class Known:
     """The cases that are known to run: on each target, and by method on each device model."""
 
-    def __init__(self, measurements: Iterable[Measurement]) -> None:
+    def __init__(self, measurements: Sequence[Measurement]) -> None:
         measured = ok(measurements)
+        self.blameless = reporting.blameless(measurements)
+        self.untestable = reporting.untestable(measurements)
         self._on_target = {(m.target, m.case.id) for m in measured}
         self._on_device = {(m.device_name, m.case.id, m.method) for m in measured}
 
@@ -74,6 +76,11 @@ class Known:
         """Those that went wrong. A case too big for every such device is no fault of one."""
         bad = (m for m in measurements if not m.ok or m.has_wrong_results)
         return [m for m in bad if m.status not in {*CANNOT_RUN, TOO_LARGE} or self.has_run(m)]
+
+
+def _is_test_without_room(measurement: Measurement) -> bool:
+    """A benchmark may be too large for a device, but a test of the node must fit."""
+    return reporting.tests_nodes(measurement) and measurement.status in ("oom", TOO_LARGE)
 
 
 def for_baseline(measurements: Sequence[Measurement]) -> list[Measurement]:
@@ -140,8 +147,10 @@ def judged(
     findings += reasons.on_contract([f for f in own if f not in by_gpus], shared_with_others)
     findings += [("undecided", lack)] if lack else []
     broken: list[Measurement] = []
-    if bad := [m for m in known.gaps(measurements) if not name_wrong_results(faults, m)]:
+    testable = [m for m in measurements if id(m) not in known.untestable]
+    if bad := [m for m in known.gaps(testable) if not name_wrong_results(faults, m)]:
         broken = [m for m in bad if m.status not in UNFINISHED and known.has_run(m)]
+        broken = [m for m in broken if id(m) not in known.blameless]
         broken = [m for m in bad if m.has_wrong_results] or broken
         first = (broken or bad)[0]
         cause = f"{case_names[first.case.name]}: {runs.cause(first)}"
@@ -152,9 +161,12 @@ def judged(
         findings.append(("failed" if broken else "unmeasured", said))
     elif measurements and not ok(measurements):
         findings.append(("unmeasured", runs.statuses(measurements)))
-    elif skipped := reasons.skipped_test(measurements):
+    elif skipped := reasons.skipped_test(testable):
         cause = runs.cause(skipped)
         findings.append(("unmeasured", f"the {skipped.case.model} test gave no figure ({cause})"))
+    elif no_room := next(filter(_is_test_without_room, measurements), None):
+        said = f"{case_names[no_room.case.name]} gave no figure ({runs.cause(no_room)})"
+        findings.append(("unmeasured", said))
     elif is_judged_by_suite and not findings:
         findings.append(("pass", "its tests found no fault"))
     elif measurements and not (standings or of_node or own_faults or of_gpus):

@@ -22,6 +22,7 @@ _REAP_SECONDS = 1.0
 _FACTS = (
     *("name", "uuid", "memory_bytes", "driver", "cuda_driver", "power_limit_watts"),
     *("pci_bus_id", "max_pcie_generation", "max_pcie_width", "mig", "topology", "serial"),
+    "card_pcie_generation",
 )
 
 

@@ -105,6 +105,7 @@ def facts(gpu: Gpu, used: Sequence[Gpu]) -> dict[str, Any]:
         "power_limit_watts": milliwatts / 1000 if milliwatts else None,
         "pci_bus_id": sysfs.pci_device(bus_id).name if bus_id else None,
         "max_pcie_generation": ask("DeviceGetMaxPcieLinkGeneration", gpu.card) or None,
+        "card_pcie_generation": ask("DeviceGetGpuMaxPcieLinkGeneration", gpu.card) or None,
         "max_pcie_width": ask("DeviceGetMaxPcieLinkWidth", gpu.card) or None,
         "mig": gpu.mig,
         "topology": {"links": links, **sysfs.locality(bus_id)},

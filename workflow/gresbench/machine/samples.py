@@ -14,13 +14,13 @@ MIN_SAMPLES = 3
 # The share of a reading's time that must be timed time, for the reading to describe it.
 MIN_PURITY = 0.9
 
-_IDLE = 0x1
+_IDLE, _SW_THERMAL = 0x1, 0x20
 _REASONS = {
     0x2: "applications_clocks_setting",
     0x4: "sw_power_cap",
     0x8: "hw_slowdown",
     0x10: "sync_boost",
-    0x20: "sw_thermal_slowdown",
+    _SW_THERMAL: "sw_thermal_slowdown",
     0x40: "hw_thermal_slowdown",
     0x80: "hw_power_brake_slowdown",
     0x100: "display_clock_setting",
@@ -93,6 +93,7 @@ def summarise(samples: Sequence[Sample], timed: Timed) -> dict[str, Any]:
         return [int(value) for value, _ in offered(field)]
 
     watts = _counted_watts(samples, timed) or _lagging_mean(samples, timed, "watts") or None
+    is_hot = [bool(mask & _SW_THERMAL) for mask in whole("reasons")]
     return {
         "samples": count,
         "utilisation": _lagging_mean(samples, timed, "utilisation"),
@@ -104,6 +105,7 @@ def summarise(samples: Sequence[Sample], timed: Timed) -> dict[str, Any]:
         "mean_power_watts": watts,
         "energy_joules": watts and watts * timed.seconds,
         "throttle_reasons": _reason_names(set(whole("reasons"))),
+        "sw_thermal_share": sum(is_hot) / len(is_hot) if is_hot else None,
         # An idle link drops to a lower generation, so the highest is the one under load.
         "pcie_generation": max(whole("pcie_generation"), default=None),
         "pcie_width": max(whole("pcie_width"), default=None),

@@ -28,6 +28,7 @@ from gresbench.data import arrays, local, text
 from gresbench.data.shards import open_split
 from gresbench.data.sources import Dataset
 from gresbench.machine import cpus, host, monitor, network, software
+from gresbench.machine.counters import Reading
 from gresbench.measure import caches, mailbox, ranks
 from gresbench.measure.harness import Harness
 
@@ -112,6 +113,7 @@ class _Attempt:
         self.record, self._placement = started, placement
         self._case, self._target = started.case, started.target
         self._layout = ranks.layout_of(started.case)
+        self._counters_before: list[Reading] = []
 
     def measure(self, source: AbstractContextManager[Input]) -> tuple[Record, Benchmark]:
         case, target, placement = self._case, self._target, self._placement
@@ -131,7 +133,10 @@ class _Attempt:
             if case.nodes > 1 and target.device_kind == "gpu":
                 transport = stack.enter_context(network.watching_nccl(placement.folder))
 
-            with caches.kept(placement.caches, framework, case, node, packages):
+            with (
+                self._keeping_counters(gpus),
+                caches.kept(placement.caches, framework, case, node, packages),
+            ):
                 session, node_cpus = self._open_session()
                 self._note_environment(session)
                 harness = Harness(case, session, data)
@@ -139,13 +144,13 @@ class _Attempt:
                 used_cpus = node_cpus if self._layout is Layout.PER_DEVICE else _usable_cpus()
                 observed = harness.benchmark.observed() | {"cpus": used_cpus}
                 self.record = replace(self.record, observed=observed)
-                before = gpus.counters() if harness.benchmark.reads_counters else None
+                if harness.benchmark.reads_counters:
+                    self._counters_before = gpus.counters()
                 figures = harness.run(placement.mean)
 
             telemetry = gpus.summary(figures.windows)
-            if before is not None:
-                for gpu, first, last in zip(telemetry, before, gpus.counters(), strict=True):
-                    gpu["counters"] = {"before": first, "after": last}
+            if self._counters_before:
+                self._add_counters(telemetry, gpus)
             if case.nodes > 1:
                 observed = observed | {"transport": transport() if transport else "TCP"}
             self.record = replace(
@@ -157,6 +162,23 @@ class _Attempt:
             )
         ended = self.record.ending("ok", result=figures.result, metrics=figures.metrics)
         return ended, harness.benchmark
+
+    def _add_counters(self, telemetry: list[dict[str, Any]], gpus: monitor.Monitor) -> None:
+        before = self._counters_before or [{} for _ in telemetry]
+        for gpu, first, last in zip(telemetry, before, gpus.counters(), strict=True):
+            gpu["counters"] = {"before": first, "after": last}
+
+    @contextmanager
+    def _keeping_counters(self, gpus: monitor.Monitor) -> Iterator[None]:
+        """If a process that has one GPU to itself crashes, they may say why."""
+        try:
+            yield
+        except Exception as error:
+            is_crash = not isinstance(error, CaseError) or error.status == "failed"
+            if is_crash and self._layout is Layout.INDEPENDENT and (telemetry := gpus.summary([])):
+                self._add_counters(telemetry, gpus)
+                self.record = replace(self.record, telemetry=telemetry)
+            raise
 
     def _note_environment(self, session: Session) -> None:
         environment = session.environment()

@@ -36,6 +36,8 @@ def merge(reports: dict[int, Record]) -> Record | None:
         return first
     if failed := [(rank, report) for rank, report in reports.items() if report.result is None]:
         rank, cause = min(failed, key=lambda pair: _order_of_blame(pair[1]))
+        if is_independent and cause.status == "failed" and cause.target.device_kind == "gpu":
+            return replace(cause, observed={**(cause.observed or {}), "failed_device": rank})
         if is_independent:
             return cause
         host = cause.hardware[0]["name"] if cause.hardware else "its node"

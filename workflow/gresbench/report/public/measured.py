@@ -145,7 +145,7 @@ _OBSERVED: Rules = {
     "exchange": choice("none", "parameter_server", "copy", "nccl", "ring", "gloo"),
     "transport": choice("TCP", "InfiniBand", "RoCE", "NVLink", "AWS Libfabric", "IBext", "UCX"),
     **numbers("layout_optimizer", "xla", "devices", "replicas_in_sync", "device_cpus", "cpus"),
-    **numbers("parameters", "gradient_bytes", "decoders"),
+    **numbers("parameters", "gradient_bytes", "decoders", "failed_device"),
 }
 _TOPOLOGY: Rules = {
     "links": each(choice("self", "NVLink", "board", "PIX", "PXB", "PHB", "NODE", "SYS")),
@@ -160,7 +160,7 @@ GPU: Rules = {  # never `serial`, by which the vendor can name the buyer
     "pci_bus_id": shaped(r"[0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.\d"),
     "topology": part(_TOPOLOGY),
     **numbers("memory_bytes", "held_bytes", "power_limit_watts", "mig"),
-    **numbers("max_pcie_generation", "max_pcie_width"),
+    **numbers("max_pcie_generation", "max_pcie_width", "card_pcie_generation"),
 }
 _RDMA_PORT: Rules = {
     "device": shaped(r"(mlx[45]_(bond_)?|hfi1_|efa_|irdma|bnxt_re|cxi)\d{1,2}"),
@@ -190,7 +190,7 @@ TELEMETRY: Rules = {
     "throttle_reasons": each(_THROTTLE_REASON),
     "counters": part(dict.fromkeys(("before", "after"), part(numbers(*counters.NAMES)))),
     **numbers("samples", "utilisation", "peak_memory_bytes", "max_temperature_c"),
-    **numbers("sm_clock_mhz", "min_sm_clock_mhz", "memory_clock_mhz"),
+    **numbers("sm_clock_mhz", "min_sm_clock_mhz", "memory_clock_mhz", "sw_thermal_share"),
     **numbers("mean_power_watts", "energy_joules", "pcie_generation", "pcie_width"),
 }
 RECORD: Rules = {

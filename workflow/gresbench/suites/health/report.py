@@ -8,7 +8,8 @@ from gresbench.analysis.faults import Fault
 from gresbench.analysis.summary import Summary
 from gresbench.core.case import Case
 from gresbench.results.measurement import Measurement
-from gresbench.suites.health import catalog, overview, rates
+from gresbench.suites.health import catalog, gpu_errors, overview, rates
+from gresbench.suites.health.storage import blame
 from gresbench.suites.health.storage import report as storage
 from gresbench.views.grid import Grid
 from gresbench.views.labels import Label, label_of
@@ -54,9 +55,13 @@ def _page(tables: Tables) -> Iterator[Grid]:
 
 
 def _faults(measurements: Sequence[Measurement], margin: float) -> Iterator[Fault]:
+    errors = list(gpu_errors.find(measurements))
+    yield from errors
+    said = {(fault.kind, fault.target, fault.hosts, fault.device) for fault in errors}
     for test, faults in _FAULTS.items():
         if own := _of_test(test, measurements):
-            yield from faults.find(own, margin)
+            found = faults.find(own, margin)
+            yield from (f for f in found if (f.kind, f.target, f.hosts, f.device) not in said)
 
 
 def _untested(measurements: Sequence[Measurement]) -> Iterator[str]:
@@ -82,5 +87,8 @@ SECTIONS = Sections(
     untested=_untested,
     loads_devices=lambda case: case.model == "burn",
     has_peers=lambda case: case.model != "storage" or storage.has_peers(case),
+    blameless=blame.blameless,
+    untestable=blame.untestable,
+    crowded=blame.crowded,
     rates=rates.of,
 )

@@ -2,29 +2,16 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
-from gresbench.analysis.acceptance import unit_of
-from gresbench.machine.counters import Counters
 from gresbench.results.measurement import Measurement
-
-
-class Sign(NamedTuple):
-    """Of a fault, on one device in one burn."""
-
-    verdict: Literal["failed", "slow", "undecided"]
-    kind: str
-    sentence: str
-    remedy: str
-    size: float = 0  # of several signs of one fault, the largest is quoted
+from gresbench.suites.health.gpus import Gpu
 
 
 @dataclass(frozen=True)
-class Device:
+class Device(Gpu):
     """One device in one burn. Rates are in GFLOP/s."""
 
-    burn: Measurement
-    index: int
     rate: float
     first_rate: float
     last_rate: float
@@ -34,20 +21,10 @@ class Device:
     wrong_entries: int
     wrong_results: int
     operand_bytes: int
-    gpu: Mapping[str, Any]  # empty on a CPU, as is the next
-    telemetry: Mapping[str, Any]
-
-    @property
-    def host(self) -> str:
-        return unit_of(self.burn).host
 
     @property
     def fall(self) -> float:
         return 1 - self.last_rate / self.first_rate
-
-    @property
-    def counters(self) -> Counters:
-        return Counters.of(self.telemetry)
 
 
 # The result has a list for each, in the order of `Device`'s fields.
@@ -73,6 +50,6 @@ def devices_of(burns: Iterable[Measurement]) -> list[Device]:
             gpu, telemetry = (
                 each[index] if each else {} for each in (burn.record.gpus, burn.record.telemetry)
             )
-            figures: list[Any] = [*rates, result["span_seconds"], *counts, gpu, telemetry]
+            figures: list[Any] = [gpu, telemetry, *rates, result["span_seconds"], *counts]
             found.append(Device(burn, index, *figures))
     return found

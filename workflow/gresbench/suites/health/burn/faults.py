@@ -2,16 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
 
-from gresbench.analysis.acceptance import unit_of
 from gresbench.analysis.faults import Fault
 from gresbench.analysis.wording import counted
 from gresbench.results.measurement import WRONG_RESULTS, Measurement
 from gresbench.suites.health.burn import PRECISIONS, hardware, speed
-from gresbench.suites.health.burn.devices import Device, Sign, devices_of, result_of
+from gresbench.suites.health.burn.devices import Device, devices_of, result_of
+from gresbench.suites.health.gpus import Sign, faults_of
 
-_GRAVITY = {"undecided": 0, "slow": 1, "failed": 2}
 _DO_NOT_USE = "Take it out of service, and give the vendor this evidence."
 _COUNTERS = {
     "ECC errors": ("ecc_corrected", "ecc_uncorrected"),
@@ -22,16 +20,7 @@ _COUNTERS = {
 
 
 def find(measurements: Sequence[Measurement], margin: float) -> Iterator[Fault]:
-    """One fault for each device and kind, which quotes its gravest sign."""
-    found: dict[tuple[Any, ...], list[tuple[Sign, str]]] = defaultdict(list)
-    for burn, index, sign in _signs(measurements, margin):
-        found[burn.target, unit_of(burn).host, index, sign.kind].append((sign, burn.case.name))
-    for (target, host, index, kind), signs in found.items():
-        worst = max((s for s, _ in signs), key=lambda s: (_GRAVITY[s.verdict], s.size))
-        cases = tuple(dict.fromkeys(name for _, name in signs))
-        yield Fault(
-            worst.verdict, kind, worst.sentence, worst.remedy, target, (host,), cases, index
-        )
+    return faults_of(_signs(measurements, margin))
 
 
 def _signs(
@@ -47,15 +36,15 @@ def _signs(
     for alike in _alike(devices_of(burns)):
         for device in alike:
             signs = (*_wrong(device), *speed.fall(device, margin), *hardware.signs(device, alike))
-            yield from ((device.burn, device.index, sign) for sign in signs)
+            yield from ((device.measurement, device.index, sign) for sign in signs)
         for device, is_whole_node, sign in speed.slow_ones(alike, margin):
-            yield device.burn, None if is_whole_node else device.index, sign
+            yield device.measurement, None if is_whole_node else device.index, sign
 
 
 def _alike(devices: Sequence[Device]) -> list[list[Device]]:
     groups = defaultdict(list)
     for device in devices:
-        burn = device.burn
+        burn = device.measurement
         groups[burn.target, burn.case.id, burn.device_name, burn.method].append(device)
     return list(groups.values())
 
@@ -63,7 +52,7 @@ def _alike(devices: Sequence[Device]) -> list[list[Device]]:
 def _wrong(device: Device) -> Iterator[Sign]:
     if not device.wrong_results:
         return
-    precision, said = device.burn.case.precision, []
+    precision, said = device.measurement.case.precision, []
     if device.wrong_entries:
         said.append(
             f"Its first {precision} product was wrong by the host's float64 reference, or not "
@@ -82,11 +71,11 @@ def _wrong(device: Device) -> Iterator[Sign]:
 def untested(measurements: Sequence[Measurement]) -> list[str]:
     devices = devices_of(measurements)
     said = list(_precisions(measurements))
-    if any(device.burn.case.devices == 1 for device in devices):
+    if any(device.measurement.case.devices == 1 for device in devices):
         said.append("With one device in a burn, results were not compared between devices.")
     if devices and max(device.span_seconds for device in devices) < speed.SHORTEST_SPAN_SECONDS:
         said.append("The burns were too short to judge whether the rate falls.")
-    if gpus := [device for device in devices if device.burn.device_kind == "gpu"]:
+    if gpus := [device for device in devices if device.measurement.device_kind == "gpu"]:
         said += _readings(gpus)
     return said
 
@@ -96,6 +85,11 @@ def _precisions(burns: Sequence[Measurement]) -> Iterator[str]:
     planned = {burn.case.precision for burn in burns}
     if names := [name for name in PRECISIONS if name in lacking]:
         yield f"No burn in {', '.join(names)} on devices that lack such arithmetic."
+    done = {burn.case.precision for burn in burns if burn.ok}
+    for name in (name for name in PRECISIONS if name in planned - done):
+        statuses = {burn.status for burn in burns if burn.case.precision == name} - {"unsupported"}
+        if statuses:
+            yield f"The burn in {name} gave no figure ({', '.join(sorted(statuses))})."
     if names := [name for name in PRECISIONS if name not in planned]:
         yield f"No burn in {', '.join(names)} was planned."
 
@@ -110,14 +104,19 @@ def _readings(gpus: Sequence[Device]) -> Iterator[str]:
         for title, names in _COUNTERS.items()
     }
     missing["Throttle reasons"] = [g for g in gpus if g.telemetry.get("throttle_reasons") is None]
-    missing["PCIe links under load"] = [gpu for gpu in gpus if not hardware.pcie_link(gpu)]
+    missing["PCIe links under load"] = [gpu for gpu in gpus if not gpu.pcie_link]
     for title, lacking in missing.items():
         if lacking:
             yield f"{title} could not be read on {share(lacking)}."
     if down := [gpu for gpu in gpus if gpu.counters.latest("nvlinks_up") == 0]:
         yield f"No NVLink was up on {share(down)}. That is normal only if none is fitted."
+    linked = (gpu for gpu in gpus if gpu.counters.latest("nvlinks_up"))
+    if partly := [gpu for gpu in linked if gpu.counters.latest("nvlinks_down")]:
+        yield f"Some NVLinks were down on {share(partly)}. Check whether the nodes are built so."
+    if hot := [gpu for gpu in gpus if hardware.was_briefly_hot(gpu)]:
+        yield f"The driver briefly throttled {share(hot)} for heat, with no fall in the rate."
     if narrow := [gpu for gpu in gpus if hardware.is_below_its_most(gpu)]:
         yield (
             f"PCIe was not tested at the card's full generation and width on {share(narrow)}. "
-            "Check whether the slots are built so."
+            "Check whether the slots are built so, or limited in the BIOS."
         )

@@ -50,7 +50,10 @@ class Multiplier:
             torch.cuda.empty_cache()
             free_bytes, _ = torch.cuda.mem_get_info(device)
         more = work.copies_to_add(free_bytes, self.bytes_of_a_copy)
-        self._copies = [(left, right), *((left.clone(), right.clone()) for _ in range(more))]
+        added = work.fill(lambda: (left.clone(), right.clone()), more, torch.OutOfMemoryError)
+        if len(added) < more:
+            torch.cuda.empty_cache()
+        self._copies = [(left, right), *added]
         self.copies = len(self._copies)
 
     def _product(self, left: Tensor, right: Tensor) -> Tensor:

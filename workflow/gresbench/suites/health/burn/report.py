@@ -41,7 +41,7 @@ def label(case: Case) -> Label:
 
 
 def _row(device: Device) -> Row:
-    burn, reasons = device.burn, device.telemetry.get("throttle_reasons")
+    burn, reasons = device.measurement, device.telemetry.get("throttle_reasons")
     return {
         **vars(device),
         **{key: getattr(burn, key) for key in ("run", "target", "device_kind", "repeat")},

@@ -6,8 +6,9 @@ from statistics import median
 
 from gresbench.analysis.wording import percent, three_figures
 from gresbench.suites.health.burn import UNIT
-from gresbench.suites.health.burn.devices import Device, Sign
+from gresbench.suites.health.burn.devices import Device
 from gresbench.suites.health.burn.hardware import COOLING
+from gresbench.suites.health.gpus import Sign
 
 _NORMAL_SPREAD = 0.05  # between sound GPUs at their power limit
 _NORMAL_FALL = 0.10  # a cold GPU holds a higher clock for the same power
@@ -19,7 +20,7 @@ _REMEDY = "Check its power limit, clocks and cooling, and that nothing else was 
 def fall(device: Device, margin: float) -> Iterator[Sign]:
     if device.span_seconds >= SHORTEST_SPAN_SECONDS and device.fall > _NORMAL_FALL + margin:
         said = (
-            f"Its {device.burn.case.precision} rate fell by {percent(device.fall)}, from "
+            f"Its {device.measurement.case.precision} rate fell by {percent(device.fall)}, from "
             f"{three_figures(device.first_rate)} {UNIT} in the first {device.span_seconds:.0f} s "
             f"to {three_figures(device.last_rate)} in the last."
         )
@@ -62,7 +63,7 @@ def _against(repeats: Sequence[Device], usual: float, others: str, margin: float
         return None
     shortfall = 1 - rate / usual
     said = (
-        f"It ran {repeats[0].burn.case.precision} at {three_figures(rate)} {UNIT}, "
+        f"It ran {repeats[0].measurement.case.precision} at {three_figures(rate)} {UNIT}, "
         f"{percent(shortfall)} below {others} ({three_figures(usual)})"
     )
     if max(rates) < least:

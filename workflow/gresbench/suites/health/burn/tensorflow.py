@@ -50,7 +50,8 @@ class Multiplier:
             self.bytes_of_a_copy = sum(matrix.size for matrix in operands) * left.dtype.size
             more = work.copies_to_add(self._free_bytes(devices), self.bytes_of_a_copy)
             # tf.identity would share the memory.
-            self._copies = [(left, right), *((left * 1, right * 1) for _ in range(more))]
+            added = work.fill(lambda: (left * 1, right * 1), more, tf.errors.ResourceExhaustedError)
+            self._copies = [(left, right), *added]
         self.copies = len(self._copies)
 
     def _free_bytes(self, devices: Devices) -> int | None:

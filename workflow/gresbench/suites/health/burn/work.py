@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
+from gresbench.core import trials
 from gresbench.core.case import Case, Options
 from gresbench.core.errors import CaseError
 from gresbench.core.interfaces import Benchmark, Session
 from gresbench.core.timing import Lengths, Step, Timing
 from gresbench.suites.health.burn import operands, seconds_of
 from gresbench.suites.health.burn.operands import Matrix, Operands, Shape
+
+T = TypeVar("T")
 
 GIGA = 1e9
 _SHARE_OF_MEMORY = 0.85  # of what is free. The rest is for results and the library's workspace
@@ -49,6 +52,17 @@ def copies_to_add(free_bytes: int | None, bytes_of_a_copy: int) -> int:
     return int(_SHARE_OF_MEMORY * free_bytes / bytes_of_a_copy)
 
 
+def fill(copy: Callable[[], T], count: int, out_of_memory: type[Exception]) -> list[T]:
+    """Up to `count` copies. If memory runs out first, some are given back for the products."""
+    copies: list[T] = []
+    try:
+        while len(copies) < count:
+            copies.append(copy())
+    except out_of_memory:
+        del copies[int(_SHARE_OF_MEMORY * len(copies)) :]
+    return copies
+
+
 def require_precision(asked: str, computed: str, device: str) -> None:
     """Other suites go on in fp32. A burn that did so would pass circuits that it never used."""
     if computed != asked:
@@ -74,7 +88,8 @@ class Burn(Benchmark):
         step_seconds = min(max(seconds / _STEPS, _SHORTEST_STEP_SECONDS), _LONGEST_STEP_SECONDS)
         self._products = 1
         for _ in range(_TRIALS):
-            self._products = math.ceil(step_seconds / self._seconds_of_a_product(session))
+            taken = trials.seconds_of(lambda: self._multiply(self._products), session)
+            self._products = math.ceil(self._products * step_seconds / taken)
         self.samples_per_step = self._products * shape.flops / GIGA
 
     def _multiply(self, times: int) -> None:
@@ -88,12 +103,6 @@ class Burn(Benchmark):
         self._device.flip_a_bit()
         if self._device.tally() != Tally(checked=1, differing=1):
             raise CaseError("failed", "the check missed a bit that was flipped to test it")
-
-    def _seconds_of_a_product(self, session: Session) -> float:
-        start = session.mark()
-        session.seconds(start, start)
-        self._multiply(self._products)
-        return session.seconds(start, session.mark()) / self._products
 
     def observed(self) -> dict[str, Any]:
         return {"precision": self.case.precision, "devices": 1, "kernel": str(self._shape)}

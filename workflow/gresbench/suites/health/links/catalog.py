@@ -9,7 +9,7 @@ HOST_TO_DEVICE, DEVICE_TO_HOST = "host_to_device", "device_to_host"
 DEVICE_TO_DEVICE, ALL_REDUCE, NODE_PAIR = "device_to_device", "all_reduce", "node_pair"
 COPIES = (HOST_TO_DEVICE, DEVICE_TO_HOST, DEVICE_TO_DEVICE)
 TESTS = (*COPIES, ALL_REDUCE, NODE_PAIR)
-BANDWIDTH, BUS_BANDWIDTH, WRONG_RESULTS = "bandwidth", "bus_bandwidth", "wrong_results"
+BANDWIDTH, BUS_BANDWIDTH = "bandwidth", "bus_bandwidth"
 UNIT = "GB/s"
 SECONDS = 10
 

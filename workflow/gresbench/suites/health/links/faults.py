@@ -4,14 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from gresbench.analysis import pairs
-from gresbench.analysis.faults import Fault
+from gresbench.analysis.faults import WORST_FIRST, Fault
 from gresbench.analysis.wording import counted, listed
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import groups
 from gresbench.suites.health.links import catalog, limits, node_faults, pair_faults, rates
 from gresbench.suites.health.links.catalog import ALL_REDUCE, DEVICE_TO_DEVICE, NODE_PAIR
-
-_WORST_FIRST = ("failed", "slow", "undecided")
 
 
 def find(measurements: Sequence[Measurement], margin: float) -> Iterator[Fault]:
@@ -22,7 +20,7 @@ def find(measurements: Sequence[Measurement], margin: float) -> Iterator[Fault]:
         found += part.find(of_case, margin)
     sums = {m.case.name: None for m in measurements if catalog.part_of(m.case) == ALL_REDUCE}
     for alike in groups(found, lambda f: (f.kind, f.target, f.hosts, f.device)):
-        worst = min(alike, key=lambda fault: _WORST_FIRST.index(fault.verdict))
+        worst = min(alike, key=lambda fault: WORST_FIRST.index(fault.verdict))
         cases = [name for fault in alike for name in fault.cases]
         if worst.kind == "slow_device_link":  # it slows the all-reduce too
             cases += sums
@@ -45,6 +43,8 @@ def untested(measurements: Sequence[Measurement]) -> list[str]:
                 f"With fewer than {limits.FEWEST_NODES} nodes to compare, one slow link between "
                 "two devices cannot be told from the node's design."
             )
+    for of_case in groups(measured, lambda m: m.case.id):
+        said += node_faults.slow_on_every_node(of_case)
     met = rates.of_pairs(measured)
     if (nodes := len(pairs.by_node(met))) == 2:
         said.append("Only one pair of nodes was measured, so it has no other to compare with.")

@@ -7,8 +7,9 @@ from gresbench.core.case import Case
 from gresbench.core.interfaces import Joined
 from gresbench.core.metric import Metric
 from gresbench.core.record import Result
+from gresbench.results.measurement import WRONG_RESULTS
 from gresbench.suites.health.links import catalog
-from gresbench.suites.health.links.catalog import BANDWIDTH, BUS_BANDWIDTH, UNIT, WRONG_RESULTS
+from gresbench.suites.health.links.catalog import BANDWIDTH, BUS_BANDWIDTH, UNIT
 
 
 def join(case: Case, merged: Result, results: Sequence[Mapping[str, Any]]) -> Joined:

@@ -17,6 +17,7 @@ _REMEDIES = {
     "slow_device_link": "Check `nvidia-smi nvlink --status` and `nvidia-smi topo -m`.",
     WRONG_RESULTS: "Drain the node, and have the vendor test its devices, links and memory.",
 }
+_BY_DESIGN = "No other node shows whether it is built so."
 _TOO_NOISY = "The links vary too much to tell. Raise `seconds` or `repeats`, on idle nodes."
 
 
@@ -64,7 +65,12 @@ def _slow(first: Measurement, measured: dict[str, list[float]], margin: float) -
             for link, rate in usual.items()
             if own[link] < limits.floor(rate, margin)
         }
-        references = _below_neighbours(case, own, margin) | references
+        best = dict(zip(links, map(max, zip(*measured.values(), strict=True)), strict=True))
+        references = {
+            link: reference
+            for link, reference in _below_neighbours(case, own, margin).items()
+            if len(measured) == 1 or own[link] < limits.SHARE_OF_ITS_NEIGHBOURS * best[link]
+        } | references
         for device, slow in _by_cause(case, references).items():
             worst = min(slow, key=lambda link: own[link] / references[link][0])
             reference, whose = references[worst]
@@ -74,15 +80,29 @@ def _slow(first: Measurement, measured: dict[str, list[float]], margin: float) -
                 f"{three_figures(own[worst])} GB/s, against {three_figures(reference)} {whose}."
             )
             remedy = _REMEDIES[kind] if verdict == "slow" else _TOO_NOISY
+            if len(measured) == 1:
+                verdict, remedy = "undecided", f"{_BY_DESIGN} {_REMEDIES[kind]}"
             yield Fault(
                 verdict, kind, sentence, remedy, first.target, (host,), (case.name,), device
+            )
+
+
+def slow_on_every_node(of_case: Sequence[Measurement]) -> Iterator[str]:
+    """A note on the links that are slow by design, such as those of a narrow slot."""
+    case, by_host = of_case[0].case, rates.by_host(of_case)
+    if len(by_host) > 1 and (links := catalog.links_of(case)):
+        best = map(max, zip(*map(rates.of_links, by_host.values()), strict=True))
+        if slow := _below_neighbours(case, dict(zip(links, best, strict=True)), margin=0):
+            yield (
+                f"On every node, copies from {_named(list(slow))} were far slower than on the "
+                "other links. Check whether the nodes are built so."
             )
 
 
 def _below_neighbours(
     case: Case, own: dict[Link, float], margin: float
 ) -> dict[Link, tuple[float, str]]:
-    """This needs no other node, and so also finds a slot that is slow in all of them."""
+    """Those far below the node's other links, by a fault or by design."""
     is_ring = catalog.part_of(case) == catalog.DEVICE_TO_DEVICE
     if len(own) < (_FEWEST_IN_A_RING if is_ring else 2):
         return {}

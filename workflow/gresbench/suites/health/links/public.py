@@ -1,6 +1,7 @@
 """What `report --public` may show of the link tests."""
 
-from gresbench.suites.health.links.catalog import BANDWIDTH, BUS_BANDWIDTH, TESTS, WRONG_RESULTS
+from gresbench.results.measurement import WRONG_RESULTS
+from gresbench.suites.health.links.catalog import BANDWIDTH, BUS_BANDWIDTH, TESTS
 from gresbench.suites.vocabulary import Vocabulary, one_of
 
 VOCABULARY = Vocabulary(

@@ -10,8 +10,9 @@ from gresbench.core.case import Case
 from gresbench.core.collectives import all_reduce_bus_bytes
 from gresbench.core.interfaces import Benchmark, Session
 from gresbench.core.timing import Lengths, Step, Timing
+from gresbench.results.measurement import WRONG_RESULTS
 from gresbench.suites.health.links import catalog
-from gresbench.suites.health.links.catalog import WRONG_RESULTS, Link
+from gresbench.suites.health.links.catalog import Link
 
 _GIGA = 1e9
 _COLUMNS, _ROW_BYTES = 1024, 4096  # a message is a float32 matrix
@@ -64,6 +65,7 @@ class _LinkTest(Benchmark):
         self._session, self._messages = session, messages
         window = catalog.timed_seconds(case) / _WINDOWS
         self.lengths = Lengths(timed_seconds=window, fewest_timed_steps=1)
+        self.reads_counters = case.nodes == 1
         self.warmup_steps = 1  # the step before it has set up every connection
 
     def observed(self) -> dict[str, Any]:
