@@ -1,0 +1,98 @@
+"""What `gresbench report` and the end of a run print: one screen, with the answer first."""
+
+import io
+import itertools
+from collections.abc import Iterable
+from pathlib import Path
+
+from rich.console import Console
+
+from gresbench.analysis.wording import counted
+from gresbench.report import answers, purchase
+from gresbench.report.terminal import figures, listings, problems, screen
+from gresbench.report.terminal.screen import HEIGHT, WIDTH, Block, with_short_names, wrapped
+from gresbench.views.listing import Listing
+from gresbench.views.rows import Row, rows_of
+from gresbench.views.tables import Tables
+
+_NARROWEST, _WIDTH_OF_A_LOG, _LONGEST_SENTENCE = 60, 200, 5
+_NOT_WRITTEN = (
+    "The report was not written in full, so its files may be old or missing. "
+    "Fix the cause, and run `gresbench report` again."
+)
+
+
+def show(tables: Tables, run: Path | None, output: Path | None, *, details: bool = False) -> None:
+    """`run` is None if several are joined, and `output` if the report could not be written."""
+    console = Console(markup=False, highlight=False, emoji=False)
+    if details:
+        width = max(console.width, _NARROWEST) if console.is_terminal else _WIDTH_OF_A_LOG
+        every = _drawn(listings.every(tables), tables, width)
+        blocks = _blocks(tables, run, width, every, is_brief=False)
+        lines = [line for block in blocks for line in block.lines(len(block.items))]
+        lines += _ending(output, width, is_whole=True)
+    else:
+        width = max(min(console.width, WIDTH), _NARROWEST) if console.is_terminal else WIDTH
+        lines = _one_screen(tables, run, output, width)
+    for at, (before, line) in enumerate(itertools.pairwise(lines)):
+        console.print(line, style="bold" if at and not before else None, soft_wrap=True)
+
+
+def _one_screen(tables: Tables, run: Path | None, output: Path | None, width: int) -> list[str]:
+    """Everything if that fits. Each block starts with a gap, and the first gap is not printed."""
+    if len(tables.summary) < HEIGHT:
+        every = _drawn(listings.every(tables), tables, width)
+        blocks = _blocks(tables, run, width, every, is_brief=False)
+        lines = [line for block in blocks for line in block.lines(len(block.items))]
+        if len(lines := lines + _ending(output, width, is_whole=True)) <= HEIGHT + 1:
+            return lines
+    ending = _ending(output, width, is_whole=False)
+    room, rates = HEIGHT + 1 - len(ending), figures.rates(tables, width)
+    for is_brief in (False, True):
+        blocks = _blocks(tables, run, width, rates, is_brief=is_brief)
+        if screen.height(blocks) <= room:
+            break
+    if screen.height(blocks) > room and len(tables.overall) and len(rates.items) > HEIGHT // 4:
+        blocks.remove(rates)  # beside a ranking, the first few of many rates say little
+    return [line for lines in screen.fitted(blocks, room) for line in lines] + ending
+
+
+def _blocks(
+    tables: Tables, run: Path | None, width: int, rates: Block, *, is_brief: bool
+) -> list[Block]:
+    to_buy = purchase.sentences(tables)
+    sentences, most = [*to_buy, *answers.headline(tables)], None
+    if is_brief:
+        targets = set(tables.measurements["target"])
+        sentences, most = [with_short_names(each, targets) for each in sentences], _LONGEST_SENTENCE
+    answer = Block(
+        [wrapped(sentence, width, most=most) for sentence in sentences],
+        lambda count: f"and {counted(count, 'more answer')}",
+        kept=1,
+        share=12 if to_buy else 4,
+    )
+    offers = [(purchase.LISTING, rows_of(tables.purchase))] * (not is_brief)
+    return [
+        answer,
+        _drawn(offers, tables, width),
+        figures.ranking(tables, width),
+        rates,
+        problems.findings(tables, width, is_brief=is_brief),
+        problems.caveats(tables, width, is_brief=is_brief),
+        problems.failures(tables, run, width, is_brief=is_brief),
+    ]
+
+
+def _drawn(each: Iterable[tuple[Listing, list[Row]]], tables: Tables, width: int) -> Block:
+    text = io.StringIO()
+    console = Console(file=text, width=width, color_system=None, markup=False, emoji=False)
+    for listing, rows in each:
+        listings.draw(console, listing, rows, tables)
+    lines = [line.rstrip() for line in text.getvalue().splitlines()[1:]]
+    return Block([lines] if lines else [], str)
+
+
+def _ending(output: Path | None, width: int, *, is_whole: bool) -> list[str]:
+    rest = "For every table, caveat and failure, run `gresbench report` with --details."
+    lines = wrapped(f"Results are in {output}/" if output else _NOT_WRITTEN, width)
+    return ["", *lines, *([] if is_whole else wrapped(rest, width))]
