@@ -68,14 +68,30 @@ def spread(rates: Sequence[float]) -> float:
     return math.sqrt(sum((log - mean) ** 2 for log in logs) / (len(logs) - 1))
 
 
-def _around(value: float, *samples: Sequence[float]) -> Estimate:
-    """A t interval on logarithms; for two samples, Welch's. It cannot reach below zero."""
-    variances = [spread(rates) ** 2 / len(rates) for rates in samples]
-    if (total := sum(variances)) < 1e-30:
+def standard_error(rates: Sequence[float]) -> float:
+    """Of the mean of the logarithms."""
+    return spread(rates) / math.sqrt(len(rates))
+
+
+def t_quantile(freedom: float) -> float:
+    return float(stdtrit(freedom, 0.975))
+
+
+def around(value: float, errors: Sequence[tuple[float, int]]) -> Estimate:
+    """A t interval on logarithms, so it cannot reach below zero.
+
+    `errors` has a standard error and a count for each independent sample. For several, it is
+    Welch's interval.
+    """
+    if (total := sum(error**2 for error, _ in errors)) < 1e-30:
         return Estimate(value, value, value)
-    freedom = total**2 / sum(v**2 / (len(s) - 1) for v, s in zip(variances, samples, strict=True))
-    factor = math.exp(stdtrit(freedom, 0.975) * math.sqrt(total))
+    freedom = total**2 / sum(error**4 / (count - 1) for error, count in errors)
+    factor = math.exp(t_quantile(freedom) * math.sqrt(total))
     return Estimate(value, value / factor, value * factor)
+
+
+def _around(value: float, *samples: Sequence[float]) -> Estimate:
+    return around(value, [(standard_error(rates), len(rates)) for rates in samples])
 
 
 def estimate(sample: Sample) -> Estimate:

@@ -9,6 +9,15 @@ HELP = "rebuild a run's report, or join several runs"
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("runs", type=Path, nargs="+", metavar="RUN", help="such as results/NAME")
+    parser.add_argument(
+        "--purchase",
+        type=Path,
+        metavar="FILE",
+        help="rank the offers in this file by work for money",
+    )
+    parser.add_argument(
+        "--details", action="store_true", help="print every table, finding and failure too"
+    )
     parser.add_argument("--tables-only", action="store_true", help="no figures, and no page")
     parser.add_argument("--output", type=Path, metavar="DIR", help="write here, not into RUN")
     parser.add_argument(
@@ -28,6 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(arguments: Namespace) -> None:
     from gresbench import report
+    from gresbench.config import purchase
     from gresbench.report.public import folder
 
     runs = list({run.resolve(): run for run in arguments.runs}.values())
@@ -37,6 +47,7 @@ def main(arguments: Namespace) -> None:
         "with_figures": not arguments.tables_only,
         "reference": arguments.reference,
         "margin": arguments.margin,
+        "details": arguments.details,
     }
     if arguments.published and (arguments.public or folder.enclosing(output)):
         raise InputError("--published: a public copy never has your own rows; leave it out")
@@ -45,11 +56,17 @@ def main(arguments: Namespace) -> None:
 
         output = arguments.output or output / "public"
         publish(runs, output, keep=arguments.keep, hide=arguments.hide, **settings)
+        if arguments.purchase:
+            print("--purchase was left out, since a public copy holds no price.")
     elif arguments.keep or arguments.hide:
         raise InputError("--keep and --hide change only a public copy; add --public")
     elif copy := folder.enclosing(output):
         from gresbench.report.public.command import rebuild
 
+        if arguments.purchase:
+            raise InputError(
+                f"--purchase: {copy} is a public copy, which holds no price; name another --output"
+            )
         folder.require_own_records(copy, runs)
         rebuild(runs, output, **settings)
     elif len(runs) > 1 and (output / "records").exists():
@@ -57,4 +74,6 @@ def main(arguments: Namespace) -> None:
             f"--output: {output} is a run, whose own report would be lost; name another"
         )
     else:
-        report.rebuild(runs, output, published=options.published(arguments), **settings)
+        terms = purchase.read(arguments.purchase) if arguments.purchase else None
+        published = options.published(arguments)
+        report.rebuild(runs, output, published=published, terms=terms, **settings)

@@ -1,7 +1,6 @@
 """The file of `accept --require`: the absolute figures that a delivery must meet."""
 
 import hashlib
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -10,6 +9,7 @@ import yaml
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from gresbench.config import load, reading
+from gresbench.config.numbers import plain_number, refuse_split_numbers
 from gresbench.core.errors import InputError
 from gresbench.keys import limits
 from gresbench.keys.section import Section
@@ -18,7 +18,6 @@ from gresbench.keys.values import Pattern, Text
 Bound = Literal["at_least", "at_most"]
 _BOUNDS: tuple[Bound, ...] = ("at_least", "at_most")
 _EXAMPLE = '- {case: "resnet50/training/fp16/.*/1dev", at_least: 2500}'
-_PLAIN = "write 2500 for 2,500 and 0.5 for 0,5, with no unit"
 
 
 @dataclass(frozen=True)
@@ -41,21 +40,8 @@ class Contract:
     requirements: list[Requirement]
 
 
-def _plain_number(value: Any) -> Any:
-    if value is None:
-        raise ValueError("has no value; give one, or remove the key")
-    text = str(value).strip()
-    if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text):
-        raise ValueError(
-            f"'{text}' could be {text.replace('.', '')} or {text}0; write one of those"
-        )
-    if not re.fullmatch(r"[-+]?(\d[\d_]*\.?\d*|\.\d+)([eE][-+]?\d+)?", text, re.ASCII):
-        raise ValueError(f"'{limits.shortened(text)}' is not a plain number; {_PLAIN}")
-    return text
-
-
 _Figure = Annotated[float, Field(ge=-limits.AMOUNT, le=limits.AMOUNT, allow_inf_nan=False)]
-_Limit = Annotated[_Figure | None, BeforeValidator(_plain_number)]
+_Limit = Annotated[_Figure | None, BeforeValidator(plain_number)]
 
 
 class _Entry(Section):
@@ -68,11 +54,7 @@ class _Entry(Section):
     @model_validator(mode="before")
     @classmethod
     def _whole_numbers(cls, given: Any) -> Any:
-        """Between braces, YAML reads 2,500 as the value 2 and the key 500."""
-        for key in given if isinstance(given, dict) else ():
-            if str(key)[:1].isdigit():
-                name = limits.shortened(key)
-                raise ValueError(f"the comma before '{name}' splits a number in two; {_PLAIN}")
+        refuse_split_numbers(given if isinstance(given, dict) else ())
         return given
 
     @model_validator(mode="after")

@@ -10,24 +10,24 @@ from gresbench.core.case import Case
 from gresbench.keys import limits
 
 
-def matching(pattern: str | None, cases: list[Case]) -> list[Case]:
+def matching(pattern: str | None, cases: list[Case], key: str = "only") -> list[Case]:
     if not pattern:
         return cases
     compiled, kept = re.compile(pattern), []
     for case in cases:
-        with _time_limit(pattern):
+        with _time_limit(pattern, key):
             if compiled.search(case.name):
                 kept.append(case)
     return kept
 
 
 @contextmanager
-def _time_limit(pattern: str) -> Iterator[None]:
+def _time_limit(pattern: str, key: str) -> Iterator[None]:
     """In CPU time, which a busy login node does not stretch."""
 
     def give_up(*_: object) -> None:
         raise limits.LimitError(
-            f"only: '{limits.shortened(pattern)}' takes over {limits.PATTERN_SECONDS} s on one "
+            f"{key}: '{limits.shortened(pattern)}' takes over {limits.PATTERN_SECONDS} s on one "
             "case's name, which is the limit; remove repeats inside repeats, such as (.*)*"
         )
 

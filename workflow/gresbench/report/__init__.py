@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from gresbench.analysis.purchase.terms import Terms
 from gresbench.machine.published import Published
 
 
@@ -14,12 +15,16 @@ def rebuild(
     reference: str | None = None,
     margin: float | None = None,
     published: Sequence[Published] = (),
+    terms: Terms | None = None,
+    details: bool = False,
 ) -> None:
     """`with_figures` also writes the page and the Markdown summary."""
     from gresbench.report import tables, terminal
 
     runs = [run] if isinstance(run, Path) else run
-    built = tables.build(*runs, reference=reference, margin=margin, published=published)
+    built = tables.build(
+        *runs, reference=reference, margin=margin, published=published, terms=terms
+    )
     written = None
     try:
         tables.write(built, output)
@@ -30,4 +35,4 @@ def rebuild(
             figures.write(built, output)
         written = output
     finally:  # a full disk must not hide what was measured, and what was not
-        terminal.show(built, runs[0] if len(runs) == 1 else None, written)
+        terminal.show(built, runs[0] if len(runs) == 1 else None, written, details=details)

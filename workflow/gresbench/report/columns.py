@@ -101,7 +101,16 @@ BATCHES = [
     *("largest_batch_size", "largest_throughput", "device_kind", "device_name"),
     *("environment_id", "data_fingerprint", "tool", "common_reference_throughput", "framework"),
 ]
-FINDINGS = ["kind", "target", "case", "finding", "try", "suite", "tool"]
+PURCHASE = [
+    *("target", "value", "ci_low", "ci_high", "rank", "status", "reference", "speed", "devices"),
+    *("price", "watts", "watts_source", "energy_cost", "cost", "currency"),
+    *("against_first", "against_first_ci_low", "against_first_ci_high"),
+    *("break_even_price", "break_even_ci_low", "break_even_ci_high", "budget_nodes", "budget_work"),
+    *("cannot_run_share", "not_measured_share", "gaps", "extrapolated_from", "cases"),
+]
+FINDINGS = [
+    *("kind", "target", "case", "finding", "try", "suite", "tool", "cases", "hosts", "explains"),
+]
 HARDWARE = [
     *("run", "target", "environment_id", "partition", "device_kind", "device_name", "memory_bytes"),
     *("power_limit_watts", "driver", "cpu_model", "libraries", "hosts", "framework"),

@@ -11,19 +11,30 @@ from gresbench import normal, suites
 from gresbench.analysis import advice, batches, comparison, findings, frameworks, scaling
 from gresbench.analysis.ceilings import Ceilings
 from gresbench.analysis.comparison import Ratio
+from gresbench.analysis.purchase.terms import Terms
 from gresbench.analysis.summary import Summary, summarise
 from gresbench.analysis.wording import framework_title
 from gresbench.core import files
 from gresbench.core.case import CEILING, DEFAULT_FRAMEWORK, Case
 from gresbench.core.errors import InputError, suggestion
 from gresbench.machine.published import Published
-from gresbench.report import columns, common_rows, methods, notes, provenance, runs
+from gresbench.report import (
+    columns,
+    common_rows,
+    methods,
+    notes,
+    provenance,
+    purchase,
+    runs,
+    slow_nodes,
+)
 from gresbench.results.measurement import Measurement
 from gresbench.suites import reporting
+from gresbench.suites.naming import readable_names
 from gresbench.suites.reporting import sections_of as sections_of
 from gresbench.views import rows
 from gresbench.views.faults import place_of
-from gresbench.views.labels import Label, frameworks_of, readable_names
+from gresbench.views.labels import Label, frameworks_of
 from gresbench.views.rows import Row, frame
 from gresbench.views.tables import Tables
 
@@ -35,6 +46,7 @@ def build(
     reference: str | None = None,
     margin: float | None = None,
     published: Sequence[Published] = (),
+    terms: Terms | None = None,
 ) -> Tables:
     """Of one run, or of several joined. The two settings override the first run's config."""
     run = runs.joined(folders)
@@ -67,6 +79,7 @@ def build(
         _has_peers,
     )
 
+    offers = purchase.gather(terms, measurements, summaries, reference) if terms else None
     against = {"reference": reference}
     cases = {name: m.case for m in measurements for name in (m.case.name, m.case.series)}
     tables = Tables(
@@ -111,6 +124,9 @@ def build(
         ),
         of_suites=_of_suites(as_read, every),
         normal=normal.table(every, [*run.published, *published]),
+        without_slow_nodes=slow_nodes.overall_without(found, summaries, reference, margin),
+        purchase=frame(purchase.rows(offers), columns.PURCHASE, ["rank", "budget_nodes"]),
+        offers=offers,
         cases=cases,
         labels=_labels(measurements),
         readable_names=readable_names(measurements),

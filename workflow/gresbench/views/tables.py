@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from gresbench.analysis import methods
+from gresbench.analysis.purchase.terms import Purchase
 from gresbench.analysis.stats import FEWEST_FOR_AN_INTERVAL
 from gresbench.analysis.wording import framework_title
 from gresbench.core.case import DEFAULT_FRAMEWORK, Case
@@ -50,6 +51,10 @@ class Tables:
     drawn_apart: frozenset[str] = frozenset()  # ids of the cases in a suite's own figures
     # Each result beside its rated peak and published results. Empty without a known GPU.
     normal: pd.DataFrame = field(default_factory=pd.DataFrame)
+    without_slow_nodes: pd.DataFrame = field(default_factory=pd.DataFrame)  # like `overall`
+    # With --purchase: the table, and what it was computed from.
+    purchase: pd.DataFrame = field(default_factory=pd.DataFrame)
+    offers: Purchase | None = None
 
     def by_name(self) -> dict[str, pd.DataFrame]:
         """Every table, under the name of its CSV file."""
@@ -125,7 +130,7 @@ class Tables:
         target = row["target"]
         marks = [row.get(key) for key, targets in self._measured_twice.items() if target in targets]
         if row.get("environment_id") in self._tools or row.get("tool") not in (None, "gresbench"):
-            marks.append("imported")
+            marks.append("another tool's figures")
         if row.get("environment_id") in self._on_cpus and "cpu" not in target.lower():
             marks.append("CPU")
         return f"{target} ({said})" if (said := ", ".join(filter(None, marks))) else str(target)

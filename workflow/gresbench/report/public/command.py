@@ -22,13 +22,14 @@ def publish(
     margin: float | None = None,
     keep: Collection[str] = (),
     hide: Collection[str] = (),
+    details: bool = False,
 ) -> None:
     """Replaces `output` with the copy and its report, or else leaves it as it was."""
     with folder.replacing(output, runs) as new:
         copies, names = copy(runs, new, keep=keep, hide=hide)
         reference = reference and _reference(reference, runs, copies, names)
         built = _write_report(copies, new, with_figures, reference, margin)
-    terminal.show(built, None, output)
+    terminal.show(built, None, output, details=details)
     print(*_to_check(names, keep), sep="\n")
 
 
@@ -39,9 +40,11 @@ def rebuild(
     with_figures: bool,
     reference: str | None = None,
     margin: float | None = None,
+    details: bool = False,
 ) -> None:
     """The report of a public copy, in its own folder."""
-    terminal.show(_write_report(copies, output, with_figures, reference, margin), None, output)
+    built = _write_report(copies, output, with_figures, reference, margin)
+    terminal.show(built, None, output, details=details)
 
 
 def _reference(given: str, runs: Sequence[Path], copies: Sequence[Path], names: Names) -> str:

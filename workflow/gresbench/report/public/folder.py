@@ -20,7 +20,8 @@ _DERIVED = re.compile(
     r"(runs/[^/]+/)?(report\.html|summary\.md|fingerprints\.txt"
     r"|tables/(measurements|metrics|metric_summary|summary|scaling|comparison|overall|precision"
     r"|advice|batches|frameworks|findings|hardware|gpus|ceilings|keras|rnn|rnn_ratios|convergence"
-    r"|ai_benchmark|scores|damaged|normal|health|burn|links|storage)\.csv"
+    r"|ai_benchmark|scores|damaged|normal|health|burn|links|storage"
+    r"|without_slow_nodes)\.csv"
     r"|figures/(throughput|scaling|scores|ai_benchmark|convergence"
     r"|rnn_(lstm|gru|tanh|relu))\.(png|svg))"
 )

@@ -1,0 +1,1 @@
+"""What to buy. report/page/purchase.js repeats `ranking` for the reader's own prices."""

@@ -1,0 +1,74 @@
+"""What a buyer must know of the figures, whatever the prices and shares."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from gresbench.analysis.purchase.terms import Power, Terms
+from gresbench.analysis.summary import Summary
+from gresbench.analysis.wording import counted, listed
+from gresbench.core.smoke import is_smoke_test
+from gresbench.results.pooling import grouped
+
+_NAMED = 4
+_SOURCES = {
+    "given": "the watts that you gave",
+    "measured": "the GPUs' measured power",
+    "rated": "the GPUs' rated power (TDP)",
+}
+
+
+def _few(names: Sequence[str]) -> str:
+    more = len(names) - _NAMED
+    return listed([*names[:_NAMED], f"{more} more"] if more > 1 else names)
+
+
+def on_figures(used: Mapping[str, Sequence[Summary]], every: Sequence[Summary]) -> Iterator[str]:
+    def where(test: Callable[[Summary], bool]) -> str:
+        return _few([target for target, summaries in used.items() if any(map(test, summaries))])
+
+    if names := where(lambda s: is_smoke_test(s.first.preset, s.first.device_kind)):
+        yield f"Do not buy on this: the figures of {names} are from a smoke test."
+    if names := where(lambda s: s.first.device_kind == "cpu"):
+        yield f"The figures of {names} were measured on CPUs, and say nothing of GPUs."
+    if names := where(lambda s: s.first.imported):
+        yield f"The figures of {names} include another tool's, which gresbench cannot check."
+    if names := where(lambda s: s.case.nodes > 1):
+        yield f"Some work ran only on several nodes of {names}. Each counts with its part of that."
+    versions = Counter((s.target, s.case.id, s.work) for s in every)
+    if names := where(lambda s: versions[s.target, s.case.id, s.work] > 1):
+        yield f"Cases of {names} ran in several environments. The one with the most jobs counts."
+
+
+def on_sizes(terms: Terms, extrapolated: Mapping[str, Sequence[int]]) -> Iterator[str]:
+    offers = (offer for offer in terms.offers if offer.target in extrapolated)
+    alike = grouped(offers, lambda offer: (tuple(extrapolated[offer.target]), offer.devices))
+    steps = [
+        f"{_few([o.target for o in group])} from {' or '.join(map(str, counts))} to "
+        + counted(devices, "device")
+        for (counts, devices), group in alike.items()
+    ]
+    if steps:
+        yield (
+            f"Extrapolated as if scaling were perfect: {'; '.join(steps)}. "
+            "Measure a whole node before you buy."
+        )
+
+
+def on_left_out(names: Sequence[str]) -> Iterator[str]:
+    if names:
+        yield (
+            f"Left out {counted(len(names), 'workload')} that no offer ran, or that only some were "
+            f"given{', such as' if len(names) > 1 else ':'} {names[0]}."
+        )
+
+
+def on_energy(terms: Terms, power: Mapping[str, Power | None]) -> Iterator[str]:
+    if terms.energy_price is None:
+        return
+    if unknown := [target for target, each in power.items() if not each]:
+        yield f"No offer's energy is counted: the power of {_few(unknown)} is unknown. Give watts."
+        return
+    by_source = grouped(power, lambda target: (each := power[target]) and each.source)
+    said = (f"{_SOURCES[str(source)]} for {_few(names)}" for source, names in by_source.items())
+    advice = "" if set(by_source) == {"given"} else " Give watts to count the whole node."
+    yield f"Energy is from {'; '.join(said)}.{advice}"

@@ -1,0 +1,136 @@
+"""Each offer's work for money. docs' purchase.md gives these formulas in words."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from gresbench.analysis import stats
+from gresbench.analysis.purchase.terms import Offer, Purchase, Workload
+from gresbench.analysis.stats import Estimate
+
+HOURS_IN_A_YEAR = 8760
+_ROUNDING = 1e-9  # so that a budget of exactly three nodes buys three
+Work = Sequence[tuple[float, Workload]]  # with shares that add up to 1
+
+
+@dataclass(frozen=True)
+class Standing:
+    """An offer that lacks a rate for some of the work has only its `gaps`."""
+
+    offer: Offer
+    gaps: Work = ()
+    speed: float | None = None  # of a node, over the reference's
+    watts: float | None = None
+    energy_cost: float | None = None
+    cost: float | None = None  # of a node, with its energy
+    value: Estimate | None = None  # work for money, over the reference's
+    nodes: int | None = None  # that the budget buys
+    against_first: Estimate | None = None
+    break_even: Estimate | None = None  # the price at which it equals the first
+
+    @property
+    def cannot_run(self) -> Work:
+        return [(share, w) for share, w in self.gaps if w.gaps[self.offer.target].cannot_run]
+
+    @property
+    def total_work(self) -> float | None:
+        """Of the nodes that the budget buys, in nodes of the reference."""
+        return None if self.nodes is None or self.speed is None else self.nodes * self.speed
+
+
+@dataclass(frozen=True)
+class Ranking:
+    reference: str | None
+    ranked: Sequence[Standing]  # the best first
+    unranked: Sequence[Standing]
+
+
+def rank(purchase: Purchase) -> Ranking:
+    total = sum(part.share for part in purchase.parts)
+    work = [
+        (part.share / total / len(part.workloads), workload)
+        for part in purchase.parts
+        if part.share > 0
+        for workload in part.workloads
+    ]
+    every = [
+        Standing(offer, [(share, w) for share, w in work if offer.target in w.gaps])
+        for offer in purchase.terms.offers
+    ]
+    unranked = [standing for standing in every if standing.gaps]
+    offers = {standing.offer.target: standing.offer for standing in every if not standing.gaps}
+    if not offers:
+        return Ranking(None, [], unranked)
+    reference = purchase.reference if purchase.reference in offers else next(iter(offers))
+    assert reference is not None
+    costed = {name: _costed(offer, purchase, work, reference) for name, offer in offers.items()}
+    order = sorted(costed.values(), key=lambda standing: -_work_for_money(standing))
+    ranked = []
+    for standing in order:
+        standing = replace(standing, value=_ratio(standing, costed[reference], work, reference))
+        if ranked:
+            behind = _ratio(standing, order[0], work, reference)
+            cost, energy = standing.cost or 0, standing.energy_cost or 0
+            prices = Estimate(*(cost * ratio - energy for ratio in behind))
+            standing = replace(standing, against_first=behind, break_even=prices)
+        ranked.append(standing)
+    return Ranking(reference, ranked, unranked)
+
+
+def _times(target: str, work: Work, reference: str) -> list[float]:
+    """What a node needs for each workload, where the reference needs 1 for them all."""
+    return [share * w.rates[reference].rate / w.rates[target].rate for share, w in work]
+
+
+def _weights(target: str, work: Work, reference: str) -> list[float]:
+    times = _times(target, work, reference)
+    total = sum(times)
+    return [time / total for time in times]
+
+
+def _costed(offer: Offer, purchase: Purchase, work: Work, reference: str) -> Standing:
+    terms, watts, energy = purchase.terms, None, None
+    if power := purchase.power.get(offer.target):
+        weighted = zip(_weights(offer.target, work, reference), work, strict=True)
+        measured = (weight * (w.rates[offer.target].watts or 0) for weight, (_, w) in weighted)
+        watts = power.watts or sum(measured)
+    if watts and terms.years and terms.energy_price is not None:
+        energy = watts / 1000 * HOURS_IN_A_YEAR * terms.years * terms.energy_price
+    cost = offer.price + (energy or 0)
+    return Standing(
+        offer,
+        speed=1 / sum(_times(offer.target, work, reference)),
+        watts=watts,
+        energy_cost=energy,
+        cost=cost,
+        nodes=math.floor(terms.budget / cost + _ROUNDING) if terms.budget else None,
+    )
+
+
+def _work_for_money(standing: Standing) -> float:
+    assert standing.speed and standing.cost
+    return standing.speed / standing.cost
+
+
+def _ratio(top: Standing, bottom: Standing, work: Work, reference: str) -> Estimate:
+    """Within a target errors add, since its cases share jobs and nodes. Targets are independent."""
+    value = _work_for_money(top) / _work_for_money(bottom)
+    if top.offer is bottom.offer:
+        return Estimate(value)
+    # How far the ratio's logarithm moves with that of each rate. The reference's set the weights.
+    slopes: dict[str, list[float]] = defaultdict(lambda: [0.0] * len(work))
+    for sign, target in ((1, top.offer.target), (-1, bottom.offer.target)):
+        for place, weight in enumerate(_weights(target, work, reference)):
+            slopes[target][place] += sign * weight
+            slopes[reference][place] -= sign * weight
+    errors = []
+    for target, of_target in slopes.items():
+        pairs = zip(of_target, work, strict=True)
+        terms = [(abs(slope), w.rates[target]) for slope, (_, w) in pairs if slope]
+        if any(rate.units is None for _, rate in terms):
+            return Estimate(value)
+        if terms:
+            error = sum(slope * (rate.error or 0) for slope, rate in terms)
+            errors.append((error, min(rate.units or 0 for _, rate in terms)))
+    return stats.around(value, errors)
