@@ -16,7 +16,7 @@ endif
 # snakefmt looks for shfmt on the PATH.
 lint format: export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: run test install dev lint format schema pins
+.PHONY: run test install dev lint format schema docs pins
 
 # Where this machine has a GPU and the config uses TensorFlow, its libraries go into .venv,
 # so that `gresbench tf-cnn` and `AIBenchmark` find them too.
@@ -59,6 +59,9 @@ format: $(BASE) $(VENV)/.dev
 
 schema: $(BASE)
 	"$(BIN)/python" -m gresbench.config.schema >workflow/schemas/config.schema.yaml
+
+docs: $(BASE)
+	"$(BIN)/python" tools/generate_docs.py
 
 # Needs uv. Versions that are already pinned stay, unless pyproject.toml rules them out.
 PIN := uv pip compile pyproject.toml --quiet --python-version 3.11 --python-platform linux \

@@ -39,12 +39,9 @@ def test_the_stored_schema_is_current():
 @pytest.mark.parametrize(
     "section", [Config, TargetConfig, DatasetConfig, ConversionConfig, *SUITES.values()]
 )
-def test_every_key_is_described_and_in_the_manual(section):
-    pages = (ROOT / "docs" / f"{name}.md" for name in ("configuration", "llm", "command"))
-    manual = "".join(page.read_text() for page in pages)
+def test_every_key_is_described(section):
     for key, field in section.model_fields.items():
         assert field.description or key == "suite"
-        assert re.search(rf"(?m)^\| (`\w+`, )*`{key}`(, `\w+`)* \|", manual), key
 
 
 def test_the_examples_in_config_yaml_are_valid_once_uncommented(read):

@@ -17,8 +17,10 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'tensorflow or pytorch. Omitted: tensorflow, or pytorch for a suite that has only
-          that.'
+        description: 'tensorflow or pytorch. The cnn, transformer, hardware, health and custom suites
+          have both.
+
+          See docs/pytorch.md. Omitted: tensorflow, or pytorch for `llm`.'
         title: Framework
       precision:
         anyOf:
@@ -48,7 +50,8 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: Only these of each target's device counts.
+        description: 'Use only these of each target''s device counts. Omitted: all that the suite can
+          use.'
         title: Devices
       only_targets:
         anyOf:
@@ -58,7 +61,7 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'Only on these targets. Omitted: on all.'
+        description: 'Run this entry only on these targets. Omitted: all.'
         title: Only Targets
       warmup_steps:
         anyOf:
@@ -67,7 +70,7 @@ $defs:
           type: integer
         - type: 'null'
         default: null
-        description: 'Untimed steps after the first, which compiles. Omitted: the suite''s rule.'
+        description: 'Untimed steps after the first step, which compiles. Omitted: the suite''s rule.'
         title: Warmup Steps
       steps:
         anyOf:
@@ -126,7 +129,7 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: Only these sections.
+        description: 'Only these sections. Omitted: all.'
         title: Model
       mode:
         anyOf:
@@ -142,7 +145,7 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: Only the tests of this mode.
+        description: 'Only the tests of this mode. Omitted: both.'
         title: Mode
       test:
         anyOf:
@@ -238,7 +241,7 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: Only these tests, by their numbers.
+        description: 'Only these tests, such as 8.2. Omitted: all.'
         title: Test
       batch_size:
         anyOf:
@@ -270,8 +273,10 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'tensorflow or pytorch. Omitted: tensorflow, or pytorch for a suite that has only
-          that.'
+        description: 'tensorflow or pytorch. The cnn, transformer, hardware, health and custom suites
+          have both.
+
+          See docs/pytorch.md. Omitted: tensorflow, or pytorch for `llm`.'
         title: Framework
       precision:
         anyOf:
@@ -291,7 +296,9 @@ $defs:
           type: array
         default:
         - tf32
-        description: fp32 turns TF32 off, tf32 allows it, and fp16 and bf16 are mixed precision.
+        description: 'fp32 turns TF32 off, tf32 allows it, and fp16 and bf16 are mixed precision. See
+
+          docs/method.md#precision.'
         title: Precision
       devices:
         anyOf:
@@ -305,7 +312,8 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: Only these of each target's device counts.
+        description: 'Use only these of each target''s device counts. Omitted: all that the suite can
+          use.'
         title: Devices
       only_targets:
         anyOf:
@@ -315,7 +323,7 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'Only on these targets. Omitted: on all.'
+        description: 'Run this entry only on these targets. Omitted: all.'
         title: Only Targets
       warmup_steps:
         anyOf:
@@ -324,7 +332,7 @@ $defs:
           type: integer
         - type: 'null'
         default: null
-        description: 'Untimed steps after the first, which compiles. Omitted: the suite''s rule.'
+        description: 'Untimed steps after the first step, which compiles. Omitted: the suite''s rule.'
         title: Warmup Steps
       steps:
         anyOf:
@@ -352,7 +360,9 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'For each device (weak scaling), or max: the largest that fits. Omitted: the model''s.'
+        description: 'For each device (weak scaling), or max: the largest that fits. See
+
+          docs/method.md#the-largest-batch. Omitted: the model''s.'
         title: Batch Size
       global_batch_size:
         anyOf:
@@ -410,7 +420,9 @@ $defs:
           type: array
         default:
         - replicated
-        description: Weights on every device, one master copy, or devices that exchange nothing.
+        description: 'Weights on every device, one master copy, or devices that exchange nothing. See
+
+          docs/method.md#several-devices.'
         title: Variable Update
       all_reduce:
         anyOf:
@@ -467,7 +479,9 @@ $defs:
           type: array
         default:
         - false
-        description: In PyTorch, compile the forward and backward pass with torch.compile.
+        description: 'In PyTorch, compile the forward and backward pass with `torch.compile`. See
+
+          docs/pytorch.md#compile-true.'
         title: Compile
       learning_rate:
         anyOf:
@@ -485,7 +499,7 @@ $defs:
           type: number
         - type: 'null'
         default: null
-        description: 'A fixed loss scale for fp16. Omitted: dynamic, and steps that overflow are skipped.'
+        description: 'A fixed loss scale for fp16. Omitted: dynamic; steps that overflow are skipped.'
         title: Loss Scale
       seed:
         default: 1234
@@ -536,7 +550,7 @@ $defs:
         - resnet50
         - vgg16
         - inception3
-        description: The network.
+        description: The network. See docs/method.md#models.
         title: Model
       xla:
         anyOf:
@@ -562,7 +576,10 @@ $defs:
           type: array
         default:
         - NHWC
-        description: The layout of activations. TensorFlow on CPUs computes NCHW only with `xla`.
+        description: 'The layout of activations. GPUs and XLA may change it. Without `xla`, TensorFlow
+          on CPUs
+
+          always computes in NHWC.'
         title: Data Format
       optimizer:
         anyOf:
@@ -610,7 +627,10 @@ $defs:
         title: Distortions
       accuracy:
         default: false
-        description: Compute each training batch's top-1 and top-5 accuracy.
+        description: 'Report top-1 and top-5 accuracy on the training batches, as a mean over the last
+          100
+
+          steps.'
         title: Accuracy
         type: boolean
       epochs:
@@ -655,7 +675,8 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'Run it in this framework''s environment. Omitted: it needs none.'
+        description: 'Run it in this framework''s environment. See docs/command.md#software. Omitted:
+          none.'
         title: Framework
       precision:
         anyOf:
@@ -679,7 +700,7 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: A label, and the value of {precision}.
+        description: 'A label, and the value of `{precision}`. It is not checked. Omitted: any.'
         title: Precision
       devices:
         anyOf:
@@ -693,7 +714,8 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: Only these of each target's device counts.
+        description: 'Use only these of each target''s device counts. Omitted: all that the suite can
+          use.'
         title: Devices
       only_targets:
         anyOf:
@@ -703,7 +725,7 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'Only on these targets. Omitted: on all.'
+        description: 'Run this entry only on these targets. Omitted: all.'
         title: Only Targets
       warmup_steps:
         default: null
@@ -720,8 +742,10 @@ $defs:
         title: Model
         type: string
       command:
-        description: The program and its arguments, with placeholders such as "{devices}". No shell reads
-          it.
+        description: 'The program and its arguments. No shell reads them, so `~`, `*` and `$VAR` stay
+          as they are.
+
+          For a shell, write `[bash, -c, ''...'']`.'
         items:
           anyOf:
           - type: string
@@ -732,7 +756,7 @@ $defs:
         type: array
       launch:
         default: per_node
-        description: Start it once, on each node, or for each device.
+        description: Start it once, on each node, or for each device. See docs/command.md#launching.
         enum:
         - once
         - per_node
@@ -753,7 +777,7 @@ $defs:
           type: string
         - type: 'null'
         default: null
-        description: Of `metric`, such as samples/s or ms.
+        description: The unit of `metric`, such as samples/s or ms.
         title: Unit
       better:
         anyOf:
@@ -763,7 +787,10 @@ $defs:
           type: string
         - type: 'null'
         default: null
-        description: Of `metric`. Needed unless the unit is plainly a time (lower) or a rate (higher).
+        description: 'Which way `metric` improves. Omitted: lower for a time (ms, s/step), and higher
+          for a rate
+
+          (samples/s, GFLOPS, fps, IOPS, ns/day). Any other unit needs this key.'
         title: Better
       match:
         anyOf:
@@ -778,7 +805,7 @@ $defs:
           type: string
         - type: 'null'
         default: null
-        description: 'Which of a process''s matches of `metric` counts. Omitted: the last.'
+        description: 'Which value counts if a process prints `metric` several times. Omitted: last.'
         title: Match
       combine:
         anyOf:
@@ -790,7 +817,9 @@ $defs:
           type: string
         - type: 'null'
         default: null
-        description: 'How several processes'' values of `metric` become one. Omitted: they must be equal.'
+        description: 'How the values of several processes become one. See docs/command.md#several-processes.
+
+          Omitted: they must be equal.'
         title: Combine
       metrics:
         anyOf:
@@ -801,7 +830,10 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: Named metrics, after `metric` or instead of it. The first of all is the headline.
+        description: 'More metrics, each as `{name, pattern, unit, better, match, combine}`. Without `metric`,
+          the
+
+          first is the headline.'
         title: Metrics
       env:
         anyOf:
@@ -814,8 +846,10 @@ $defs:
           type: object
         - type: 'null'
         default: null
-        description: Environment variables, which may hold placeholders; null unsets one. Stored with
-          the run.
+        description: 'Environment variables to set; null unsets one. They are stored with the run, so
+          keep secrets
+
+          in your shell. See docs/command.md#variables.'
         title: Env
       workdir:
         anyOf:
@@ -833,7 +867,10 @@ $defs:
           type: string
         - type: 'null'
         default: null
-        description: Stands for the working folder in this entry's paths, without making it another case.
+        description: 'Stands for the working folder in this entry''s paths, without making it another
+          case.
+
+          `gresbench init --from` sets it.'
         title: Base Dir
       time_limit:
         anyOf:
@@ -841,7 +878,10 @@ $defs:
         - type: integer
         - type: 'null'
         default: null
-        description: 'For one run of the program. Omitted: only the job''s limit, which allows it 10 minutes.'
+        description: 'For one run of the program, such as 30m. Omitted: the job''s limit, which on SLURM
+          allows it
+
+          10 minutes.'
         title: Time Limit
       modules:
         anyOf:
@@ -851,7 +891,7 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: Replaces the target's `modules`; [] loads none.
+        description: Replaces the target's `modules`; `[]` loads none.
         title: Modules
       python:
         anyOf:
@@ -883,7 +923,7 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'For each device: a label, and the value of {batch_size}.'
+        description: 'For each device: a label, and the value of `{batch_size}`. It is not checked.'
         title: Batch Size
       global_batch_size:
         anyOf:
@@ -897,7 +937,7 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: Divided among the devices, instead of `batch_size`.
+        description: Divided among the devices, instead of `batch_size`. It is not checked.
         title: Global Batch Size
     required:
     - suite
@@ -915,7 +955,7 @@ $defs:
           type: string
         - type: 'null'
         default: null
-        description: 'Omitted: a cpu target''s, or else the cluster''s default.'
+        description: 'Where the job goes. Omitted: a cpu target''s, or else the cluster''s default.'
         title: Partition
       account:
         anyOf:
@@ -923,7 +963,7 @@ $defs:
           type: string
         - type: 'null'
         default: null
-        description: 'Omitted: a target''s.'
+        description: 'For `sbatch --account`. Omitted: a target''s.'
         title: Account
       qos:
         anyOf:
@@ -931,7 +971,7 @@ $defs:
           type: string
         - type: 'null'
         default: null
-        description: 'Omitted: the cpu target''s.'
+        description: 'For `sbatch --qos`. Omitted: the cpu target''s.'
         title: Qos
       cpus:
         anyOf:
@@ -940,7 +980,7 @@ $defs:
           type: integer
         - type: 'null'
         default: null
-        description: 'Shards to write at once. Omitted: 4.'
+        description: 'How many shards to write at once. The job gets 4,000 MB. Omitted: 4.'
         title: Cpus
       gpus:
         anyOf:
@@ -957,7 +997,10 @@ $defs:
         - type: integer
         - type: 'null'
         default: null
-        description: 'Omitted: 4 hours. A conversion that runs out of time resumes at the next invocation.'
+        description: 'A conversion that runs out of time goes on when you run again. Omitted: 4 hours,
+          or 30
+
+          minutes for the keras suite''s data.'
         title: Time Limit
     title: ConversionConfig
     type: object
@@ -977,8 +1020,10 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'tensorflow or pytorch. Omitted: tensorflow, or pytorch for a suite that has only
-          that.'
+        description: 'tensorflow or pytorch. The cnn, transformer, hardware, health and custom suites
+          have both.
+
+          See docs/pytorch.md. Omitted: tensorflow, or pytorch for `llm`.'
         title: Framework
       precision:
         anyOf:
@@ -998,7 +1043,9 @@ $defs:
           type: array
         default:
         - tf32
-        description: fp32 turns TF32 off, tf32 allows it, and fp16 and bf16 are mixed precision.
+        description: 'fp32 turns TF32 off, tf32 allows it, and fp16 and bf16 are mixed precision. See
+
+          docs/method.md#precision.'
         title: Precision
       devices:
         anyOf:
@@ -1012,7 +1059,8 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: Only these of each target's device counts.
+        description: 'Use only these of each target''s device counts. Omitted: all that the suite can
+          use.'
         title: Devices
       only_targets:
         anyOf:
@@ -1022,7 +1070,7 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'Only on these targets. Omitted: on all.'
+        description: 'Run this entry only on these targets. Omitted: all.'
         title: Only Targets
       warmup_steps:
         anyOf:
@@ -1031,7 +1079,7 @@ $defs:
           type: integer
         - type: 'null'
         default: null
-        description: 'Untimed steps after the first, which compiles. Omitted: the suite''s rule.'
+        description: 'Untimed steps after the first step, which compiles. Omitted: the suite''s rule.'
         title: Warmup Steps
       steps:
         anyOf:
@@ -1059,7 +1107,7 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'For each device (weak scaling), or max: the largest that fits. Omitted: the model''s.'
+        description: 'For each device (weak scaling), or max: the largest that fits. Omitted: 32.'
         title: Batch Size
       global_batch_size:
         anyOf:
@@ -1085,7 +1133,7 @@ $defs:
             minLength: 1
             type: string
           type: array
-        description: path/to/file.py:function. The function returns the model; see docs/workloads.md.
+        description: '`path/to/file.py:function`. The function returns the model. See docs/workloads.md.'
         title: Model
       mode:
         anyOf:
@@ -1139,14 +1187,16 @@ $defs:
           type: string
         - type: 'null'
         default: null
-        description: 'A folder, a file or a URL: ImageNet''s tars, class folders, MNIST''s files, a text...'
+        description: A folder, a file or a URL. See docs/data.md.
         title: Source
       checksums:
         additionalProperties:
           type: string
         default: {}
-        description: The SHA-256 or MD5 of each downloaded file, by name. The published ones are built
-          in.
+        description: 'The SHA-256 or MD5 of each downloaded file, by file name. They are checked before
+          conversion.
+
+          The published ones are built in.'
         title: Checksums
         type: object
     title: DatasetConfig
@@ -1165,7 +1215,9 @@ $defs:
         description: 'What `gresbench install` builds. For pytorch: cpu, cu126, cu128, cu130 or rocm7.2.
           For
 
-          tensorflow: cpu or cuda. Omitted: chosen from the target''s GPUs.'
+          tensorflow: cpu or cuda. See docs/environments.md#which-build-is-chosen. Omitted: chosen from
+
+          the target''s GPUs.'
         title: Build
       modules:
         anyOf:
@@ -1215,8 +1267,10 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'tensorflow or pytorch. Omitted: tensorflow, or pytorch for a suite that has only
-          that.'
+        description: 'tensorflow or pytorch. The cnn, transformer, hardware, health and custom suites
+          have both.
+
+          See docs/pytorch.md. Omitted: tensorflow, or pytorch for `llm`.'
         title: Framework
       precision:
         anyOf:
@@ -1236,7 +1290,9 @@ $defs:
           type: array
         default:
         - tf32
-        description: fp32 turns TF32 off, tf32 allows it, and fp16 and bf16 are mixed precision.
+        description: 'fp32 turns TF32 off, tf32 allows it, and fp16 and bf16 are mixed precision. See
+
+          docs/method.md#precision.'
         title: Precision
       devices:
         anyOf:
@@ -1250,7 +1306,8 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: Only these of each target's device counts.
+        description: 'Use only these of each target''s device counts. Omitted: all that the suite can
+          use.'
         title: Devices
       only_targets:
         anyOf:
@@ -1260,7 +1317,7 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'Only on these targets. Omitted: on all.'
+        description: 'Run this entry only on these targets. Omitted: all.'
         title: Only Targets
       warmup_steps:
         anyOf:
@@ -1269,7 +1326,7 @@ $defs:
           type: integer
         - type: 'null'
         default: null
-        description: 'Untimed steps after the first, which compiles. Omitted: the suite''s rule.'
+        description: 'Untimed steps after the first step, which compiles. Omitted: the suite''s rule.'
         title: Warmup Steps
       steps:
         anyOf:
@@ -1307,7 +1364,7 @@ $defs:
         - all_reduce
         - read
         - decode
-        description: What to measure.
+        description: What to measure. See docs/ceilings.md.
         title: Model
       size:
         anyOf:
@@ -1317,7 +1374,10 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'Of the array or message, such as 16M. Omitted: 512M, 256M, and 64K to 256M for all_reduce.'
+        description: 'The size of the array or message, from 1K to 4G. Omitted: 512M for memory; 256M
+          for
+
+          host_copy; 64K, 1M, 16M and 256M for all_reduce.'
         title: Size
       data:
         anyOf:
@@ -1349,8 +1409,10 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'tensorflow or pytorch. Omitted: tensorflow, or pytorch for a suite that has only
-          that.'
+        description: 'tensorflow or pytorch. The cnn, transformer, hardware, health and custom suites
+          have both.
+
+          See docs/pytorch.md. Omitted: tensorflow, or pytorch for `llm`.'
         title: Framework
       precision:
         anyOf:
@@ -1372,7 +1434,7 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'Of burn. Omitted: all that it offers.'
+        description: 'For burn. fp8 needs PyTorch. Omitted: all that burn offers.'
         title: Precision
       devices:
         anyOf:
@@ -1386,7 +1448,8 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: Only these of each target's device counts.
+        description: 'Use only these of each target''s device counts. Omitted: all that the suite can
+          use.'
         title: Devices
       only_targets:
         anyOf:
@@ -1396,7 +1459,7 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'Only on these targets. Omitted: on all.'
+        description: 'Run this entry only on these targets. Omitted: all.'
         title: Only Targets
       warmup_steps:
         anyOf:
@@ -1405,7 +1468,7 @@ $defs:
           type: integer
         - type: 'null'
         default: null
-        description: 'Untimed steps after the first, which compiles. Omitted: the suite''s rule.'
+        description: 'Untimed steps after the first step, which compiles. Omitted: the suite''s rule.'
         title: Warmup Steps
       steps:
         anyOf:
@@ -1434,7 +1497,7 @@ $defs:
         - burn
         - links
         - storage
-        description: 'What to test. If it is omitted beside `test`: the models that have those parts.'
+        description: What to test. If you give only `test`, the models that have those parts are used.
         title: Model
       test:
         anyOf:
@@ -1462,7 +1525,10 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'Only these parts of links and storage. Omitted: all.'
+        description: 'Only these parts. read, checkpoint and small_files belong to storage, and the others
+          to
+
+          links. Omitted: all.'
         title: Test
       seconds:
         anyOf:
@@ -1471,7 +1537,7 @@ $defs:
           type: integer
         - type: 'null'
         default: null
-        description: 'How long each case is timed for. Omitted: the test''s rule.'
+        description: 'How long each case is timed for. Omitted: burn 180, links 10, storage 20.'
         title: Seconds
       folder:
         anyOf:
@@ -1485,7 +1551,10 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'Where storage is tested. The node expands $TMPDIR and the like. Omitted: in results/.'
+        description: 'Where storage is tested. The node expands variables such as `$TMPDIR`. Omitted:
+          in
+
+          results/.'
         title: Folder
       data_size:
         anyOf:
@@ -1534,8 +1603,10 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'tensorflow or pytorch. Omitted: tensorflow, or pytorch for a suite that has only
-          that.'
+        description: 'tensorflow or pytorch. The cnn, transformer, hardware, health and custom suites
+          have both.
+
+          See docs/pytorch.md. Omitted: tensorflow, or pytorch for `llm`.'
         title: Framework
       precision:
         anyOf:
@@ -1555,7 +1626,9 @@ $defs:
           type: array
         default:
         - tf32
-        description: fp32 turns TF32 off, tf32 allows it, and fp16 and bf16 are mixed precision.
+        description: 'fp32 turns TF32 off, tf32 allows it, and fp16 and bf16 are mixed precision. See
+
+          docs/method.md#precision.'
         title: Precision
       devices:
         anyOf:
@@ -1569,7 +1642,8 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: Only these of each target's device counts.
+        description: 'Use only these of each target''s device counts. Omitted: all that the suite can
+          use.'
         title: Devices
       only_targets:
         anyOf:
@@ -1579,7 +1653,7 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'Only on these targets. Omitted: on all.'
+        description: 'Run this entry only on these targets. Omitted: all.'
         title: Only Targets
       warmup_steps:
         anyOf:
@@ -1588,7 +1662,7 @@ $defs:
           type: integer
         - type: 'null'
         default: null
-        description: 'Untimed steps after the first, which compiles. Omitted: the suite''s rule.'
+        description: 'Untimed steps after the first step, which compiles. Omitted: the suite''s rule.'
         title: Warmup Steps
       steps:
         anyOf:
@@ -1696,7 +1770,7 @@ $defs:
           type: array
         default:
         - synthetic
-        description: real is each example's own data set; a data set's name picks the examples that use
+        description: real is each example's own data set. A data set's name picks the examples that use
           it.
         title: Data
       distribution:
@@ -1713,7 +1787,10 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'Omitted: off on one device, and mirrored on several.'
+        description: 'With off, only one device is measured. Omitted: off on one device, and mirrored
+          on
+
+          several.'
         title: Distribution
       xla:
         anyOf:
@@ -1732,7 +1809,7 @@ $defs:
           type: integer
         - type: 'null'
         default: null
-        description: 'Timed epochs, after one that warms up. Omitted: the example''s own.'
+        description: 'Timed epochs, instead of `steps`. One more warms up. Omitted: the example''s own.'
         title: Epochs
     required:
     - suite
@@ -1754,8 +1831,10 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'tensorflow or pytorch. Omitted: tensorflow, or pytorch for a suite that has only
-          that.'
+        description: 'tensorflow or pytorch. The cnn, transformer, hardware, health and custom suites
+          have both.
+
+          See docs/pytorch.md. Omitted: tensorflow, or pytorch for `llm`.'
         title: Framework
       precision:
         anyOf:
@@ -1791,7 +1870,8 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: Only these of each target's device counts.
+        description: 'Use only these of each target''s device counts. Omitted: all that the suite can
+          use.'
         title: Devices
       only_targets:
         anyOf:
@@ -1801,7 +1881,7 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'Only on these targets. Omitted: on all.'
+        description: 'Run this entry only on these targets. Omitted: all.'
         title: Only Targets
       warmup_steps:
         anyOf:
@@ -1810,7 +1890,7 @@ $defs:
           type: integer
         - type: 'null'
         default: null
-        description: 'Untimed steps after the first, which compiles. Omitted: the suite''s rule.'
+        description: 'Untimed steps after the first step, which compiles. Omitted: the suite''s rule.'
         title: Warmup Steps
       steps:
         anyOf:
@@ -1838,7 +1918,7 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'For each device (weak scaling), or max: the largest that fits. Omitted: the model''s.'
+        description: 'The sequences of one replica, or max: the largest that fits. Omitted: 1.'
         title: Batch Size
       global_batch_size:
         anyOf:
@@ -1898,7 +1978,10 @@ $defs:
           type: array
         default:
         - 1
-        description: The devices that split each layer among them, and so make one replica.
+        description: 'How many devices of one node split each layer, and so make one replica. It must
+          divide the KV
+
+          heads, the feed-forward width and the devices of a node.'
         title: Tensor Parallel
       compile:
         anyOf:
@@ -1908,7 +1991,10 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'Use torch.compile. Omitted: for the decode step, but not for training.'
+        description: 'Use `torch.compile`. The nodes need a compiler. See docs/pytorch.md#compile-true.
+          Omitted:
+
+          true for decoding, false for training.'
         title: Compile
       sequence_length:
         anyOf:
@@ -1945,7 +2031,10 @@ $defs:
           type: array
         default:
         - full
-        description: Split weights, gradients and optimizer state over a node's devices, or over all.
+        description: 'In training, split weights, gradients and optimizer state over all devices (full),
+          over the
+
+          devices of a node, or not at all.'
         title: Sharding
       activation_checkpointing:
         anyOf:
@@ -1968,8 +2057,8 @@ $defs:
           type: array
         default:
         - none
-        description: Save memory by computing part of each layer again in the backward pass, or all of
-          it.
+        description: In training, save memory by computing part of each layer again (selective), or all
+          of it.
         title: Activation Checkpointing
       gradient_accumulation:
         anyOf:
@@ -1983,7 +2072,7 @@ $defs:
           type: array
         default:
         - 1
-        description: The batches that each replica takes for one update.
+        description: In training, how many batches each replica takes for one update.
         title: Gradient Accumulation
       prompt_tokens:
         anyOf:
@@ -1997,7 +2086,7 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'Of each sequence, in inference. Omitted: 1024, or 32 for llama_tiny.'
+        description: 'In inference, the tokens in each prompt. Omitted: 1024, or 32 for llama_tiny.'
         title: Prompt Tokens
       output_tokens:
         anyOf:
@@ -2011,7 +2100,10 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'Generated for each sequence; at least 2. Omitted: 128, or 16 for llama_tiny.'
+        description: 'In inference, the tokens generated for each prompt; at least 2. Omitted: 128, or
+          16 for
+
+          llama_tiny.'
         title: Output Tokens
       seed:
         default: 1234
@@ -2101,8 +2193,10 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'tensorflow or pytorch. Omitted: tensorflow, or pytorch for a suite that has only
-          that.'
+        description: 'tensorflow or pytorch. The cnn, transformer, hardware, health and custom suites
+          have both.
+
+          See docs/pytorch.md. Omitted: tensorflow, or pytorch for `llm`.'
         title: Framework
       precision:
         anyOf:
@@ -2122,7 +2216,9 @@ $defs:
           type: array
         default:
         - tf32
-        description: fp32 turns TF32 off, tf32 allows it, and fp16 and bf16 are mixed precision.
+        description: 'fp32 turns TF32 off, tf32 allows it, and fp16 and bf16 are mixed precision. See
+
+          docs/method.md#precision.'
         title: Precision
       devices:
         anyOf:
@@ -2136,7 +2232,8 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: Only these of each target's device counts.
+        description: 'Use only these of each target''s device counts. Omitted: all that the suite can
+          use.'
         title: Devices
       only_targets:
         anyOf:
@@ -2146,7 +2243,7 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'Only on these targets. Omitted: on all.'
+        description: 'Run this entry only on these targets. Omitted: all.'
         title: Only Targets
       warmup_steps:
         anyOf:
@@ -2155,7 +2252,7 @@ $defs:
           type: integer
         - type: 'null'
         default: null
-        description: 'Untimed steps after the first, which compiles. Omitted: the suite''s rule.'
+        description: 'Untimed steps after the first step, which compiles. Omitted: the suite''s rule.'
         title: Warmup Steps
       steps:
         anyOf:
@@ -2207,7 +2304,10 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'Training is the forward and backward pass. Omitted: both, but `latency` only infers.'
+        description: 'Training is the forward and backward pass. Omitted: both, but only inference for
+          the
+
+          `latency` grid.'
         title: Mode
       shape:
         anyOf:
@@ -2218,7 +2318,9 @@ $defs:
         - type: 'null'
         default: null
         description: 'Batch x steps x input x hidden, or a grid: throughput, latency, deepspeech2. Omitted:
-          all.'
+          all
+
+          three grids, or 32x35x800x800 for a language model.'
         title: Shape
       layers:
         anyOf:
@@ -2232,7 +2334,10 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'Omitted: 1; in deepspeech2, also 5 bidirectional ones; in a language model, 3.'
+        description: 'Giving this or `bidirectional` replaces both stacks of deepspeech2. Omitted: 1;
+          in
+
+          deepspeech2, also 5 bidirectional ones; in a language model, 3.'
         title: Layers
       bidirectional:
         anyOf:
@@ -2256,7 +2361,7 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'Between layers, in training. Omitted: none; in a language model, 0.5.'
+        description: 'Between layers, in training. Omitted: 0, or 0.5 in a language model.'
         title: Dropout
       fused:
         anyOf:
@@ -2317,8 +2422,10 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'Device counts to measure. Omitted: 1 on SLURM; here 1, 2, 4... GPUs, or 1 and 2
-          on CPU.'
+        description: 'The device counts to measure. Omitted: 1 on SLURM. On this machine, 1, 2, 4... GPUs,
+          or 1 and
+
+          2 CPU devices.'
         title: Devices Per Node
       cpus_per_device:
         anyOf:
@@ -2327,7 +2434,10 @@ $defs:
           type: integer
         - type: 'null'
         default: null
-        description: 'Omitted: on SLURM, 4 for a GPU and 1 for a CPU device; here, all CPUs are used.'
+        description: 'With real images, allow 8 or more for a fast GPU, or decoding limits its speed.
+          Omitted: on
+
+          SLURM, 4 for a GPU and 1 for a CPU device. On this machine, all CPUs.'
         title: Cpus Per Device
       mem_per_device:
         anyOf:
@@ -2335,7 +2445,10 @@ $defs:
         - type: integer
         - type: 'null'
         default: null
-        description: 'Host memory, such as 64G. With `site`, sbatch gets no memory option. Omitted: 16000M.'
+        description: 'Host memory, such as 64G. For a site that refuses memory options, write `site`:
+          jobs and
+
+          conversions then send none. Omitted: 16000M.'
         title: Mem Per Device
       device_memory:
         anyOf:
@@ -2343,10 +2456,10 @@ $defs:
         - type: integer
         - type: 'null'
         default: null
-        description: 'Of each GPU, such as 80G. Cases that cannot fit are not queued. Omitted: as this
-          machine''s
+        description: 'The memory of each GPU, such as 80G. `llm` cases that cannot fit are not queued.
+          See
 
-          GPUs, earlier records or the GPU type''s name tell.'
+          docs/llm.md#memory. Omitted: from this machine''s GPUs, earlier records or the GPU''s name.'
         title: Device Memory
       time_limit:
         anyOf:
@@ -2354,8 +2467,10 @@ $defs:
         - type: integer
         - type: 'null'
         default: null
-        description: 'For each job, as sbatch takes it, or as 2h. Omitted: on SLURM, enough for the job''s
-          cases.'
+        description: 'For each job, as sbatch takes it, or as 2h. See docs/configuration.md#time-limits.
+          Omitted:
+
+          on SLURM, enough for the job''s cases. On this machine, none.'
         title: Time Limit
       account:
         anyOf:
@@ -2363,7 +2478,7 @@ $defs:
           type: string
         - type: 'null'
         default: null
-        description: For sbatch --account.
+        description: For `sbatch --account`.
         title: Account
       qos:
         anyOf:
@@ -2371,7 +2486,7 @@ $defs:
           type: string
         - type: 'null'
         default: null
-        description: For sbatch --qos.
+        description: For `sbatch --qos`.
         title: Qos
       constraint:
         anyOf:
@@ -2379,7 +2494,7 @@ $defs:
           type: string
         - type: 'null'
         default: null
-        description: For sbatch --constraint.
+        description: For `sbatch --constraint`.
         title: Constraint
       reservation:
         anyOf:
@@ -2387,7 +2502,7 @@ $defs:
           type: string
         - type: 'null'
         default: null
-        description: For sbatch --reservation.
+        description: For `sbatch --reservation`.
         title: Reservation
       cluster:
         anyOf:
@@ -2395,14 +2510,20 @@ $defs:
           type: string
         - type: 'null'
         default: null
-        description: 'For --clusters. All of a run''s targets must have the same. Omitted: the local one.'
+        description: 'For `--clusters`. All targets of a run must have the same one; `gresbench report`
+          joins runs.
+
+          Omitted: the local one.'
         title: Cluster
       gpus_by_node:
         anyOf:
         - type: boolean
         - type: 'null'
         default: null
-        description: 'The site has no GRES for GPUs: ask for whole nodes, and use the GPUs that they have.'
+        description: 'Ask for whole nodes and use their first GPUs, at a site that has no GRES for GPUs.
+          See
+
+          docs/sites.md#gpus-without-gres.'
         title: Gpus By Node
       one_switch:
         anyOf:
@@ -2423,7 +2544,7 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'Node counts to measure. More than one node uses the largest device count. Omitted:
+        description: 'The node counts to measure. Several nodes use the largest device count. Omitted:
           1.'
         title: Nodes
       exclusive:
@@ -2438,21 +2559,21 @@ $defs:
         - type: boolean
         - type: 'null'
         default: null
-        description: Let our own timed jobs run side by side on a node.
+        description: Let gresbench's timed jobs run side by side on a node.
         title: Share Nodes
       each_node:
         anyOf:
         - type: boolean
         - type: 'null'
         default: null
-        description: Run every one-node case on every node.
+        description: Run every one-node case on every node. See docs/scheduling.md#placement.
         title: Each Node
       each_device:
         anyOf:
         - type: boolean
         - type: 'null'
         default: null
-        description: Run every one-device case on every device of every node.
+        description: Also run every one-device case on every device of every node.
         title: Each Device
       max_wait:
         anyOf:
@@ -2469,7 +2590,10 @@ $defs:
           type: number
         - type: 'null'
         default: null
-        description: In `cost_unit`.
+        description: 'The price of one device for one hour, in `cost_unit`. `gresbench plan` and the report
+          use
+
+          it.'
         title: Cost Per Device Hour
       modules:
         anyOf:
@@ -2481,7 +2605,7 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: Environment modules to load on the node, in order.
+        description: Environment modules to load on the node, in order. See docs/environments.md.
         title: Modules
       python:
         anyOf:
@@ -2511,7 +2635,9 @@ $defs:
           type: string
         - type: 'null'
         default: null
-        description: Copy the shards to this folder on the node first, such as $TMPDIR.
+        description: 'Copy the shards to this folder on the node first, such as `$TMPDIR`. See
+
+          docs/data.md#staging-to-a-nodes-disk.'
         title: Stage To
       frameworks:
         anyOf:
@@ -2524,7 +2650,7 @@ $defs:
           type: object
         - type: 'null'
         default: null
-        description: 'Keys for one framework only, such as {pytorch: {build: cu130}}.'
+        description: 'Keys for one framework only, such as `{pytorch: {build: cu130}}`.'
         title: Frameworks
       partition:
         anyOf:
@@ -2542,8 +2668,10 @@ $defs:
           type: string
         - type: 'null'
         default: null
-        description: 'With cpu, replicas run on CPU cores. Omitted: gpu, except on a machine that has
-          none.'
+        description: 'With cpu, each replica runs on CPU cores of its own. Omitted: gpu, or cpu on this
+          machine if
+
+          it has no GPU.'
         title: Device Kind
       gpu_type:
         anyOf:
@@ -2551,7 +2679,7 @@ $defs:
           type: string
         - type: 'null'
         default: null
-        description: 'The GRES type, such as A100 in gpu:A100:4. Omitted: any.'
+        description: 'The GRES type, such as A100 in `gpu:A100:4`. Omitted: any.'
         title: Gpu Type
       nodelist:
         anyOf:
@@ -2561,7 +2689,7 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: Use only these of the partition's nodes, such as gpu[01-04].
+        description: 'Use only these nodes, such as `gpu[01-04]`. Omitted: the whole partition.'
         title: Nodelist
     title: TargetConfig
     type: object
@@ -2581,8 +2709,10 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'Device counts to measure. Omitted: 1 on SLURM; here 1, 2, 4... GPUs, or 1 and 2
-          on CPU.'
+        description: 'The device counts to measure. Omitted: 1 on SLURM. On this machine, 1, 2, 4... GPUs,
+          or 1 and
+
+          2 CPU devices.'
         title: Devices Per Node
       cpus_per_device:
         anyOf:
@@ -2591,7 +2721,10 @@ $defs:
           type: integer
         - type: 'null'
         default: null
-        description: 'Omitted: on SLURM, 4 for a GPU and 1 for a CPU device; here, all CPUs are used.'
+        description: 'With real images, allow 8 or more for a fast GPU, or decoding limits its speed.
+          Omitted: on
+
+          SLURM, 4 for a GPU and 1 for a CPU device. On this machine, all CPUs.'
         title: Cpus Per Device
       mem_per_device:
         anyOf:
@@ -2599,7 +2732,10 @@ $defs:
         - type: integer
         - type: 'null'
         default: null
-        description: 'Host memory, such as 64G. With `site`, sbatch gets no memory option. Omitted: 16000M.'
+        description: 'Host memory, such as 64G. For a site that refuses memory options, write `site`:
+          jobs and
+
+          conversions then send none. Omitted: 16000M.'
         title: Mem Per Device
       device_memory:
         anyOf:
@@ -2607,10 +2743,10 @@ $defs:
         - type: integer
         - type: 'null'
         default: null
-        description: 'Of each GPU, such as 80G. Cases that cannot fit are not queued. Omitted: as this
-          machine''s
+        description: 'The memory of each GPU, such as 80G. `llm` cases that cannot fit are not queued.
+          See
 
-          GPUs, earlier records or the GPU type''s name tell.'
+          docs/llm.md#memory. Omitted: from this machine''s GPUs, earlier records or the GPU''s name.'
         title: Device Memory
       time_limit:
         anyOf:
@@ -2618,8 +2754,10 @@ $defs:
         - type: integer
         - type: 'null'
         default: null
-        description: 'For each job, as sbatch takes it, or as 2h. Omitted: on SLURM, enough for the job''s
-          cases.'
+        description: 'For each job, as sbatch takes it, or as 2h. See docs/configuration.md#time-limits.
+          Omitted:
+
+          on SLURM, enough for the job''s cases. On this machine, none.'
         title: Time Limit
       account:
         anyOf:
@@ -2627,7 +2765,7 @@ $defs:
           type: string
         - type: 'null'
         default: null
-        description: For sbatch --account.
+        description: For `sbatch --account`.
         title: Account
       qos:
         anyOf:
@@ -2635,7 +2773,7 @@ $defs:
           type: string
         - type: 'null'
         default: null
-        description: For sbatch --qos.
+        description: For `sbatch --qos`.
         title: Qos
       constraint:
         anyOf:
@@ -2643,7 +2781,7 @@ $defs:
           type: string
         - type: 'null'
         default: null
-        description: For sbatch --constraint.
+        description: For `sbatch --constraint`.
         title: Constraint
       reservation:
         anyOf:
@@ -2651,7 +2789,7 @@ $defs:
           type: string
         - type: 'null'
         default: null
-        description: For sbatch --reservation.
+        description: For `sbatch --reservation`.
         title: Reservation
       cluster:
         anyOf:
@@ -2659,14 +2797,20 @@ $defs:
           type: string
         - type: 'null'
         default: null
-        description: 'For --clusters. All of a run''s targets must have the same. Omitted: the local one.'
+        description: 'For `--clusters`. All targets of a run must have the same one; `gresbench report`
+          joins runs.
+
+          Omitted: the local one.'
         title: Cluster
       gpus_by_node:
         anyOf:
         - type: boolean
         - type: 'null'
         default: null
-        description: 'The site has no GRES for GPUs: ask for whole nodes, and use the GPUs that they have.'
+        description: 'Ask for whole nodes and use their first GPUs, at a site that has no GRES for GPUs.
+          See
+
+          docs/sites.md#gpus-without-gres.'
         title: Gpus By Node
       one_switch:
         anyOf:
@@ -2687,7 +2831,7 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'Node counts to measure. More than one node uses the largest device count. Omitted:
+        description: 'The node counts to measure. Several nodes use the largest device count. Omitted:
           1.'
         title: Nodes
       exclusive:
@@ -2702,21 +2846,21 @@ $defs:
         - type: boolean
         - type: 'null'
         default: null
-        description: Let our own timed jobs run side by side on a node.
+        description: Let gresbench's timed jobs run side by side on a node.
         title: Share Nodes
       each_node:
         anyOf:
         - type: boolean
         - type: 'null'
         default: null
-        description: Run every one-node case on every node.
+        description: Run every one-node case on every node. See docs/scheduling.md#placement.
         title: Each Node
       each_device:
         anyOf:
         - type: boolean
         - type: 'null'
         default: null
-        description: Run every one-device case on every device of every node.
+        description: Also run every one-device case on every device of every node.
         title: Each Device
       max_wait:
         anyOf:
@@ -2733,7 +2877,10 @@ $defs:
           type: number
         - type: 'null'
         default: null
-        description: In `cost_unit`.
+        description: 'The price of one device for one hour, in `cost_unit`. `gresbench plan` and the report
+          use
+
+          it.'
         title: Cost Per Device Hour
       modules:
         anyOf:
@@ -2745,7 +2892,7 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: Environment modules to load on the node, in order.
+        description: Environment modules to load on the node, in order. See docs/environments.md.
         title: Modules
       python:
         anyOf:
@@ -2775,7 +2922,9 @@ $defs:
           type: string
         - type: 'null'
         default: null
-        description: Copy the shards to this folder on the node first, such as $TMPDIR.
+        description: 'Copy the shards to this folder on the node first, such as `$TMPDIR`. See
+
+          docs/data.md#staging-to-a-nodes-disk.'
         title: Stage To
       frameworks:
         anyOf:
@@ -2788,7 +2937,7 @@ $defs:
           type: object
         - type: 'null'
         default: null
-        description: 'Keys for one framework only, such as {pytorch: {build: cu130}}.'
+        description: 'Keys for one framework only, such as `{pytorch: {build: cu130}}`.'
         title: Frameworks
     title: TargetDefaults
     type: object
@@ -2808,8 +2957,10 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'tensorflow or pytorch. Omitted: tensorflow, or pytorch for a suite that has only
-          that.'
+        description: 'tensorflow or pytorch. The cnn, transformer, hardware, health and custom suites
+          have both.
+
+          See docs/pytorch.md. Omitted: tensorflow, or pytorch for `llm`.'
         title: Framework
       precision:
         anyOf:
@@ -2829,7 +2980,9 @@ $defs:
           type: array
         default:
         - tf32
-        description: fp32 turns TF32 off, tf32 allows it, and fp16 and bf16 are mixed precision.
+        description: 'fp32 turns TF32 off, tf32 allows it, and fp16 and bf16 are mixed precision. See
+
+          docs/method.md#precision.'
         title: Precision
       devices:
         anyOf:
@@ -2843,7 +2996,8 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: Only these of each target's device counts.
+        description: 'Use only these of each target''s device counts. Omitted: all that the suite can
+          use.'
         title: Devices
       only_targets:
         anyOf:
@@ -2853,7 +3007,7 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'Only on these targets. Omitted: on all.'
+        description: 'Run this entry only on these targets. Omitted: all.'
         title: Only Targets
       warmup_steps:
         anyOf:
@@ -2862,7 +3016,7 @@ $defs:
           type: integer
         - type: 'null'
         default: null
-        description: 'Untimed steps after the first, which compiles. Omitted: the suite''s rule.'
+        description: 'Untimed steps after the first step, which compiles. Omitted: the suite''s rule.'
         title: Warmup Steps
       steps:
         anyOf:
@@ -2890,7 +3044,9 @@ $defs:
           type: array
         - type: 'null'
         default: null
-        description: 'For each device (weak scaling), or max: the largest that fits. Omitted: the model''s.'
+        description: 'For each device (weak scaling), or max: the largest that fits. See
+
+          docs/method.md#the-largest-batch. Omitted: the model''s.'
         title: Batch Size
       global_batch_size:
         anyOf:
@@ -2948,7 +3104,9 @@ $defs:
           type: array
         default:
         - replicated
-        description: Weights on every device, one master copy, or devices that exchange nothing.
+        description: 'Weights on every device, one master copy, or devices that exchange nothing. See
+
+          docs/method.md#several-devices.'
         title: Variable Update
       all_reduce:
         anyOf:
@@ -3005,7 +3163,9 @@ $defs:
           type: array
         default:
         - false
-        description: In PyTorch, compile the forward and backward pass with torch.compile.
+        description: 'In PyTorch, compile the forward and backward pass with `torch.compile`. See
+
+          docs/pytorch.md#compile-true.'
         title: Compile
       learning_rate:
         anyOf:
@@ -3023,7 +3183,7 @@ $defs:
           type: number
         - type: 'null'
         default: null
-        description: 'A fixed loss scale for fp16. Omitted: dynamic, and steps that overflow are skipped.'
+        description: 'A fixed loss scale for fp16. Omitted: dynamic; steps that overflow are skipped.'
         title: Loss Scale
       seed:
         default: 1234
@@ -3065,8 +3225,10 @@ $defs:
           type: array
         default:
         - true
-        description: In TensorFlow, compile the whole pass with XLA. If false, only attention, if faster
-          so.
+        description: 'In TensorFlow, compile the whole pass with XLA. If false, only attention may be
+          compiled. See
+
+          docs/transformer.md#attention.'
         title: Xla
       optimizer:
         anyOf:
@@ -3097,12 +3259,15 @@ description: The configuration of gresbench.
 properties:
   name:
     default: default
-    description: 'The run''s folder is results/<name>/. {date} becomes the day of the invocation: 2027-01-31.'
+    description: 'The run''s folder is `results/<name>/`. `{date}` becomes the day on which you start
+      it:
+
+      `health-{date}` gives `health-2027-01-31`. See docs/running.md#measure-again.'
     title: Name
     type: string
   repeats:
     default: 3
-    description: Jobs for each case. Fewer than 3 give no interval. The preset weekly has 1.
+    description: Jobs for each case. Fewer than 3 give no interval. The preset `weekly` has 1.
     exclusiveMinimum: 0
     maximum: 10000
     title: Repeats
@@ -3113,13 +3278,14 @@ properties:
     - type: integer
     - type: 'null'
     default: null
-    description: 'Give up on every SLURM job that has not started this long after the invocation did.
+    description: 'Cancel every SLURM job that has not started this long after you started the run, such
+      as 4h.
 
-      Omitted: none; with the preset acceptance 24 hours, and with weekly 4.'
+      Running jobs finish, and the report is written. Omitted: none, or the preset''s.'
     title: Deadline
   data_dir:
     default: data
-    description: Where downloads and converted data go.
+    description: Where downloads and converted data go. The compute nodes must see it.
     maxLength: 4096
     minLength: 1
     title: Data Dir
@@ -3130,7 +3296,7 @@ properties:
       type: string
     - type: 'null'
     default: null
-    description: Keep only the cases whose name this regular expression is found in.
+    description: Keep only the cases whose name contains a match. See docs/results.md#case-names.
     title: Only
   targets:
     anyOf:
@@ -3139,17 +3305,20 @@ properties:
       type: object
     - type: 'null'
     default: null
-    description: 'Where to measure, by a name of your choice. Omitted: the site profile''s; else under
-      SLURM
+    description: 'Where to measure, by names of your choice. Omitted: the site profile''s; else on SLURM
+      every
 
-      every GPU type that sinfo lists; else this machine.'
+      GPU type that sinfo lists; else this machine.'
     title: Targets
   target_defaults:
     anyOf:
     - $ref: '#/$defs/TargetDefaults'
     - type: 'null'
     default: null
-    description: Keys for every target that has a partition, such as `account`.
+    description: 'Keys for every target that has a partition, such as `account`. They override a site''s
+      profile
+
+      and discovered targets, but not the targets that you write.'
   only_targets:
     anyOf:
     - type: string
@@ -3173,7 +3342,7 @@ properties:
     - type: number
     - type: 'null'
     default: null
-    description: 'A smaller difference, as a fraction, is equivalent. Omitted: 0.05.'
+    description: 'A smaller difference counts as equivalent. Write 0.05 or 5%. Omitted: 0.05.'
     title: Margin
   same_hosts_as:
     anyOf:
@@ -3182,7 +3351,9 @@ properties:
       type: string
     - type: 'null'
     default: null
-    description: An earlier run's folder. Each job runs on the nodes that its twin there ran on.
+    description: 'An earlier run''s folder. Each job runs on the same nodes as it did there. See
+
+      docs/rerunning.md#the-same-nodes-after-a-change.'
     title: Same Hosts As
   rerun_of:
     anyOf:
@@ -3191,7 +3362,7 @@ properties:
       type: string
     - type: 'null'
     default: null
-    description: The file that `gresbench init --from` wrote. The plan says how it differs from that run.
+    description: The file that `gresbench init --from` wrote. The plan lists what differs from that run.
     title: Rerun Of
   published:
     anyOf:
@@ -3200,7 +3371,10 @@ properties:
       type: string
     - type: 'null'
     default: null
-    description: A CSV file of your own reference results, which the report shows beside the run's.
+    description: 'A CSV file of your own reference results, which the report shows beside the run''s.
+      See
+
+      docs/normal.md#add-your-own-results.'
     title: Published
   cost_unit:
     anyOf:
@@ -3209,7 +3383,7 @@ properties:
       type: string
     - type: 'null'
     default: null
-    description: What `cost_per_device_hour` is counted in, such as SU.
+    description: The unit of `cost_per_device_hour`, such as SU.
     title: Cost Unit
   conversion:
     anyOf:
@@ -3250,8 +3424,9 @@ properties:
         - $ref: '#/$defs/HardwareBenchmark'
         - $ref: '#/$defs/HealthBenchmark'
       type: array
-    description: 'A list, or a preset: quick (the default), standard, llm, acceptance, weekly, isc18,
-      full.'
+    description: 'A list, or a preset: quick, standard, llm, acceptance, weekly, isc18, full. Omitted:
+
+      quick.'
     title: Benchmarks
 title: Config
 type: object

@@ -27,7 +27,8 @@ class FrameworkConfig(Section):
 
     build: values.Text | None = None
     """What `gresbench install` builds. For pytorch: cpu, cu126, cu128, cu130 or rocm7.2. For
-    tensorflow: cpu or cuda. Omitted: chosen from the target's GPUs."""
+    tensorflow: cpu or cuda. See docs/environments.md#which-build-is-chosen. Omitted: chosen from
+    the target's GPUs."""
     modules: Many[values.Module] | None = None
     """Replaces the target's `modules`."""
     python: values.Program | None = None
@@ -46,55 +47,63 @@ class TargetDefaults(Section):
     """The keys of a target that can be given once for all that have a partition."""
 
     devices_per_node: Many[values.DeviceCount] | None = None
-    """Device counts to measure. Omitted: 1 on SLURM; here 1, 2, 4... GPUs, or 1 and 2 on CPU."""
+    """The device counts to measure. Omitted: 1 on SLURM. On this machine, 1, 2, 4... GPUs, or 1 and
+    2 CPU devices."""
     cpus_per_device: values.CpuCount | None = None
-    """Omitted: on SLURM, 4 for a GPU and 1 for a CPU device; here, all CPUs are used."""
+    """With real images, allow 8 or more for a fast GPU, or decoding limits its speed. Omitted: on
+    SLURM, 4 for a GPU and 1 for a CPU device. On this machine, all CPUs."""
     mem_per_device: values.Memory | None = None
-    """Host memory, such as 64G. With `site`, sbatch gets no memory option. Omitted: 16000M."""
+    """Host memory, such as 64G. For a site that refuses memory options, write `site`: jobs and
+    conversions then send none. Omitted: 16000M."""
     device_memory: values.DeviceMemory | None = None
-    """Of each GPU, such as 80G. Cases that cannot fit are not queued. Omitted: as this machine's
-    GPUs, earlier records or the GPU type's name tell."""
+    """The memory of each GPU, such as 80G. `llm` cases that cannot fit are not queued. See
+    docs/llm.md#memory. Omitted: from this machine's GPUs, earlier records or the GPU's name."""
     time_limit: values.Minutes | None = None
-    """For each job, as sbatch takes it, or as 2h. Omitted: on SLURM, enough for the job's cases."""
+    """For each job, as sbatch takes it, or as 2h. See docs/configuration.md#time-limits. Omitted:
+    on SLURM, enough for the job's cases. On this machine, none."""
     account: SlurmName | None = None
-    """For sbatch --account."""
+    """For `sbatch --account`."""
     qos: SlurmName | None = None
-    """For sbatch --qos."""
+    """For `sbatch --qos`."""
     constraint: values.Constraint | None = None
-    """For sbatch --constraint."""
+    """For `sbatch --constraint`."""
     reservation: SlurmName | None = None
-    """For sbatch --reservation."""
+    """For `sbatch --reservation`."""
     cluster: SlurmName | None = None
-    """For --clusters. All of a run's targets must have the same. Omitted: the local one."""
+    """For `--clusters`. All targets of a run must have the same one; `gresbench report` joins runs.
+    Omitted: the local one."""
     gpus_by_node: bool | None = None
-    """The site has no GRES for GPUs: ask for whole nodes, and use the GPUs that they have."""
+    """Ask for whole nodes and use their first GPUs, at a site that has no GRES for GPUs. See
+    docs/sites.md#gpus-without-gres."""
     one_switch: bool | None = None
     """Keep the nodes of a job under one leaf switch."""
     nodes: Many[values.NodeCount] | None = None
-    """Node counts to measure. More than one node uses the largest device count. Omitted: 1."""
+    """The node counts to measure. Several nodes use the largest device count. Omitted: 1."""
     exclusive: bool | None = None
     """Ask for whole nodes, so that no other user's job runs beside ours."""
     share_nodes: bool | None = None
-    """Let our own timed jobs run side by side on a node."""
+    """Let gresbench's timed jobs run side by side on a node."""
     each_node: bool | None = None
-    """Run every one-node case on every node."""
+    """Run every one-node case on every node. See docs/scheduling.md#placement."""
     each_device: bool | None = None
-    """Run every one-device case on every device of every node."""
+    """Also run every one-device case on every device of every node."""
     max_wait: values.Minutes | None = None
     """Give up on a job that has been queued for this long. Omitted: 7 days."""
     cost_per_device_hour: values.AmountOrZero | None = None
-    """In `cost_unit`."""
+    """The price of one device for one hour, in `cost_unit`. `gresbench plan` and the report use
+    it."""
     modules: Many[values.Module] | None = None
-    """Environment modules to load on the node, in order."""
+    """Environment modules to load on the node, in order. See docs/environments.md."""
     python: values.Program | None = None
     """The Python that measures, with a framework of its own. Omitted: Snakemake's, or the one
     that `gresbench install` builds."""
     container: values.PathText | None = None
     """An Apptainer image to measure in."""
     stage_to: values.Text | None = None
-    """Copy the shards to this folder on the node first, such as $TMPDIR."""
+    """Copy the shards to this folder on the node first, such as `$TMPDIR`. See
+    docs/data.md#staging-to-a-nodes-disk."""
     frameworks: dict[FrameworkName, FrameworkConfig] | None = None
-    """Keys for one framework only, such as {pytorch: {build: cu130}}."""
+    """Keys for one framework only, such as `{pytorch: {build: cu130}}`."""
 
     @model_validator(mode="after")
     def _builds_are_known(self) -> Self:
@@ -111,11 +120,12 @@ class TargetConfig(TargetDefaults):
     partition: SlurmName | None = None
     """The SLURM partition. Omitted: this machine."""
     device_kind: Literal["gpu", "cpu"] | None = None
-    """With cpu, replicas run on CPU cores. Omitted: gpu, except on a machine that has none."""
+    """With cpu, each replica runs on CPU cores of its own. Omitted: gpu, or cpu on this machine if
+    it has no GPU."""
     gpu_type: values.GpuType | None = None
-    """The GRES type, such as A100 in gpu:A100:4. Omitted: any."""
+    """The GRES type, such as A100 in `gpu:A100:4`. Omitted: any."""
     nodelist: values.Hosts | None = None
-    """Use only these of the partition's nodes, such as gpu[01-04]."""
+    """Use only these nodes, such as `gpu[01-04]`. Omitted: the whole partition."""
 
     @model_validator(mode="after")
     def _every_key_has_an_effect(self) -> Self:
@@ -136,26 +146,28 @@ class DatasetConfig(Section):
     """Where a data set comes from."""
 
     source: values.Source | None = None
-    """A folder, a file or a URL: ImageNet's tars, class folders, MNIST's files, a text..."""
+    """A folder, a file or a URL. See docs/data.md."""
     checksums: dict[str, values.Checksum] = {}
-    """The SHA-256 or MD5 of each downloaded file, by name. The published ones are built in."""
+    """The SHA-256 or MD5 of each downloaded file, by file name. They are checked before conversion.
+    The published ones are built in."""
 
 
 class ConversionConfig(Section):
     """The SLURM jobs that convert data."""
 
     partition: SlurmName | None = None
-    """Omitted: a cpu target's, or else the cluster's default."""
+    """Where the job goes. Omitted: a cpu target's, or else the cluster's default."""
     account: SlurmName | None = None
-    """Omitted: a target's."""
+    """For `sbatch --account`. Omitted: a target's."""
     qos: SlurmName | None = None
-    """Omitted: the cpu target's."""
+    """For `sbatch --qos`. Omitted: the cpu target's."""
     cpus: values.CpuCount | None = None
-    """Shards to write at once. Omitted: 4."""
+    """How many shards to write at once. The job gets 4,000 MB. Omitted: 4."""
     gpus: values.DeviceCount | None = None
     """GPUs to ask for and leave idle, at a site that kills jobs without one."""
     time_limit: values.Minutes | None = None
-    """Omitted: 4 hours. A conversion that runs out of time resumes at the next invocation."""
+    """A conversion that runs out of time goes on when you run again. Omitted: 4 hours, or 30
+    minutes for the keras suite's data."""
 
 
 class Site(Section):
@@ -164,15 +176,19 @@ class Site(Section):
     source: values.Text
     """Where the facts come from."""
     date: values.Text
-    """When they were true."""
+    """When the facts were true."""
     unconfirmed: list[values.Text] = []
-    """What the source does not settle."""
+    """What the source leaves open. Each run prints this list."""
     needs_account: bool = False
     """Refuse a target that has no `account`."""
     cost_unit: values.Text | None = None
+    """As in config.yaml."""
     target_defaults: TargetDefaults | None = None
+    """As in config.yaml."""
     targets: Targets | None = None
+    """As in config.yaml. Omitted: every GPU type that sinfo lists."""
     conversion: ConversionConfig | None = None
+    """As in config.yaml."""
 
 
 def _require_list(given: Any) -> Any:
@@ -192,41 +208,46 @@ class Config(Section):
     """The configuration of gresbench."""
 
     name: RunName = "default"
-    """The run's folder is results/<name>/. {date} becomes the day of the invocation: 2027-01-31."""
+    """The run's folder is `results/<name>/`. `{date}` becomes the day on which you start it:
+    `health-{date}` gives `health-2027-01-31`. See docs/running.md#measure-again."""
     repeats: values.Repeats = 3
-    """Jobs for each case. Fewer than 3 give no interval. The preset weekly has 1."""
+    """Jobs for each case. Fewer than 3 give no interval. The preset `weekly` has 1."""
     deadline: values.Minutes | None = None
-    """Give up on every SLURM job that has not started this long after the invocation did.
-    Omitted: none; with the preset acceptance 24 hours, and with weekly 4."""
+    """Cancel every SLURM job that has not started this long after you started the run, such as 4h.
+    Running jobs finish, and the report is written. Omitted: none, or the preset's."""
     data_dir: values.PathText = "data"
-    """Where downloads and converted data go."""
+    """Where downloads and converted data go. The compute nodes must see it."""
     only: values.Pattern | None = None
-    """Keep only the cases whose name this regular expression is found in."""
+    """Keep only the cases whose name contains a match. See docs/results.md#case-names."""
     targets: Targets | None = None
-    """Where to measure, by a name of your choice. Omitted: the site profile's; else under SLURM
-    every GPU type that sinfo lists; else this machine."""
+    """Where to measure, by names of your choice. Omitted: the site profile's; else on SLURM every
+    GPU type that sinfo lists; else this machine."""
     target_defaults: TargetDefaults | None = None
-    """Keys for every target that has a partition, such as `account`."""
+    """Keys for every target that has a partition, such as `account`. They override a site's profile
+    and discovered targets, but not the targets that you write."""
     only_targets: Many[Name] | None = None
     """Keep only these targets."""
     reference_target: Name | None = None
     """Ratios are against this target. Omitted: the first that has a figure."""
     margin: values.Margin | None = None
-    """A smaller difference, as a fraction, is equivalent. Omitted: 0.05."""
+    """A smaller difference counts as equivalent. Write 0.05 or 5%. Omitted: 0.05."""
     same_hosts_as: values.PathText | None = None
-    """An earlier run's folder. Each job runs on the nodes that its twin there ran on."""
+    """An earlier run's folder. Each job runs on the same nodes as it did there. See
+    docs/rerunning.md#the-same-nodes-after-a-change."""
     rerun_of: values.PathText | None = None
-    """The file that `gresbench init --from` wrote. The plan says how it differs from that run."""
+    """The file that `gresbench init --from` wrote. The plan lists what differs from that run."""
     published: values.PathText | None = None
-    """A CSV file of your own reference results, which the report shows beside the run's."""
+    """A CSV file of your own reference results, which the report shows beside the run's. See
+    docs/normal.md#add-your-own-results."""
     cost_unit: values.Text | None = None
-    """What `cost_per_device_hour` is counted in, such as SU."""
+    """The unit of `cost_per_device_hour`, such as SU."""
     conversion: ConversionConfig | None = None
     """Where SLURM converts data."""
     datasets: dict[Name, DatasetConfig] | None = None
     """Sources of data, by the name that `data` uses."""
     benchmarks: Benchmarks = Field(default_factory=list)
-    """A list, or a preset: quick (the default), standard, llm, acceptance, weekly, isc18, full."""
+    """A list, or a preset: quick, standard, llm, acceptance, weekly, isc18, full. Omitted:
+    quick."""
 
     @model_validator(mode="after")
     def _within_the_limits(self) -> Self:

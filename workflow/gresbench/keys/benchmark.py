@@ -21,15 +21,17 @@ class Benchmark(Section):
 
     suite: str
     framework: Many[str] | None = None
-    """tensorflow or pytorch. Omitted: tensorflow, or pytorch for a suite that has only that."""
+    """tensorflow or pytorch. The cnn, transformer, hardware, health and custom suites have both.
+    See docs/pytorch.md. Omitted: tensorflow, or pytorch for `llm`."""
     precision: Many[Literal["fp32", "tf32", "fp16", "bf16"]] = ["tf32"]
-    """fp32 turns TF32 off, tf32 allows it, and fp16 and bf16 are mixed precision."""
+    """fp32 turns TF32 off, tf32 allows it, and fp16 and bf16 are mixed precision. See
+    docs/method.md#precision."""
     devices: Many[Count] | None = None
-    """Only these of each target's device counts."""
+    """Use only these of each target's device counts. Omitted: all that the suite can use."""
     only_targets: Many[Name] | None = None
-    """Only on these targets. Omitted: on all."""
+    """Run this entry only on these targets. Omitted: all."""
     warmup_steps: CountOrZero | None = None
-    """Untimed steps after the first, which compiles. Omitted: the suite's rule."""
+    """Untimed steps after the first step, which compiles. Omitted: the suite's rule."""
     steps: Count | None = None
     """Timed steps. Omitted: the suite's rule."""
 
@@ -59,7 +61,8 @@ class Benchmark(Section):
 
 class BatchedBenchmark(Benchmark):
     batch_size: Many[values.BatchSize] | None = None
-    """For each device (weak scaling), or max: the largest that fits. Omitted: the model's."""
+    """For each device (weak scaling), or max: the largest that fits. See
+    docs/method.md#the-largest-batch. Omitted: the model's."""
     global_batch_size: Many[Count] | None = None
     """Divided among the devices (strong scaling), instead of `batch_size`."""
 
@@ -70,7 +73,8 @@ class TunedStepBenchmark(BatchedBenchmark):
     data: Many[Name] = [SYNTHETIC]
     """synthetic, sample, imagenette, imagenet, or another name under `datasets`."""
     variable_update: Many[Literal["replicated", "parameter_server", "independent"]] = ["replicated"]
-    """Weights on every device, one master copy, or devices that exchange nothing."""
+    """Weights on every device, one master copy, or devices that exchange nothing. See
+    docs/method.md#several-devices."""
     all_reduce: Many[Literal["nccl", "copy"]] = ["nccl"]
     """Sum replicated gradients by NCCL (a ring on CPUs), or by copying them to one device."""
     gradient_repacking: Many[CountOrZero] = [StepOptions.gradient_repacking]
@@ -78,10 +82,11 @@ class TunedStepBenchmark(BatchedBenchmark):
     local_parameter_device: Many[Literal["gpu", "cpu"]] = ["gpu"]
     """Where master weights, or copied sums, are kept: spread over the devices, or on the host."""
     compile: Many[bool] = [StepOptions.compile]
-    """In PyTorch, compile the forward and backward pass with torch.compile."""
+    """In PyTorch, compile the forward and backward pass with `torch.compile`. See
+    docs/pytorch.md#compile-true."""
     learning_rate: Amount | None = None
     """A constant rate. Omitted: the model's schedule."""
     loss_scale: Amount | None = None
-    """A fixed loss scale for fp16. Omitted: dynamic, and steps that overflow are skipped."""
+    """A fixed loss scale for fp16. Omitted: dynamic; steps that overflow are skipped."""
     seed: CountOrZero = StepOptions.seed
     """Seeds the weights and the order of the input."""

@@ -25,11 +25,11 @@ class AiBenchmark(Benchmark):
     precision: Many[Literal["fp32", "tf32"]] = ["tf32"]  # type: ignore[assignment]
     """The original allows TF32."""
     model: Many[AiModel] | None = None
-    """Only these sections."""
+    """Only these sections. Omitted: all."""
     mode: Many[Mode] | None = None
-    """Only the tests of this mode."""
+    """Only the tests of this mode. Omitted: both."""
     test: Many[AiTest] | None = None
-    """Only these tests, by their numbers."""
+    """Only these tests, such as 8.2. Omitted: all."""
     batch_size: Count | None = None
     """Shrink every larger batch to this."""
 

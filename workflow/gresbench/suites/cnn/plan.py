@@ -21,11 +21,12 @@ class CnnBenchmark(TunedStepBenchmark):
 
     suite: Literal["cnn"] = "cnn"
     model: Many[CnnModel] = ["resnet50", "vgg16", "inception3"]
-    """The network."""
+    """The network. See docs/method.md#models."""
     xla: Many[bool] = [CnnOptions.xla]
     """In TensorFlow, compile the forward and backward pass with XLA."""
     data_format: Many[Literal["NHWC", "NCHW"]] = ["NHWC"]
-    """The layout of activations. TensorFlow on CPUs computes NCHW only with `xla`."""
+    """The layout of activations. GPUs and XLA may change it. Without `xla`, TensorFlow on CPUs
+    always computes in NHWC."""
     optimizer: Many[Optimizer] = ["momentum"]
     """The update rule."""
     weight_decay: Many[AmountOrZero] = [CnnOptions.weight_decay]
@@ -33,7 +34,8 @@ class CnnBenchmark(TunedStepBenchmark):
     distortions: Many[bool] = [CnnOptions.distortions]
     """Add colour jitter to the random crop and flip."""
     accuracy: bool = CnnOptions.accuracy
-    """Compute each training batch's top-1 and top-5 accuracy."""
+    """Report top-1 and top-5 accuracy on the training batches, as a mean over the last 100
+    steps."""
     epochs: Amount | None = None
     """Timed passes over the data, instead of `steps`."""
     train_dir: values.PathText | None = None

@@ -131,43 +131,50 @@ class CommandBenchmark(Benchmark):
     model: values.Name
     """Its name in the tables."""
     command: Command
-    """The program and its arguments, with placeholders such as "{devices}". No shell reads it."""
+    """The program and its arguments. No shell reads them, so `~`, `*` and `$VAR` stay as they are.
+    For a shell, write `[bash, -c, '...']`."""
     launch: Literal["once", "per_node", "per_device"] = "per_node"
-    """Start it once, on each node, or for each device."""
+    """Start it once, on each node, or for each device. See docs/command.md#launching."""
     metric: Expression | None = None
     """A regular expression for a line of the output, with one group around the number."""
     unit: Unit | None = None
-    """Of `metric`, such as samples/s or ms."""
+    """The unit of `metric`, such as samples/s or ms."""
     better: Better | None = None
-    """Of `metric`. Needed unless the unit is plainly a time (lower) or a rate (higher)."""
+    """Which way `metric` improves. Omitted: lower for a time (ms, s/step), and higher for a rate
+    (samples/s, GFLOPS, fps, IOPS, ns/day). Any other unit needs this key."""
     match: Match | None = None
-    """Which of a process's matches of `metric` counts. Omitted: the last."""
+    """Which value counts if a process prints `metric` several times. Omitted: last."""
     combine: Combine | None = None
-    """How several processes' values of `metric` become one. Omitted: they must be equal."""
+    """How the values of several processes become one. See docs/command.md#several-processes.
+    Omitted: they must be equal."""
     metrics: Annotated[list[MetricKeys], Field(min_length=1, max_length=100)] | None = None
-    """Named metrics, after `metric` or instead of it. The first of all is the headline."""
+    """More metrics, each as `{name, pattern, unit, better, match, combine}`. Without `metric`, the
+    first is the headline."""
     env: Annotated[dict[str, Word | None], AfterValidator(_checked_variables)] | None = None
-    """Environment variables, which may hold placeholders; null unsets one. Stored with the run."""
+    """Environment variables to set; null unsets one. They are stored with the run, so keep secrets
+    in your shell. See docs/command.md#variables."""
     workdir: values.PathText | None = None
     """The folder in which it runs. Omitted: the working folder."""
     base_dir: values.PathText | None = None
-    """Stands for the working folder in this entry's paths, without making it another case."""
+    """Stands for the working folder in this entry's paths, without making it another case.
+    `gresbench init --from` sets it."""
     time_limit: values.Minutes | None = None
-    """For one run of the program. Omitted: only the job's limit, which allows it 10 minutes."""
+    """For one run of the program, such as 30m. Omitted: the job's limit, which on SLURM allows it
+    10 minutes."""
     framework: Many[Literal["pytorch", "tensorflow"]] | None = None  # type: ignore[assignment]
-    """Run it in this framework's environment. Omitted: it needs none."""
+    """Run it in this framework's environment. See docs/command.md#software. Omitted: none."""
     modules: Modules | None = None
-    """Replaces the target's `modules`; [] loads none."""
+    """Replaces the target's `modules`; `[]` loads none."""
     python: values.PathText | None = None
     """Replaces the target's `python` and `container`. Its folder comes first in PATH."""
     container: values.PathText | None = None
     """An Apptainer image, which replaces the target's `python` and `container`."""
     precision: Many[Literal["fp64", "fp32", "tf32", "fp16", "bf16", "fp8"]] | None = None  # type: ignore[assignment]
-    """A label, and the value of {precision}."""
+    """A label, and the value of `{precision}`. It is not checked. Omitted: any."""
     batch_size: Many[values.Count] | None = None
-    """For each device: a label, and the value of {batch_size}."""
+    """For each device: a label, and the value of `{batch_size}`. It is not checked."""
     global_batch_size: Many[values.Count] | None = None
-    """Divided among the devices, instead of `batch_size`."""
+    """Divided among the devices, instead of `batch_size`. It is not checked."""
     warmup_steps: None = None
     """Not for this suite: the program times itself."""
     steps: None = None

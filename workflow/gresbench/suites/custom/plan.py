@@ -30,8 +30,10 @@ class CustomBenchmark(BatchedBenchmark):
     """A Keras or PyTorch model of your own, on synthetic input."""
 
     suite: Literal["custom"]
+    batch_size: Many[values.BatchSize] | None = None
+    """For each device (weak scaling), or max: the largest that fits. Omitted: 32."""
     model: Many[Function]
-    """path/to/file.py:function. The function returns the model; see docs/workloads.md."""
+    """`path/to/file.py:function`. The function returns the model. See docs/workloads.md."""
     mode: Many[Mode] = ["training"]
     """Inference is the forward pass alone."""
     xla: Many[bool] = [CustomOptions.xla]

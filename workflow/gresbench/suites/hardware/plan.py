@@ -37,9 +37,10 @@ class HardwareBenchmark(Benchmark):
 
     suite: Literal["hardware"]
     model: Many[Ceiling] = ["gemm", "memory", "host_copy", "all_reduce", "read", "decode"]
-    """What to measure."""
+    """What to measure. See docs/ceilings.md."""
     size: Many[Size] | None = None
-    """Of the array or message, such as 16M. Omitted: 512M, 256M, and 64K to 256M for all_reduce."""
+    """The size of the array or message, from 1K to 4G. Omitted: 512M for memory; 256M for
+    host_copy; 64K, 1M, 16M and 256M for all_reduce."""
     data: Many[Name] = [SAMPLE]
     """The images that read and decode take."""
 

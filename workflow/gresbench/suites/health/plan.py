@@ -48,15 +48,17 @@ class HealthBenchmark(Benchmark):
 
     suite: Literal["health"]
     model: Many[Test] = list(catalog.TESTS)
-    """What to test. If it is omitted beside `test`: the models that have those parts."""
+    """What to test. If you give only `test`, the models that have those parts are used."""
     test: Many[Part] | None = None
-    """Only these parts of links and storage. Omitted: all."""
+    """Only these parts. read, checkpoint and small_files belong to storage, and the others to
+    links. Omitted: all."""
     precision: Many[Precision] | None = None  # type: ignore[assignment]
-    """Of burn. Omitted: all that it offers."""
+    """For burn. fp8 needs PyTorch. Omitted: all that burn offers."""
     seconds: Count | None = None
-    """How long each case is timed for. Omitted: the test's rule."""
+    """How long each case is timed for. Omitted: burn 180, links 10, storage 20."""
     folder: Many[Folder] | None = None
-    """Where storage is tested. The node expands $TMPDIR and the like. Omitted: in results/."""
+    """Where storage is tested. The node expands variables such as `$TMPDIR`. Omitted: in
+    results/."""
     data_size: Many[Size] | None = None
     """What storage keeps in the folder at a time, for each node, such as 64G. Omitted: 4G."""
     streams: Many[Annotated[Count, Field(le=256)]] | None = None

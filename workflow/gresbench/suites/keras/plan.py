@@ -32,13 +32,14 @@ class KerasBenchmark(BatchedBenchmark):
     mode: Many[Literal["training"]] = ["training"]
     """This suite only trains."""
     data: Many[Literal["synthetic", "real", "mnist", "cifar10", "imdb", "reuters"]] = ["synthetic"]
-    """real is each example's own data set; a data set's name picks the examples that use it."""
+    """real is each example's own data set. A data set's name picks the examples that use it."""
     distribution: Many[Distribution] | None = None
-    """Omitted: off on one device, and mirrored on several."""
+    """With off, only one device is measured. Omitted: off on one device, and mirrored on
+    several."""
     xla: Many[bool] = [KerasOptions.xla]
     """Compile the step with XLA, which Keras does only with distribution off."""
     epochs: Count | None = None
-    """Timed epochs, after one that warms up. Omitted: the example's own."""
+    """Timed epochs, instead of `steps`. One more warms up. Omitted: the example's own."""
 
 
 def _spell_out(settings: Settings) -> list[Settings]:

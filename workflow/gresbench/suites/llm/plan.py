@@ -51,6 +51,8 @@ class LlmBenchmark(BatchedBenchmark):
     """Llama models with random weights, in PyTorch. A batch counts the sequences of one replica."""
 
     suite: Literal["llm"]
+    batch_size: Many[values.BatchSize] | None = None
+    """The sequences of one replica, or max: the largest that fits. Omitted: 1."""
     model: Many[values.PathText] = ["llama_1b"]
     """llama_tiny, llama_1b, llama_3b, llama_8b, llama_70b, or the path of a Hugging Face
     config.json or of its folder."""
@@ -59,21 +61,25 @@ class LlmBenchmark(BatchedBenchmark):
     precision: Many[Literal["fp32", "tf32", "fp16", "bf16", "fp8"]] = ["bf16"]  # type: ignore[assignment]
     """Training keeps its weights in float32. fp8 is for the layers' matrix products."""
     tensor_parallel: Many[values.DeviceCount] = [LlmOptions.tensor_parallel]
-    """The devices that split each layer among them, and so make one replica."""
+    """How many devices of one node split each layer, and so make one replica. It must divide the KV
+    heads, the feed-forward width and the devices of a node."""
     compile: Many[bool] | None = None
-    """Use torch.compile. Omitted: for the decode step, but not for training."""
+    """Use `torch.compile`. The nodes need a compiler. See docs/pytorch.md#compile-true. Omitted:
+    true for decoding, false for training."""
     sequence_length: Many[Count] | None = None
     """Tokens in a training sequence. Omitted: 4096, or 128 for llama_tiny."""
     sharding: Many[Sharding] = ["full"]
-    """Split weights, gradients and optimizer state over a node's devices, or over all."""
+    """In training, split weights, gradients and optimizer state over all devices (full), over the
+    devices of a node, or not at all."""
     activation_checkpointing: Many[Checkpointing] = ["none"]
-    """Save memory by computing part of each layer again in the backward pass, or all of it."""
+    """In training, save memory by computing part of each layer again (selective), or all of it."""
     gradient_accumulation: Many[Count] = [LlmOptions.gradient_accumulation]
-    """The batches that each replica takes for one update."""
+    """In training, how many batches each replica takes for one update."""
     prompt_tokens: Many[Count] | None = None
-    """Of each sequence, in inference. Omitted: 1024, or 32 for llama_tiny."""
+    """In inference, the tokens in each prompt. Omitted: 1024, or 32 for llama_tiny."""
     output_tokens: Many[Annotated[Count, AfterValidator(_at_least_two)]] | None = None
-    """Generated for each sequence; at least 2. Omitted: 128, or 16 for llama_tiny."""
+    """In inference, the tokens generated for each prompt; at least 2. Omitted: 128, or 16 for
+    llama_tiny."""
     seed: CountOrZero = LlmOptions.seed
     """Seeds the weights and the tokens."""
 

@@ -46,15 +46,18 @@ class RnnBenchmark(Benchmark):
     model: Many[RnnModel] = list(catalog.GATES)
     """The cell, or a language model of it."""
     mode: Many[Mode] | None = None
-    """Training is the forward and backward pass. Omitted: both, but `latency` only infers."""
+    """Training is the forward and backward pass. Omitted: both, but only inference for the
+    `latency` grid."""
     shape: Many[ShapeOrGrid] | None = None
-    """Batch x steps x input x hidden, or a grid: throughput, latency, deepspeech2. Omitted: all."""
+    """Batch x steps x input x hidden, or a grid: throughput, latency, deepspeech2. Omitted: all
+    three grids, or 32x35x800x800 for a language model."""
     layers: Many[values.LayerCount] | None = None
-    """Omitted: 1; in deepspeech2, also 5 bidirectional ones; in a language model, 3."""
+    """Giving this or `bidirectional` replaces both stacks of deepspeech2. Omitted: 1; in
+    deepspeech2, also 5 bidirectional ones; in a language model, 3."""
     bidirectional: Many[bool] | None = None
     """Give each layer a twin that runs backwards."""
     dropout: Many[values.Probability] | None = None
-    """Between layers, in training. Omitted: none; in a language model, 0.5."""
+    """Between layers, in training. Omitted: 0, or 0.5 in a language model."""
     fused: Many[bool] = [True, False]
     """The device's fastest kernel, or a plain loop over the cell."""
     data: Many[Name] = [SYNTHETIC]

@@ -21,7 +21,8 @@ class TransformerBenchmark(TunedStepBenchmark):
     model: Many[TransformerModel] = ["gpt2_124m", "gpt2_355m", "bert_base", "vit_b16"]
     """The network."""
     xla: Many[bool] = [True]
-    """In TensorFlow, compile the whole pass with XLA. If false, only attention, if faster so."""
+    """In TensorFlow, compile the whole pass with XLA. If false, only attention may be compiled. See
+    docs/transformer.md#attention."""
     optimizer: Many[Optimizer] = ["adam"]
     """The update rule."""
 
