@@ -1,4 +1,4 @@
-"""What to buy, in sentences. report/page/purchase.js says the same after an edit."""
+"""What to buy, in sentences. report/page/purchase_answer.js says the same after an edit."""
 
 import math
 from collections.abc import Iterator, Sequence

@@ -1,1 +1,1 @@
-"""What to buy. report/page/purchase.js repeats `ranking` for the reader's own prices."""
+"""What to buy. page/purchase_ranking.js repeats `ranking` for the reader's own prices."""

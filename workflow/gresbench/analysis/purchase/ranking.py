@@ -1,4 +1,4 @@
-"""Each offer's work for money. docs' purchase.md gives these formulas in words."""
+"""Each offer's work for money. docs/purchase.md gives these formulas in words."""
 
 import math
 from collections import defaultdict

@@ -1,8 +1,11 @@
-"""The section "What to buy". purchase.js draws it again for the reader's own prices and shares."""
+"""The section "What to buy". Its scripts draw it again for the reader's own prices and shares."""
 
-import json
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
+from importlib import resources
+
+import jinja2
+from markupsafe import Markup
 
 from gresbench.analysis import stats
 from gresbench.analysis.purchase.ranking import Ranking, Standing, rank
@@ -16,39 +19,47 @@ from gresbench.views.tables import Tables
 _STEPS = 400  # of the table of t, which the script interpolates
 
 
-@dataclass(frozen=True)
-class Section:
-    given: Purchase
-    sentences: list[str]
-    grid: Grid
-    data: str  # for the script
-
-
-def section(tables: Tables) -> Section | None:
+def html(tables: Tables) -> Markup:
     if not (purchase := tables.offers):
-        return None
-    ranking = rank(purchase)
-    sentences = purchase_answer.sentences(purchase, ranking)
-    return Section(purchase, sentences, _grid(purchase, ranking), _data(purchase))
+        return Markup()
+    environment = jinja2.Environment(
+        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    section = environment.from_string(_asset("purchase.html")).render(
+        purchase=purchase,
+        sentences=purchase_answer.sentences(purchase, rank(purchase)),
+        grid=grid(tables),
+        data=_data(purchase),
+        style=_asset("purchase.css"),
+    )
+    return Markup(section)
 
 
-def grids(tables: Tables) -> list[Grid]:
-    return [_grid(tables.offers, rank(tables.offers))] if tables.offers else []
+def script(tables: Tables) -> str:
+    parts = [_asset(f"purchase_{name}.js") for name in ("ranking", "answer", "form")]
+    return "\n".join(["", "{", *parts, "}"]) if tables.offers else ""
 
 
-def _data(purchase: Purchase) -> str:
+def grid(tables: Tables) -> Grid:
+    return _grid(tables.offers, rank(tables.offers)) if tables.offers else Grid([])
+
+
+def _asset(name: str) -> str:
+    return resources.files(__package__).joinpath(name).read_text("utf-8")
+
+
+def _data(purchase: Purchase) -> dict[str, object]:
     terms = asdict(purchase.terms)
     del terms["file"], terms["mix"]
     # At 1/freedom from 0 to 1, where t changes smoothly.
     quantiles = [stats.t_quantile(_STEPS / step if step else 1e9) for step in range(_STEPS + 1)]
-    content = {
+    return {
         "terms": terms,
         "parts": list(map(asdict, purchase.parts)),
         "power": {target: power.watts for target, power in purchase.power.items()},
         "reference": purchase.reference,
         "quantiles": [round(quantile, 6) for quantile in quantiles],
     }
-    return json.dumps(content, separators=(",", ":"))
 
 
 def _grid(purchase: Purchase, ranking: Ranking) -> Grid:

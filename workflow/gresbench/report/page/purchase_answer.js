@@ -1,0 +1,92 @@
+// The same as report/purchase_answer.py, and the table of purchase.py.
+function describeOffers({ terms, reference: wanted }, { reference, ranked, unranked }) {
+  const format = (value, options) => value.toLocaleString("en-US", { roundingMode: "halfEven", ...options });
+  const whole = (value) => format(value, { maximumFractionDigits: 0 });
+  const figure = (value) => (value >= 99.95 ? whole(value) : value.toPrecision(3));
+  const times = (ratio) => `${ratio >= 0.1 && ratio < 10 ? ratio.toFixed(2) : figure(ratio)}x`;
+  const money = (amount) => `${figure(Math.max(amount, 0))} ${terms.currency}`.trimEnd();
+  const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
+  const gapsOf = (offer) => (offer.cannotRun.length ? offer.cannotRun : offer.gaps);
+  const shareOf = (offer) => {
+    const share = gapsOf(offer).reduce((total, w) => total + w.share, 0);
+    return share < 0.01 ? "under 1%" : `${Math.floor(100 * share + 0.5 + 1e-9)}%`;
+  };
+  const [first, second] = ranked;
+
+  function choice() {
+    if (!first) return "No offer has a figure for all of the work, so none can be ranked.";
+    const name = first.target;
+    if (!second) {
+      return `${name} is the only offer${unranked.length ? " with a figure for all of the work" : ""}, so there is no ranking.`;
+    }
+    const [lead, high, low] = second.againstFirst.map((ratio) => 1 / ratio);
+    const basis = first.energy === null ? "energy not counted" : `with energy for ${terms.years} year${terms.years === 1 ? "" : "s"}`;
+    const gives = `${times(lead)} the work for money of ${second.target}`;
+    if (Number.isNaN(low)) {
+      return `${name} is ahead, with ${gives}, ${basis}. Fewer than 3 repeats give no interval, so run more before you buy.`;
+    }
+    const said = `gives ${gives} (95% interval ${times(low)} to ${times(high)}), ${basis}.`;
+    if (low <= 1 + 1e-9) {
+      return `${name} and ${second.target} cannot be told apart: ${name} ${said} Run more repeats, or choose on other grounds.`;
+    }
+    const isOpen = unranked.some((offer) => !offer.cannotRun.length);
+    return isOpen ? `Of the offers that were measured, ${name} is best: it ${said}` : `Best buy: ${name} ${said}`;
+  }
+
+  function breakEven({ target, price, breakEven: [value, low, high] }) {
+    if (value <= 0) return `${target} would not win even if it were free, because of its energy.`;
+    const ends = Number.isNaN(low) ? "" : ` (${figure(Math.max(low, 0))} to ${figure(high)})`;
+    return `${target} would win below ${money(value)} a node${ends}. It costs ${money(price)}.`;
+  }
+
+  function* budget() {
+    const most = ranked.reduce((best, offer) => (offer.totalWork > best.totalWork ? offer : best));
+    if (!most.nodes) {
+      yield `${money(terms.budget)} buys no node. The cheapest needs ${money(Math.min(...ranked.map((offer) => offer.cost)))}.`;
+      return;
+    }
+    const work = most.target === reference ? "" : `, as fast as ${figure(most.totalWork)} of ${reference}`;
+    yield `${money(terms.budget)} buys ${counted(most.nodes, "node")} of ${most.target}${work}.`;
+    if (most !== first) yield `That is more work than the ${counted(first.nodes, "node")} of ${first.target} that it buys.`;
+  }
+
+  function gap(offer) {
+    const [workload, ...more] = gapsOf(offer);
+    const example = `${workload.name}: ${workload.gaps[offer.target].cause}${more.length ? `; and ${more.length} more` : ""}`;
+    return offer.cannotRun.length
+      ? `${offer.target} scores 0, since it cannot run ${shareOf(offer)} of the work (${example}).`
+      : `${offer.target} has no figure for ${shareOf(offer)} of the work (${example}). Measure that.`;
+  }
+
+  function* sentences() {
+    yield choice();
+    if (second) yield breakEven(second);
+    if (terms.budget && first) yield* budget();
+    yield* unranked.slice(0, 3).map(gap);
+    if (unranked.length > 3) yield `The table has ${counted(unranked.length - 3, "more offer")} without a figure for all of the work.`;
+    if (second && reference !== wanted) {
+      const why = terms.offers.some((offer) => offer.target === wanted) ? "lacks some of the work" : "is not an offer";
+      yield `Work for money is against ${reference}, since ${wanted} ${why}.`;
+    }
+  }
+
+  function cells(offer) {
+    const name = [offer.target, counted(offer.devices, "device")];
+    if (offer.gaps.length) {
+      const [text, verb] = offer.cannotRun.length ? ["0", "cannot run"] : ["not measured", "lacks"];
+      return [name, [text, `${verb} ${shareOf(offer)}`, "lost"], [], [], [], []];
+    }
+    const ranged = ([value, low, high], form) => [form(value), Number.isNaN(low) ? "" : `${form(low)} to ${form(high)}`];
+    const work = offer.nodes ? `as fast as ${figure(offer.totalWork)} of ${reference}` : "";
+    return [
+      name,
+      offer.target === reference ? [times(1), "the reference"] : ranged(offer.value, times),
+      [times(offer.speed)],
+      [money(offer.cost), offer.energy ? `${money(offer.energy)} is energy` : ""],
+      offer === first ? [] : offer.breakEven[0] > 0 ? ranged(offer.breakEven, money) : ["never"],
+      offer.nodes === null ? [] : [counted(offer.nodes, "node"), work],
+    ];
+  }
+
+  return { sentences: [...sentences()], rows: [...ranked, ...unranked].map(cells) };
+}
