@@ -217,5 +217,10 @@ def table(run_folder, name):
         return list(csv.DictReader(file))
 
 
+def flat(text):
+    """The report wraps its lines, wherever they reach 100 columns."""
+    return " ".join(text.split())
+
+
 def snapshot(folder):
     return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in folder.rglob("*.json")}

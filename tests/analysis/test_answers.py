@@ -79,8 +79,8 @@ def test_the_geometric_mean_counts_each_shared_workload_once(built):
         ("c", 0.5, 2),
     ]
     assert answers.headline(found) == [
-        "cnn: b (CPU) has the highest rate of 3 targets, 4.00x that of a (CPU), by the geometric "
-        "mean of 3 shared workloads. Against a (CPU), b (CPU) is faster in 3."
+        "cnn: b (CPU) is the fastest of 3 targets, at 4.00x the rate of a (CPU) "
+        "(95% interval 3.95x to 4.05x, 3 workloads)."
     ]
 
 
@@ -208,6 +208,6 @@ def test_the_headline_names_ties_and_the_targets_that_it_could_not_rank(built):
         measured(100, first, kind="gpu"), measured(101, second, kind="gpu"), apart, reference="a"
     )
     assert answers.headline(found)[1:] == [
-        "Not ranked, for lack of cases shared with a: c.",
-        "Lowest cost: b and a, for 1 of 1 workload, counting ties within 5%.",
+        "Not ranked, because they share no case with a: c.",
+        "Lowest cost: b and a. Within 5% counts as a tie.",
     ]

@@ -28,9 +28,9 @@ def test_a_third_target_changes_no_ratio_and_each_says_what_it_covers(store, tmp
     overall = built.overall.set_index("target")
     assert overall["geometric_mean"].to_dict() == pytest.approx({"new": 3, "third": 0.5})
     assert overall["cases"].to_dict() == {"new": f"{LENET.name} {VGG.name}", "third": LENET.name}
-    assert "new has the highest rate of 3 targets, 3.00x" in answers.headline(built)[0]
+    assert "new is the fastest of 3 targets, at 3.00x" in answers.headline(built)[0]
     page.write(built, tmp_path)
-    assert "All but 1, on 1 device (vgg16 training, fp32" in (tmp_path / "summary.md").read_text()
+    assert "All but 1, on 1 device (VGG-16 training, fp32" in (tmp_path / "summary.md").read_text()
 
 
 def test_a_target_does_not_win_by_failing_what_it_is_bad_at(store):
@@ -39,14 +39,14 @@ def test_a_target_does_not_win_by_failing_what_it_is_bad_at(store):
         *on("small", {LENET: 400, VGG: None}),
         *on("large", {LENET: 450, VGG: 200}),
     )
-    assert "large has the highest rate of 3 targets, 3.00x" in answers.headline(built)[0]
+    assert "large is the fastest of 3 targets, at 3.00x" in answers.headline(built)[0]
 
 
 def test_targets_without_a_case_in_common_are_not_ranked_against_each_other(store):
     built = store(*on("a", {LENET: 1, VGG: 1}), *on("b", {LENET: 2}), *on("c", {VGG: 3}))
     assert answers.headline(built) == [
-        "cnn: against a, c at 3.00x over 1 workload; b at 2.00x over 1 workload. "
-        "These means cover different cases, so they do not rank the targets."
+        "cnn: no ranking, because the targets ran different cases. "
+        "Against a, c is at 3.00x (1 workload) and b is at 2.00x (1 workload)."
     ]
 
 
@@ -70,7 +70,7 @@ def test_targets_are_ranked_at_a_size_that_they_share(store):
     built = store(
         *on("a", {LENET: 1, four: 4}), *on("b", {LENET: 2, four: 8}), *on("c", {four: 12})
     )
-    assert "c has the highest rate of 3 targets, 3.00x" in answers.headline(built)[0]
+    assert "c is the fastest of 3 targets, at 3.00x" in answers.headline(built)[0]
 
 
 def test_typed_ceilings_are_no_workloads(tmp_path):
@@ -148,6 +148,6 @@ def test_a_name_that_looks_like_a_batch_is_shown_as_it_is(store, tmp_path):
     case = a_case(data="set-b2")
     page.write(store(*on("set-b2", {case: 1}), *on("gb4-2dev", {case: 2})), tmp_path)
     text = (tmp_path / "summary.md").read_text()
-    assert "lenet training, fp32 (set-b2, batch 4, 1 device, images/s)" in text
+    assert "LeNet training, fp32 (set-b2, batch 4, 1 device, images/s)" in text
     assert "gb4-2dev" in text
     assert "set-batch" not in text + (tmp_path / "report.html").read_text()

@@ -77,13 +77,13 @@ def test_means_titles_and_curves_stay_within_a_framework(both):
     ]
     scaled = both.scaling.query("target == 'a' and devices == 2")
     assert cells(scaled, "framework", "efficiency") == [(TF, 0.95), (PT, 0.9)]
-    assert [line.split(", by")[0] for line in answers.headline(both)] == [
+    assert [line.split(" (95%")[0] for line in answers.headline(both)] == [
         "cnn in TensorFlow: b runs at 2.00x the rate of a",
         "cnn in PyTorch: b runs at 0.33x the rate of a",
-        "PyTorch runs at 0.25x to 1.50x the rate of TensorFlow on the same target, "
-        "in 4 comparisons: faster in 2, slower in 2.",
-        "Lowest cost in TensorFlow: b, for 1 of 1 workload.",
-        "Lowest cost in PyTorch: a, for 1 of 1 workload.",
+        "PyTorch runs at 0.25x to 1.50x the rate of TensorFlow on the same target "
+        "(4 comparisons). It is faster in 2 and slower in 2.",
+        "Lowest cost in TensorFlow: b.",
+        "Lowest cost in PyTorch: a.",
     ]
 
 
@@ -147,7 +147,7 @@ def test_other_targets_and_other_data_are_not_compared(store):
         *measured(PT, 100, case=real, dataset=IMAGENET | {"fingerprint": "other"}),
     )
     assert built.frameworks.empty
-    assert answers.on_frameworks(built)[0].startswith("No workload has a figure in two frameworks")
+    assert answers.on_frameworks(built)[0].startswith("The frameworks are not compared")
 
 
 def test_a_real_change_of_environment_still_shows(store):
@@ -289,4 +289,4 @@ def test_accept_finds_peers_within_a_framework(gate):
     assert "libraries differ" not in text
     code, text = gate("accept bad", bad=fleet(TF, 100, 100, 100) + fleet(PT, 200, 200, 150))
     assert code == 1
-    assert "at worst 25.0% below in cnn/lenet/training/fp32/synthetic/b4/1dev (PyTorch)" in text
+    assert "at worst 25.0% slower, in LeNet training, fp32, batch 4, 1 CPU device, PyTorch" in text

@@ -112,7 +112,9 @@ def test_every_planned_case_has_one_row_and_only_ok_ones_are_summarised(store, t
     assert (summary["throughput"], summary["repeats"], summary["ci_low"]) == ("10", "1", "")
     printed = capsys.readouterr().out
     assert "saw no GPU" in printed
-    assert f"killed unseen\n    {case.name} on here, repeat 4" in printed
+    assert (
+        "killed unseen\n    here: LeNet training, fp32, batch 4, 1 CPU device, repeat 4" in printed
+    )
 
 
 def test_caveats_reach_the_figures(store):

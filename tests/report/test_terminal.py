@@ -14,7 +14,7 @@ from gresbench import cli
 from gresbench.report import tables, terminal
 from gresbench.report.terminal import screen
 from gresbench.results import records
-from helpers import a_case, a_record
+from helpers import a_case, a_record, flat
 
 WORKLOADS = {
     "cnn": ("resnet50", "vgg16"),
@@ -28,10 +28,6 @@ HOT = [{"throttle_reasons": ["hw_thermal_slowdown"]}]
 def shown(capsys, built, run, **settings):
     terminal.show(built, run, run, **settings)
     return capsys.readouterr().out
-
-
-def flat(text):
-    return " ".join(text.split())
 
 
 def assert_one_screen(text):

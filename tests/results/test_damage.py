@@ -226,7 +226,7 @@ def test_the_report_goes_on_and_says_what_it_left_out(new, capsys):
     )
     (link := new / "records/targets/elsewhere").symlink_to("gone")
     edit(record := records.paths(new)[0], lambda content: content.pop("host"))
-    assert cli.main(["report", str(new), "--tables-only"]) == 0
+    assert cli.main(["report", str(new), "--tables-only", "--details"]) == 0
     printed, named = capsys.readouterr().out, list(map(str, (stray, link, record)))
     assert [row["file"] for row in table(new, "damaged")] == named
     assert all(f"Left out as damaged: {path}" in printed for path in named)

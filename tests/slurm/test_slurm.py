@@ -10,7 +10,7 @@ import pytest
 from clusters import LENET, SNAKEMAKE, submitted
 from gresbench import bundle
 from gresbench.results import records
-from helpers import ROOT, reuters_file, run, snapshot, table, tiny_imagenet, write_config
+from helpers import ROOT, flat, reuters_file, run, snapshot, table, tiny_imagenet, write_config
 from http_server import serving
 
 pytestmark = [pytest.mark.slurm, pytest.mark.slow]
@@ -62,7 +62,7 @@ def test_fake_gpus_end_wrong_device_and_the_report_is_still_written(two_partitio
     (row,) = (row for row in table(results, "measurements") if row["target"] == "v100")
     assert (row["status"], row["throughput"], row["device_kind"]) == ("wrong_device", "", "")
     assert "asked for 2 GPU(s) but TensorFlow sees 0 (CUDA_VISIBLE_DEVICES=0,1)" in row["message"]
-    assert row["message"] in printed
+    assert flat(row["message"]) in flat(printed)
     assert row["message"] in (results / row["log"]).read_text()
     assert len(list(results.glob("figures/*"))) == 4
 
@@ -137,7 +137,7 @@ def test_a_job_that_sbatch_refuses_is_reported_with_its_cause(cluster, folder):
         ("missing", "sbatch refused it: ask the help desk"),
     ]
     for row in rows:
-        assert row["message"] in printed
+        assert flat(row["message"]) in flat(printed)
         assert row["message"] in (folder / "results/test" / row["log"]).read_text()
 
 

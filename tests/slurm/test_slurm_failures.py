@@ -11,7 +11,8 @@ import pytest
 import clusters
 from clusters import LENET, SNAKEMAKE, gated_python, on_cpus
 from gresbench import bundle
-from helpers import run, running, snapshot, table, wait_until, write_config
+from gresbench.analysis.wording import status_in_words
+from helpers import flat, run, running, snapshot, table, wait_until, write_config
 
 pytestmark = [pytest.mark.slurm, pytest.mark.slow]
 
@@ -65,13 +66,17 @@ def output_of(folder):
 def outcomes(results, printed):
     """By target, each status and cause. Whatever is unmeasured must be told, and have a log."""
     found = {}
+    details = run(
+        results.parents[1], "gresbench", "report", "results/x", "--tables-only", "--details"
+    )
     for row in table(results, "measurements"):
         found.setdefault(row["target"], []).append((row["status"], row["message"]))
         if row["status"] == "ok":
             continue
         assert row["message"], row
-        assert row["message"] in printed
-        assert f"log: results/x/{row['log']}" in printed
+        assert status_in_words(row["status"]) in flat(printed)
+        assert flat(row["message"]) in details
+        assert f"log: results/x/{row['log']}" in details
         assert (results / row["log"]).stat().st_size
     return found
 

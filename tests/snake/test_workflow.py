@@ -10,6 +10,7 @@ from PIL import Image
 from gresbench import bundle
 from gresbench.results import records
 from helpers import (
+    flat,
     run,
     running,
     snapshot,
@@ -57,9 +58,9 @@ def test_from_generated_tars_to_tables_and_plots(first_run):
         Image.open(results / f"figures/{name}.png").verify()
         assert "<svg" in (results / f"figures/{name}.svg").read_text()
     assert all(
-        "lenet training" in (results / name).read_text() for name in ("report.html", "summary.md")
+        "LeNet training" in (results / name).read_text() for name in ("report.html", "summary.md")
     )
-    assert rows[1]["case"] in printed
+    assert "LeNet training" in printed
     assert "Results are in results/test/" in printed
 
     resolved = yaml.safe_load((results / "config.resolved.yaml").read_text())
@@ -136,7 +137,7 @@ def test_a_failure_stops_neither_the_others_nor_the_report_and_is_tried_again(fo
             ("ok", "1"),
         ]
         assert (results / "figures/throughput.png").exists()
-        assert "but TensorFlow sees 0" in printed
+        assert "but TensorFlow sees 0" in flat(printed)
 
 
 @pytest.mark.slow

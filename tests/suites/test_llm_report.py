@@ -102,7 +102,7 @@ def test_the_tables_have_the_peak_used_and_the_fullest_repeat_beside_the_estimat
 
 @pytest.mark.slow
 def test_the_terminal_and_the_summary_give_the_answer_and_each_metric_once(site, tmp_path, capsys):
-    terminal.show(site, None, tmp_path)
+    terminal.show(site, None, tmp_path, details=True)
     page.write(site, tmp_path)
     for text in (capsys.readouterr().out, (tmp_path / "summary.md").read_text()):
         text = " ".join(text.split())
@@ -128,7 +128,7 @@ def test_cases_in_words():
     )
     assert words(a_case("llama_tiny", "inference", devices=2, tensor_parallel=2, steps=3)) == (
         "Llama tiny inference, bf16, 1,024 tokens in and 128 out, tensor parallel 2, compiled, "
-        "steps=3"
+        "3 steps"
     )
 
 

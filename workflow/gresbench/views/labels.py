@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from gresbench.analysis.wording import counted, framework_title
+from gresbench.analysis.wording import counted
 from gresbench.core.case import DEFAULT_FRAMEWORK, NO_FRAMEWORK, UNKNOWN, Case
 from gresbench.results.measurement import Measurement
 from gresbench.views.option_words import option_in_words
@@ -26,23 +26,6 @@ def frameworks_of(measurements: Iterable[Measurement]) -> list[str]:
     """Those that gresbench measured with, or planned to. The default comes first."""
     names = {m.case.framework for m in measurements if not m.imported} - {NO_FRAMEWORK}
     return sorted(names, key=lambda name: (name != DEFAULT_FRAMEWORK, name))
-
-
-def name_without_framework(case: Case) -> str:
-    if case.framework == DEFAULT_FRAMEWORK:
-        return case.name
-    return case.varied(framework=DEFAULT_FRAMEWORK).name
-
-
-def readable_names(measurements: list[Measurement]) -> dict[str, str]:
-    """By each case's name: that name with its framework in words, unless all have the default."""
-    is_said = frameworks_of(measurements) != [DEFAULT_FRAMEWORK]
-    return {
-        name: f"{name_without_framework(m.case)} ({framework_title(m.case.framework)})"
-        if is_said and not m.imported and m.case.framework != NO_FRAMEWORK
-        else name
-        for name, m in {m.case.name: m for m in measurements}.items()
-    }
 
 
 def size_of(case: Case, device_kind: str | None = None) -> str:

@@ -15,7 +15,7 @@ from gresbench.views.listing import Listing
 from gresbench.views.rows import Row, rows_of
 from gresbench.views.tables import Tables
 
-_NARROWEST, _WIDTH_OF_A_LOG, _LONGEST_SENTENCE = 60, 200, 5
+_NARROWEST, _WIDTH_OF_A_LOG, _UNWRAPPED, _LONGEST_SENTENCE = 60, 200, 10_000, 5
 _NOT_WRITTEN = (
     "The report was not written in full, so its files may be old or missing. "
     "Fix the cause, and run `gresbench report` again."
@@ -28,6 +28,7 @@ def show(tables: Tables, run: Path | None, output: Path | None, *, details: bool
     if details:
         width = max(console.width, _NARROWEST) if console.is_terminal else _WIDTH_OF_A_LOG
         every = _drawn(listings.every(tables), tables, width)
+        width = width if console.is_terminal else _UNWRAPPED  # so that grep finds a whole sentence
         blocks = _blocks(tables, run, width, every, is_brief=False)
         lines = [line for block in blocks for line in block.lines(len(block.items))]
         lines += _ending(output, width, is_whole=True)
