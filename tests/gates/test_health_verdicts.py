@@ -1,6 +1,7 @@
 """The health suite's faults in the gates, the report and a public copy, on made-up records."""
 
 import json
+import random
 import shlex
 from dataclasses import replace
 from xml.etree import ElementTree
@@ -148,7 +149,8 @@ def test_a_busy_node_is_not_measured_in_any_gate(sound, tmp_path):
     for decision in against_the_past(sound, folder):
         said = "\n".join(decision.lines)
         assert decision.verdict == "undecided"
-        assert "not measured" in said and "fault" not in said.lower() + decision.summary
+        assert "not measured" in said.lower()
+        assert "fault" not in said.lower() + decision.summary
 
 
 def test_a_hard_fault_fails_compare_and_trend_even_if_it_is_old(sound, tmp_path):
@@ -245,3 +247,37 @@ def test_the_gpu_that_crashed_the_burn_is_named(sound, tmp_path):
     found = judge(changed(sound[0], tmp_path, crash))
     assert not_passed(found)["gpu02", 2] == "failed"
     assert SERIAL in text_of(found) and BUS_ID in text_of(found)
+
+
+def burns_of(folder, shares, **more):
+    """Each node's burn runs at its share of the usual rate."""
+    for at, (host, share) in enumerate(zip(health_site.HOSTS, shares, strict=False)):
+        for repeat in (1, 2, 3):
+            record = health_site.burn(host, repeat, random.Random(f"{folder.name}{at}{repeat}"))
+            result = record.result | {"samples": record.result["samples"] * share}
+            result["device_rates"] = [rate * share for rate in result["device_rates"]]
+            rate, wrong = record.metrics
+            metrics = [replace(rate, value=rate.value * share), wrong]
+            made = replace(record, result=result, metrics=metrics, run=folder.name, **more)
+            records.write(made, folder)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("shares", "verdict"),
+    [((0.93, 1, 1, 1), "pass"), ((0.85, 1, 1, 1), "fail"), ((1, 1), "undecided")],
+)
+def test_the_burns_own_limit_decides_among_peers(tmp_path, shares, verdict):
+    assert judge(burns_of(tmp_path, shares)).verdict == verdict
+
+
+def test_a_gpu_that_the_burn_compared_with_no_other_is_no_pass(tmp_path):
+    for device in range(3):
+        burns_of(tmp_path, [1], on_device=device)
+    assert judge(tmp_path).verdict == "undecided"
+
+
+@pytest.mark.parametrize(("share", "verdict"), [(1, "pass"), (0.8, "fail")])
+def test_a_baseline_still_judges_the_burn(tmp_path, share, verdict):
+    old, new = burns_of(tmp_path / "old", [1] * 3), burns_of(tmp_path / "new", [share] * 3)
+    assert accept.judge(new, baseline=old, margin=None).verdict == verdict

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import median_high
 from typing import Any
 
-from gresbench.analysis.acceptance import Standing, Unit, unit_of
+from gresbench.analysis.acceptance import FEWEST_UNITS, Standing, Unit, unit_of
 from gresbench.analysis.faults import Fault, explain_speed, name_wrong_results
 from gresbench.analysis.wording import counted
 from gresbench.core.record import TOO_LARGE
@@ -64,8 +64,14 @@ class Known:
         measured = ok(measurements)
         self.blameless = reporting.blameless(measurements)
         self.untestable = reporting.untestable(measurements)
+        self._units = set(map(unit_of, measured))
         self._on_target = {(m.target, m.case.id) for m in measured}
         self._on_device = {(m.device_name, m.case.id, m.method) for m in measured}
+
+    def has_other_nodes(self, unit: Unit) -> bool:
+        """With `each_device`, a suite compares a GPU only with that of the same number."""
+        alike = (u for u in self._units if (u.target, u.device) == (unit.target, unit.device))
+        return unit.device is None or sum(1 for _ in alike) >= FEWEST_UNITS
 
     def has_run(self, failure: Measurement) -> bool:
         if failure.status in CANNOT_RUN and failure.device_name:
@@ -85,7 +91,8 @@ def _is_test_without_room(measurement: Measurement) -> bool:
 
 def for_baseline(measurements: Sequence[Measurement]) -> list[Measurement]:
     """Those whose rates may be held against an earlier run's."""
-    return reporting.with_peers(measurements)
+    suites = ((m, reporting.sections_of(m.case.suite)) for m in measurements)
+    return [m for m, suite in suites if suite.has_peers(m.case) or suite.keeps_baseline(m.case)]
 
 
 def with_fewer_gpus(measurements: Iterable[Measurement]) -> dict[Unit, str]:
@@ -167,7 +174,7 @@ def judged(
     elif no_room := next(filter(_is_test_without_room, measurements), None):
         said = f"{case_names[no_room.case.name]} gave no figure ({runs.cause(no_room)})"
         findings.append(("unmeasured", said))
-    elif is_judged_by_suite and not findings:
+    elif is_judged_by_suite and known.has_other_nodes(unit) and not findings:
         findings.append(("pass", "its tests found no fault"))
     elif measurements and not (standings or of_node or own_faults or of_gpus):
         said = "too few peers; measure 3 alike, or give --baseline or --require"
@@ -180,7 +187,7 @@ def judged(
         said = f"{zero.headline.name} is not above 0 in {case_names[zero.case.name]}"
         findings.append(("undecided", f"{said}, so it has no ratio to others; read metrics.csv"))
     cases = len({measurement.case.id for measurement in ok(measurements)})
-    rated = len({measurement.case.id for measurement in reporting.with_peers(ok(measurements))})
+    rated = len({measurement.case.id for measurement in for_baseline(ok(measurements))})
     if baseline and baseline.cases < rated:
         said = f"the baseline can judge only {baseline.cases} of its {rated} cases"
         findings.append(("undecided", f"{said}; the rest had only peers"))

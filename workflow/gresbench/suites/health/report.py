@@ -9,6 +9,7 @@ from gresbench.analysis.summary import Summary
 from gresbench.core.case import Case
 from gresbench.results.measurement import Measurement
 from gresbench.suites.health import catalog, gpu_errors, overview, rates
+from gresbench.suites.health.links.catalog import COPIES
 from gresbench.suites.health.storage import blame
 from gresbench.suites.health.storage import report as storage
 from gresbench.views.grid import Grid
@@ -73,6 +74,13 @@ def _untested(measurements: Sequence[Measurement]) -> Iterator[str]:
             yield from faults.untested(own)
 
 
+def _has_peers(case: Case) -> bool:
+    """The burn and the copies have limits of their own. A node's all-reduce has none."""
+    if case.model == "storage":
+        return storage.has_peers(case)
+    return case.model != "burn" and case.options.get("test") not in COPIES
+
+
 SECTIONS = Sections(
     notes=lambda record: storage.notes(record) if record.case.model == "storage" else [],
     label=_label,
@@ -86,7 +94,8 @@ SECTIONS = Sections(
     faults=_faults,
     untested=_untested,
     loads_devices=lambda case: case.model == "burn",
-    has_peers=lambda case: case.model != "storage" or storage.has_peers(case),
+    has_peers=_has_peers,
+    keeps_baseline=lambda case: case.model != "storage",
     blameless=blame.blameless,
     untestable=blame.untestable,
     crowded=blame.crowded,
