@@ -35,11 +35,13 @@ def cases(count):
     ]
 
 
-def write(run, *, targets, case_count, repeats=3, steps=20, packages=0, name="made-up"):
+def write(
+    run, *, targets, case_count, repeats=3, steps=20, packages=0, name="made-up", stem="made-up"
+):
     """Later targets are faster and dearer. The last is input-bound, and the second lacks memory."""
     chance = random.Random(0)
     places = [
-        Target(f"made-up-{n + 1}", "gpu", [1], f"part{n}", cost_per_device_hour=10 + 4 * n**1.5)
+        Target(f"{stem}-{n + 1}", "gpu", [1], f"part{n}", cost_per_device_hour=10 + 4 * n**1.5)
         for n in range(targets)
     ]
     software = {"packages": {f"package-{number}": "1.0.0" for number in range(packages)}}

@@ -1,52 +1,37 @@
-"""report.html in a real Chromium that has no network, and summary.md."""
+"""Each section of report.html in a real browser, and summary.md."""
 
-import csv
-import io
-from pathlib import Path
+import re
+from dataclasses import replace
 
 import pytest
 
-import fleet
+import health_site
 import llm_site
+from gresbench.core.metric import Metric
 from gresbench.report import page, tables
 from gresbench.results import records
-from helpers import ROOT, a_record
+from helpers import ROOT, a_case, a_record
+from known_cards import gemm, resnet
 
+pytestmark = pytest.mark.slow
 STORED = ROOT / "tests" / "stored"
+JARGON = re.compile(r"\boom\b|unknowndev|too_large|wrong_device|\(imported\)")
 
 
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Opens the page of some tables. It must ask for nothing, and raise nothing."""
-    complaints, contexts = [], []
-
-    def open_page(built, width=1400, **options):
-        page.write(built, tmp_path)
-        size = {"width": width, "height": 900}
-        contexts.append(browser.new_context(offline=True, viewport=size, **options))
-        tab = contexts[-1].new_page()
-        tab.goto((tmp_path / "report.html").as_uri(), wait_until="commit")
-        for event in ("request", "pageerror", "console", "dialog"):
-            tab.on(event, complaints.append)
-        tab.wait_for_load_state()
-        return tab
-
-    yield open_page
-    for context in contexts:
-        context.close()
-    assert not complaints
+def built_from(run, *made):
+    for record in made:
+        records.write(record, run)
+    return tables.build(run)
 
 
-@pytest.fixture(scope="module")
-def large(tmp_path_factory):
-    return tables.build(
-        fleet.write(tmp_path_factory.mktemp("large"), targets=12, case_count=200, repeats=1)
-    )
+def cells(tab, block, row=0):
+    found = tab.locator(f"{block} tbody tr").nth(row).locator("td")
+    return [" ".join(text.split()) for text in found.all_inner_texts()]
 
 
-@pytest.fixture(scope="module")
-def small(tmp_path_factory):
-    return tables.build(fleet.write(tmp_path_factory.mktemp("small"), targets=3, case_count=32))
+def fits(tab, width):
+    tab.set_viewport_size({"width": width, "height": 800})
+    return tab.evaluate("document.documentElement.scrollWidth") <= width
 
 
 def test_the_answer_comes_first_and_the_page_has_the_tables_values(visit, small):
@@ -55,128 +40,151 @@ def test_the_answer_comes_first_and_the_page_has_the_tables_values(visit, small)
         *("Answer", "Comparison", "Scaling", "Precision gain", "Is my number normal?"),
         *("Findings", "Failures", "Hardware", "Method", "Downloads"),
     ]
-    assert "made-up-2 has the highest rate of 3 targets" in tab.locator(".lead").first.inner_text()
+    assert tab.locator("nav a").all_inner_texts() == tab.locator("h2").all_inner_texts()
+    assert "made-up-2" in tab.locator(".lead").first.inner_text()
     row = small.comparison.iloc[1]
-    cell = tab.locator("#comparison .matrix tbody tr").first.locator("td").nth(2).inner_text()
-    assert cell.split("\n") == [
-        f"{row.throughput:.0f}",
-        f"▲ {row.ratio:.2f}x",
-        f"{row.ci_low:.2f} to {row.ci_high:.2f}",
-    ]
-    assert tab.locator("#comparison .matrix td.lost").all_text_contents() == ["oom"] * 8
-
-
-def test_filters_and_sorting(visit, small):
-    tab = visit(small)
-    rows = tab.locator("#comparison .matrix tbody tr:visible")
-    assert rows.count() == 12
-    tab.locator("#comparison .more:visible").click()
-    assert rows.count() == 32
-    tab.fill("[name=text]", "VGG16 fp16")
-    assert rows.count() == 8
-    assert tab.locator("figure:visible").count() == 2
-
-    heading = tab.locator("#comparison .matrix th").nth(3)
-    for descending in (True, False):
-        heading.click()
-        rates = [
-            float(text.split()[0].replace(",", ""))
-            for text in rows.locator("td:nth-child(4)").all_inner_texts()
-        ]
-        assert rates == sorted(rates, reverse=descending)
-
-    tab.get_by_label("made-up-3").uncheck()
-    assert rows.first.locator("td:visible").count() == 3
-    assert tab.locator("figure:visible").first.locator("g:visible").count() == 2
-    assert "made-up-3" not in tab.locator("#hardware").inner_text()
-
-
-def test_a_download_is_the_table_on_disk(visit, small):
-    tab = visit(small)
-    with tab.expect_download() as download:
-        tab.get_by_role("link", name="summary.csv").click()
-    text = Path(download.value.path()).read_text("utf-8-sig")
-    assert text == tables.as_csv(small.summary)
-    assert len(list(csv.DictReader(io.StringIO(text)))) == 88
-
-
-@pytest.mark.slow
-def test_a_large_run_fits_a_phone_and_a_printed_page_and_keeps_its_colours(visit, large):
-    tab = visit(large, width=375)
-    assert tab.evaluate("document.documentElement.scrollWidth") <= 375
-    looks = tab.evaluate(
-        """[...document.querySelectorAll("use")].map(
-            (use) => [use.getAttribute("href"), getComputedStyle(use).color].join(" "))"""
+    assert cells(tab, "#comparison")[2] == (
+        f"{row.throughput:.0f} ▲ {row.ratio:.2f}x {row.ci_low:.2f} to {row.ci_high:.2f}"
     )
-    assert len(set(looks)) == len({look.partition(" ")[2] for look in looks}) == 12
+    assert cells(tab, "#scaling")[1].startswith(f"{small.scaling.iloc[1].efficiency:.0%} ")
+    assert f"▲ {small.precision.iloc[0].ratio:.2f}x" in cells(tab, "#precision")[1]
+    cheapest = small.advice[small.advice["cheapest"].notna()].iloc[0]
+    assert (
+        f"({cheapest.cost_ci_low:.2f} to {cheapest.cost_ci_high:.2f})" in cells(tab, ".advice")[2]
+    )
+    assert "made-up-3" in tab.locator("#findings").inner_text()
+    assert "margin of 5%" in tab.locator("#method").inner_text()
+    assert cells(tab, "#hardware")[:2] == [
+        "made-up-1 partition part0",
+        "Made-up GPU 1 GPU, 16 GiB, limit 250 W",
+    ]
 
-    tab.set_viewport_size({"width": 1030, "height": 700})  # A4 on its side, within the margins
-    tab.emulate_media(media="print")
-    assert tab.evaluate("document.documentElement.scrollWidth") <= 1030
-    assert tab.locator("#comparison .matrix tbody tr:visible").count() == 200
+
+def test_a_mean_over_fewer_cases_gets_no_rank(visit, small):
+    tab = visit(small)
+    ranks = {row[1].split()[0]: row[0] for row in (cells(tab, ".ranking", n) for n in range(3))}
+    assert ranks == {"made-up-2": "-", "made-up-3": "1", "made-up-1": "2"}
 
 
-@pytest.mark.slow
-def test_a_suites_answers_stand_at_the_top_follow_the_filters_and_fit_a_phone(visit, tmp_path):
+def test_failures_are_in_plain_words(visit, tmp_path):
+    statuses = ("oom", "too_large", "wrong_device", "timeout")
+    failed = [a_record(target=f"t{n}", status=status) for n, status in enumerate(statuses)]
+    tab = visit(built_from(tmp_path, a_record(), *failed))
+    said = ["ran out of memory", "would not fit in memory"]
+    said += ["did not get the right devices", "ran out of time"]
+    for section in ("#comparison", "#failures"):
+        assert sorted(tab.locator(f"{section} .lost").all_inner_texts()) == sorted(said)
+    assert not JARGON.findall(tab.locator("body").inner_text())
+
+
+def test_runs_of_every_kind_join_on_one_page_and_other_tools_rows_are_marked(visit):
+    runs = (ROOT / "results/example", STORED / "run-v2", STORED / "run-v3", STORED / "imports-v1")
+    built = tables.build(*runs)
+    tab = visit(built)
+    tab.evaluate("document.querySelectorAll('.more').forEach((more) => more.click())")
+    assert tab.locator("#suites h3").count() >= 5
+    assert not JARGON.findall(tab.locator("main").text_content())
+    imported = built.measurements[built.measurements["tool"] != "gresbench"]
+    for target in imported["target"].unique():
+        named = tab.locator("main .target").filter(has_text=target).all_text_contents()
+        assert named
+        assert all("another tool" in text for text in named)
+    assert tab.locator("#hardware .scroll").evaluate("(box) => box.scrollWidth <= box.clientWidth")
+    assert fits(tab, 375)
+
+
+def test_llm_answers_stand_at_the_top_follow_the_filters_and_fit_a_phone(visit, tmp_path):
     tab = visit(tables.build(llm_site.write(tmp_path / "run", *llm_site.usual())))
-    assert tab.locator("#answer h3").all_inner_texts() == [
+    assert tab.locator("#answer h3").all_inner_texts()[:2] == [
         "The largest model that each target can train",
         "The largest model that each target can serve",
-        "What to use for each workload",
     ]
-    assert "Llama 70B on h100; Llama 8B on a100, l4" in tab.locator(".lead").last.inner_text()
-    trains = tab.locator("#answer table").first.locator("tbody tr:visible")
-    assert [text.strip() for text in trains.first.locator("td").all_inner_texts()] == [
+    assert "Llama 70B on h100; Llama 8B on a100, l4" in tab.locator("#whole-run").inner_text()
+    assert cells(tab, "#answer-1") == [
         "a100",
-        "Llama 8B training, bf16\n8,192 tokens, batch 1, 4 devices, fully sharded",
-        "9,999\n9,754 to 10,251",
-        "0.200 EUR\n0.195 to 0.205",
-        "0.0400\n0.0390 to 0.0410",
+        "Llama 8B training, bf16 8,192 tokens, batch 1, 4 devices, fully sharded",
+        "9,999 9,754 to 10,251",
+        "0.200 EUR 0.195 to 0.205",
+        "0.0400 0.0390 to 0.0410",
         "Llama 70B: not tried",
     ]
     assert tab.locator("#suites h3").all_inner_texts() == ["LLM training", "LLM inference"]
     assert "of 312 TFLOP/s" in tab.locator("#suites tbody tr").first.inner_text()
     assert "Other metrics" not in tab.locator("h3").all_inner_texts()
 
-    tab.get_by_label("a100").uncheck()
-    assert trains.count() == 3
-    tab.set_viewport_size({"width": 375, "height": 800})
-    assert tab.evaluate("document.documentElement.scrollWidth") <= 375
+    tab.get_by_role("checkbox", name="a100").uncheck()
+    assert tab.locator("#answer-1 tbody tr").count() == 3
+    assert fits(tab, 375)
 
 
-def test_without_scripts_everything_is_shown(visit, small):
-    assert (
-        visit(small, java_script_enabled=False)
-        .locator("#comparison .matrix tbody tr:visible")
-        .count()
-        == 32
-    )
+def test_a_faulty_node_is_named_and_found(visit, tmp_path):
+    tab = visit(tables.build(health_site.write(tmp_path, burns={"gpu02": {"wrong": 1}})))
+    assert "gpu02" in tab.locator("#findings tbody tr").first.inner_text()
+    tab.fill("[name=find]", "gpu05")
+    rows = tab.locator("#suites tbody tr").all_inner_texts()
+    assert rows
+    assert all("gpu05" in row for row in rows)
+    assert fits(tab, 375)
 
 
-def test_text_stays_text(visit, tmp_path):
+def test_frameworks_ceilings_published_results_and_a_commands_metric(visit, tmp_path):
+    case = a_case("resnet50", precision="fp16", batch=256)
+    in_pytorch = replace(resnet(3000), case=case.varied(framework="pytorch"))
+    command = replace(a_case("my-training"), suite="command").varied()
+    wait = [Metric("wait", 20.0, "ms", "lower")]
+    made = (resnet(2500), in_pytorch, gemm(7e5), a_record(command, target="made-up", metrics=wait))
+    tab = visit(built_from(tmp_path, *made))
+    assert cells(tab, "#frameworks")[2:5] == ["2,500", "3,000", "1.20x"]
+    assert cells(tab, "#ceilings")[1] == "700,000"
+    assert "2,616" in tab.locator("#normal").inner_text()
+    tab.select_option("[name=suite]", "command")
+    assert cells(tab, "#comparison-1")[2:4] == ["wait lower is better", "20.0 ms"]
+    assert tab.locator("#frameworks tbody tr, #ceilings tbody tr").count() == 0
+    assert "Nothing here matches" in tab.locator("#frameworks").inner_text()
+
+
+def test_the_page_is_dark_in_dark_mode_and_light_on_paper(visit, small):
+    tab = visit(small, color_scheme="dark")
+
+    def brightness(part):
+        colour = tab.evaluate(f"getComputedStyle(document.body).{part}")
+        return max(map(int, re.findall(r"\d+", colour)))
+
+    assert brightness("backgroundColor") < 50 < 200 < brightness("color")
+    tab.emulate_media(media="print")
+    assert brightness("color") < 50 < 200 < brightness("backgroundColor")
+
+
+def test_without_scripts_the_answer_and_the_rows_are_there(visit, small):
+    tab = visit(small, java_script_enabled=False)
+    assert "made-up-2" in tab.locator(".lead").first.inner_text()
+    assert tab.locator("#comparison .matrix tbody tr:visible").count() == 32
+    assert tab.locator("input:visible, .more:visible").count() == 0
+
+
+def test_the_same_records_give_the_same_page(small, page_of, tmp_path):
+    page.write(small, tmp_path)
+    assert (tmp_path / "report.html").read_bytes() == page_of(small).read_bytes()
+
+
+def test_text_stays_text(visit, page_of, tmp_path):
     trap = "</script><img src=x onerror=alert(1)>\"'{{7*7}} | [a](b)"
-    run = tmp_path / "run"
-    records.write(a_record(target="a", device=trap, host=trap, run=trap), run)
-    records.write(a_record(target="b", status="failed", message=trap), run)
-    tab = visit(tables.build(run))
-    assert tab.locator("img").count() == 0
+    built = built_from(
+        tmp_path,
+        a_record(target=trap, device=trap, host=trap, run=trap),
+        a_record(target="b", status="failed", message=trap, run=trap),
+        *(a_record(target=name, rate=50, run=trap) for name in "cd"),
+    )
+    tab = visit(built)
     for part in ("h1", "#hardware", "#failures"):
         assert trap in tab.locator(part).inner_text()
-    summary = (tmp_path / "summary.md").read_text()
+    tab.get_by_role("checkbox", name="d", exact=True).uncheck()
+    tab.fill("[name=find]", trap)
+    assert trap in tab.locator("#filtered").inner_text()
+    tab.fill("[name=find]", "")
+    for part in ("#in-view", ".advice"):
+        assert trap in tab.locator(part).inner_text()
+    assert tab.locator("img").count() == 0
+    summary = page_of(built).with_name("summary.md").read_text()
     assert "<" not in summary
     assert "\\| \\[a\\](b)" in summary
-
-
-@pytest.mark.slow
-def test_runs_of_every_kind_join_on_one_page_and_imported_rows_are_marked(visit):
-    runs = (ROOT / "results/example", STORED / "run-v2", STORED / "run-v3", STORED / "imports-v1")
-    built = tables.build(*runs)
-    tab = visit(built)
-    assert tab.locator("#suites h3").count() == 5
-    imported = built.measurements[built.measurements["tool"] != "gresbench"]
-    for target in imported["target"].unique():
-        named = tab.locator("main td:first-child, main td:nth-child(2), main th").filter(
-            has=tab.locator(".mark"), has_text=target
-        )
-        assert all("imported" in text for text in named.all_text_contents())
-        assert named.count()

@@ -2,6 +2,7 @@
 
 import base64
 import csv
+import gzip
 import json
 import re
 import shutil
@@ -64,8 +65,10 @@ def everything_in(folder):
     """Every name and byte, so also the pictures' metadata, and the tables inside the page."""
     paths = [path for path in folder.rglob("*") if path.is_file()]
     text = "\n".join(f"{p.relative_to(folder)}\n{p.read_bytes().decode('latin-1')}" for p in paths)
-    embedded = re.findall(r"text/csv;base64,([^\"]+)", text)
-    return "\n".join([text, *(base64.b64decode(data).decode() for data in embedded)]).lower()
+    embedded = re.findall(r'data-(?:table|items)="([^"]+)', text)
+    assert embedded or "<!doctype html>" not in text
+    unpacked = (gzip.decompress(base64.b64decode(data)).decode() for data in embedded)
+    return "\n".join([text, *unpacked]).lower()
 
 
 def figures(*runs, **settings):

@@ -1,5 +1,6 @@
 """What every figure shares: its frame, the targets' looks, and the wording of labels."""
 
+import math
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
@@ -10,11 +11,13 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from gresbench.analysis.wording import status_in_words
 from gresbench.views.tables import SETTING, Tables
 from gresbench.views.theme import Look, variant
 
 INK, GREY = "#222222", "#777777"
 _WIDTH, _LINE = 9.0, 0.19  # inches, as are all heights
+_TITLE_LETTERS, _LEGEND_LETTERS = 70, 100  # that fit the width
 
 
 def with_looks(rows: pd.DataFrame, tables: Tables) -> pd.DataFrame:
@@ -49,36 +52,43 @@ def new_page(
     remarks: Sequence[str] = (),
     shows_hatches: bool = False,
     shows_failures: bool = False,
+    names_targets: bool = False,
 ) -> Figure:
     """A figure with its title, legend and notes in place, and `height` left for the panels.
 
     `key` follows the targets in the legend. The notes are on `suite`, or on all. The legend shows
-    the targets' markers, or else their hatches. Failures get a note, unless the panels show them.
+    the targets' markers, or else their hatches. Failures get a note, unless the panels show them,
+    and the targets are left out of the legend if the panels name them.
     """
     handles = [
         Patch(facecolor=look.colour, edgecolor="white", hatch=look.hatch * 2, label=look.label)
         if shows_hatches
         else Line2D([], [], color=look.colour, marker=look.marker, label=look.label)
         for look in dict.fromkeys(rows.sort_index()["look"])
+        if not names_targets
     ]
     handles += key
+    labels = [shortened(str(handle.get_label()), _LEGEND_LETTERS) for handle in handles]
+    widest = max(map(len, labels), default=0) + 8  # with its marker
+    columns = max(1, min(_LEGEND_LETTERS // widest, math.ceil(len(labels) / 6)))
     noted = tables.only(suite) if suite else tables
     said = [*remarks, *_notes(noted, rows), *([] if shows_failures else _on_failures(noted))]
     notes = [line for note in said for line in textwrap.wrap(note, 135)]
-    top, bottom = 0.45 + (_LINE + 0.02) * len(handles), 0.15 + 0.16 * len(notes)
+    top, bottom = 0.45 + (_LINE + 0.02) * math.ceil(len(labels) / columns), 0.15 + 0.16 * len(notes)
     total = top + (height or 1) + bottom
     figure = Figure(figsize=(_WIDTH, total))
     figure.set_layout_engine(
         "constrained", rect=(0.01, bottom / total, 0.98, (height or 1) / total)
     )
-    figure.text(
-        0.015, 1 - 0.12 / total, f"{title}: {tables.runs}", size=13, weight="bold", va="top"
-    )
+    heading = shortened(f"{title}: {tables.runs}", _TITLE_LETTERS)
+    figure.text(0.015, 1 - 0.12 / total, heading, size=13, weight="bold", va="top")
     figure.text(0.015, 0.1 / total, "\n".join(notes), size=8, color="#555555", linespacing=1.4)
     if handles:
         corner = (0.01, 1 - 0.34 / total)
-        figure.legend(handles=handles, loc="upper left", bbox_to_anchor=corner, frameon=False)
-    elif nothing:
+        figure.legend(
+            handles, labels, ncols=columns, loc="upper left", bbox_to_anchor=corner, frameon=False
+        )
+    elif nothing and rows.empty:
         figure.text(0.5, (bottom + 0.5) / total, nothing, ha="center")
     return figure
 
@@ -93,9 +103,16 @@ def _notes(tables: Tables, rows: pd.DataFrame) -> list[str]:
 def _on_failures(tables: Tables) -> list[str]:
     notes = []
     for target, lost in tables.unmeasured.groupby("target", sort=False):
-        counts = ", ".join(f"{n} {status}" for status, n in lost["status"].value_counts().items())
+        statuses = Counter(map(status_in_words, lost["status"]))
+        counts = ", ".join(f"{count} {status}" for status, count in statuses.most_common())
         notes.append(f"Not shown, on {target}: {counts}. See measurements.csv.")
     return notes
+
+
+def shortened(text: str, width: int) -> str:
+    """Without its middle, since names that are alike differ at one end."""
+    half = (width - 1) // 2
+    return text if len(text) <= width else f"{text[:half]}…{text[-half:]}"
 
 
 def listed(phrases: list[str], width: int) -> str:

@@ -18,6 +18,7 @@ class Entry:
     target: str | None = None  # whose marker stands before the text
     bar: float | None = None  # a fraction of the column's width
     kind: str = ""  # a class for the style sheet
+    whisker: tuple[float, float] | None = None  # the bar's interval, in the same measure
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,12 @@ def series(tables: Tables) -> Column:
 
 def target(tables: Tables) -> Column:
     return Heading("Target"), lambda row: Entry(tables.name(row), target=row["target"])
+
+
+def devices_of(tables: Tables) -> dict[str, str]:
+    """By target, the names of the devices that it measured on."""
+    named = tables.measurements[["target", "device_name"]].dropna().drop_duplicates()
+    return {str(name): ", ".join(rows["device_name"]) for name, rows in named.groupby("target")}
 
 
 RATE, UNIT = number("Rate", "throughput", ends=""), text("Unit", "unit")

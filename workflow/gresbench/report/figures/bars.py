@@ -1,5 +1,7 @@
 """The throughput figure."""
 
+import textwrap
+
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -14,12 +16,15 @@ from gresbench.views.figure import (
     new_page,
     options_label,
     settings_label,
+    shortened,
     with_looks,
 )
 from gresbench.views.tables import Tables
 
 _BAR, _PANEL_MARGIN = 0.27, 0.95
 _MOST_BARS = 300  # more make a picture that nobody can read
+_MOST_COLOURS = 12  # with more targets, each bar is named
+_NAME_LETTERS = 52
 
 
 def throughput(tables: Tables) -> Figure:
@@ -32,7 +37,10 @@ def throughput(tables: Tables) -> Figure:
     rows = rows[rows["case_id"].isin(shown)]
     rows = rows.assign(work=[tables.labels[series].work for series in rows["series"]])
     alike = ["suite", "model", "mode", "work", "unit"]  # two models of a user's may share a name
-    panels = [panel for _, panel in rows.groupby(alike, sort=False)]
+    is_named = rows["look"].nunique() > _MOST_COLOURS
+    panels = [panel for _, panel in rows.groupby(["case_id"] if is_named else alike, sort=False)]
+    if is_named:
+        panels = [panel.sort_values("throughput", ascending=False) for panel in panels]
     heights = [_PANEL_MARGIN + _BAR * _bar_positions(panel)[-1] + _BAR for panel in panels]
     if elsewhere.any():
         nothing = "This run's cases are in the other figures."
@@ -43,12 +51,19 @@ def throughput(tables: Tables) -> Figure:
         remarks.append(f"The first {len(shown)} of {cases.nunique()} cases. report.html has all.")
     hatched = len(tables.measured_with) > 1
     figure = new_page(
-        tables, "Throughput", rows, sum(heights), nothing, remarks=remarks, shows_hatches=hatched
+        tables,
+        "Throughput",
+        rows,
+        sum(heights),
+        nothing,
+        remarks=remarks,
+        shows_hatches=hatched,
+        names_targets=is_named,
     )
     if panels:
         grid = figure.subplots(len(panels), squeeze=False, height_ratios=heights)
         for axes, panel in zip(grid[:, 0], panels, strict=True):
-            _draw_bars(axes, tables, panel)
+            _draw_bars(axes, tables, panel, is_named=is_named)
     return figure
 
 
@@ -73,7 +88,16 @@ def _bar_positions(rows: pd.DataFrame) -> list[float]:
     return [index + 0.45 * case for index, case in enumerate(cases)]
 
 
-def _draw_bars(axes: Axes, tables: Tables, rows: pd.DataFrame) -> None:
+def _name(label: str) -> str:
+    """On at most two lines, which is the height of a bar."""
+    lines = textwrap.wrap(label, _NAME_LETTERS)
+    if len(lines) > 2:
+        lines = [lines[0], shortened(label.removeprefix(lines[0]).strip(), _NAME_LETTERS)]
+    return "\n".join(lines)
+
+
+def _draw_bars(axes: Axes, tables: Tables, rows: pd.DataFrame, *, is_named: bool) -> None:
+    """If `is_named`, the rows are of one case, which goes in the title."""
     rows = rows.assign(y=_bar_positions(rows))
     shared, other_options = options_label(tables, rows)
     options_of = dict(zip(rows["case_id"], other_options, strict=True))
@@ -98,7 +122,11 @@ def _draw_bars(axes: Axes, tables: Tables, rows: pd.DataFrame) -> None:
         labels.append(
             listed([*settings_label(tables, first), *options_of[first["case_id"]], count], 62)
         )
-    axes.set_yticks(ticks, labels)
+    if is_named:
+        shared = [*shared, *labels[0].replace("\n", " ").split(", ")]
+        axes.set_yticks(rows["y"], [_name(look.label) for look in rows["look"]], size=7)
+    else:
+        axes.set_yticks(ticks, labels)
     axes.tick_params(axis="y", length=0)
     axes.set_ylim(rows["y"].max() + 0.7, -0.7)
     axes.margins(x=0.12)

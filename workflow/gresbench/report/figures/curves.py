@@ -20,6 +20,7 @@ from gresbench.views.tables import SETTING, Tables
 
 _CURVE = 3.1
 _MOST_PANELS = 16
+_MOST_IN_A_LEGEND = 8  # of a panel; more would cover its curves
 
 
 def scaling(tables: Tables) -> Figure:
@@ -76,7 +77,10 @@ def _draw_curves(axes: Axes, tables: Tables, rows: pd.DataFrame, title_width: in
     )
     axes.set_ylim(bottom=0)
     axes.grid(axis="y")
-    axes.legend(frameon=False, fontsize=8.5, loc="best", ncols=1 + len(curves) // 7)
+    explained = axes.get_legend_handles_labels()[0][
+        : 1 if len(curves) > _MOST_IN_A_LEGEND else None
+    ]
+    axes.legend(handles=explained, frameon=False, fontsize=8.5, loc="best")
     kinds = rows["device_kind"]
     how = "no exchange" if first["scaling"] == "independent" else f"{first['scaling']} scaling"
     if first["scaling"] == "independent" and _spans_devices(tables.cases[first["case"]]):

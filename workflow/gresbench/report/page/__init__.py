@@ -1,6 +1,7 @@
 """report.html, one file that works offline, and summary.md."""
 
 import base64
+import functools
 import hashlib
 from importlib import resources
 from pathlib import Path
@@ -11,11 +12,12 @@ from gresbench import __version__
 from gresbench.analysis.wording import framework_title
 from gresbench.core import files
 from gresbench.core.case import DEFAULT_FRAMEWORK
-from gresbench.normal import grids as normal
 from gresbench.report import answers
-from gresbench.report.page import charts, frameworks, markdown, matrices, sections
-from gresbench.report.tables import as_csv, written
+from gresbench.report.page import downloads, markdown, markup, outline, packing, purchase
+from gresbench.views.grid import devices_of
 from gresbench.views.tables import Tables
+
+_SCRIPTS = ("unpack", "address", "find", "advice", "filter", "blocks", "downloads", "main")
 
 
 def write(tables: Tables, output: Path) -> None:
@@ -50,27 +52,27 @@ def _html(tables: Tables, dateline: str) -> str:
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
-    script = _asset("page.js")
-    return environment.from_string(_asset("page.html")).render(
+    parts = (_asset(f"script/{name}.js") for name in _SCRIPTS)
+    script = "\n".join(['"use strict";', "{", *parts, "}", purchase.script(tables)])
+    numbers = {name: number for number, name in enumerate(tables.looks)}
+    sections = outline.of_report(tables, numbers)
+    packed = iter(packing.of_blocks([block for section in sections for block in section.blocks]))
+    render = functools.partial(
+        environment.from_string(_asset("page.html")).render,
         tables=tables,
         dateline=dateline,
-        answers=answers,
-        sections=sections,
-        matrices=matrices,
-        frameworks=frameworks,
-        normal=normal,
-        charts=charts,
-        index={name: number for number, name in enumerate(tables.looks)},
+        purchase=purchase.html(tables),
+        headline=answers.headline(tables),
+        troubles=answers.troubles(tables),
+        outline=sections,
+        packed_of={section.id: [next(packed) for _ in section.blocks] for section in sections},
+        markup=markup,
+        numbers=numbers,
+        devices=devices_of(tables),
         suites=list(tables.measurements["suite"].dropna().unique()),
-        downloads={
-            name: _base64(as_csv(table).encode("utf-8-sig", "replace"))
-            for name, table in written(tables).items()
-        },
         style=_asset("page.css"),
         script=script,
-        script_hash=_base64(hashlib.sha256(script.encode()).digest()),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
-
-
-def _base64(data: bytes) -> str:
-    return base64.b64encode(data).decode()
+    room = packing.MOST_BYTES - len(render(downloads={}).encode(errors="backslashreplace"))
+    return render(downloads=downloads.within(room, tables, numbers))

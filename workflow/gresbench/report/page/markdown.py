@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from gresbench.normal import grids as normal
 from gresbench.report import answers
-from gresbench.report.page import frameworks, matrices, sections
+from gresbench.report.page import advice, frameworks, matrices, purchase, ranking, sections
+from gresbench.report.purchase import sentences as what_to_buy
 from gresbench.views.grid import Entry, Grid, Heading
 from gresbench.views.tables import Tables
 
@@ -14,14 +15,17 @@ _MOST_LINES, _MOST_FINDINGS = 40, 5
 
 def summary(tables: Tables, dateline: str) -> str:
     blocks = [f"# {_text(tables.title)}", _text(dateline)]
+    if tables.offers:
+        blocks += ["## What to buy", _list(what_to_buy(tables))]
+        blocks += [*_table(purchase.grid(tables), "", _MOST_LINES), "## Answer"]
     blocks.append(_list([*answers.headline(tables), *answers.troubles(tables)]))
     if caveats := tables.caveats():
         blocks += ["## Before you rely on it", _list(caveats)]
     rates = (*matrices.batches(tables), *matrices.comparison(tables), *matrices.ceilings(tables))
     for grid in (
         *sections.suites_answers(tables),
-        sections.overall(tables),
-        sections.advice(tables),
+        *ranking.rankings(tables),
+        advice.table(tables),
         *frameworks.side_by_side(tables),
         sections.metrics(tables),
         *sections.suites_metrics(tables),

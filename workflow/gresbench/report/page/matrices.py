@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from gresbench.analysis.wording import percent, three_figures, times
+from gresbench.analysis.wording import percent, status_in_words, three_figures, times
 from gresbench.results.pooling import grouped, groups
 from gresbench.suites.reporting import sections_of
 from gresbench.views.grid import Entry, Grid, Heading, Line, interval, workload
@@ -170,7 +170,7 @@ def _matrix(
     places |= {tables.name(row): row for row in failures if row["target"] not in measured_targets}
     order = {name: index for index, name in enumerate(tables.looks)} | {tables.reference: -1}
     names = sorted(places, key=lambda name: order[places[name]["target"]])
-    lost = {(row["case_id"], row["target"]): row["status"] for row in failures}
+    lost = {(row["case_id"], row["target"]): status_in_words(row["status"]) for row in failures}
     by_case = grouped(rows, lambda row: row["case_id"])
     lines = []
     for case_id, row in {cell["case_id"]: cell for cell in (*rows, *failures)}.items():

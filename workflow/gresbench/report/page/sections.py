@@ -6,133 +6,14 @@ from dataclasses import replace
 from gresbench import suites
 from gresbench.analysis.faults import FAULT, POSSIBLE_FAULT
 from gresbench.analysis.findings import TITLES
-from gresbench.analysis.wording import framework_title, three_figures, times
-from gresbench.core.case import Case
-from gresbench.report.answers import subject_of
-from gresbench.report.page.matrices import SIGNS
-from gresbench.report.tables import other_metrics, sections_of
+from gresbench.analysis.wording import framework_title, status_in_words, three_figures, times
+from gresbench.report.tables import other_metrics
 from gresbench.results.pooling import groups
+from gresbench.suites.reporting import sections_of
 from gresbench.views import grid
 from gresbench.views.grid import Column, Entry, Grid, Heading
 from gresbench.views.rows import Row, rows_of
 from gresbench.views.tables import Tables
-
-_CASES_SHOWN = 3
-
-
-def overall(tables: Tables) -> Grid:
-    rows: list[Row] = [r | {"subject": subject_of(r, tables)} for r in rows_of(tables.overall)]
-    subjects = [row["subject"] for row in rows]
-    rows.sort(key=lambda r: (r["suite"], subjects.index(r["subject"]), -r["geometric_mean"]))
-    highest = max((row["geometric_mean"] for row in rows), default=1)
-
-    def mean(row: Row) -> Entry:
-        value = row["geometric_mean"]
-        return Entry(times(value), order=value, bar=value / highest)
-
-    def span(row: Row) -> Entry:
-        return Entry(f"{times(row['lowest'])} to {times(row['highest'])}", order=row["lowest"])
-
-    def verdicts(row: Row) -> Entry:
-        return Entry(", ".join(f"{row[word]} {word}" for word in SIGNS if row[word]))
-
-    def cases_of(row: Row) -> list[Case]:
-        return [tables.cases[name] for name in row["cases"].split()]
-
-    def covers(row: Row) -> Entry:
-        ours = {case.series for case in cases_of(row)}
-        of_suite = (case for r in rows if r["subject"] == row["subject"] for case in cases_of(r))
-        lacking = [tables.labels[series] for series in sorted({c.series for c in of_suite} - ours)]
-        named = [grid.workload(label, with_size=False) for label in lacking[:_CASES_SHOWN]]
-        shown = [f"{entry.text}, {entry.detail}" for entry in named]
-        shown += [f"and {len(lacking) - len(shown)} more"] * (len(lacking) > len(shown))
-        sizes = " or ".join(sorted({tables.labels[case.name].size for case in cases_of(row)}))
-        which = f"All but {len(lacking)}" if lacking else "All"
-        return Entry(f"{which}, on {sizes}", "; ".join(shown), kind="prose")
-
-    columns = [
-        grid.target(tables),
-        grid.text("Suite", "subject"),
-        (Heading("Geometric mean", is_number=True), mean),
-        (Heading("Lowest to highest", is_number=True), span),
-        grid.number("Workloads", "workloads", grid.whole),
-        (Heading("Verdicts"), verdicts),
-        (Heading("Covers"), covers),
-    ]
-    remark = (
-        f"Each mean is over the workloads that its target shares with {tables.reference_name}. "
-        "Two means can be compared only if they cover the same cases, which overall.csv names."
-    )
-    return grid.grid(rows, columns, f"Rate over {tables.reference_name}", remark)
-
-
-def advice(tables: Tables) -> Grid:
-    def fastest(workload: Row) -> Entry:
-        row = workload["rows"][0]
-        size = tables.labels[row["case"]].size
-        rate = f"{three_figures(row['throughput'])} {row['unit']} on {size}"
-        said = [rate, "no other target has a figure at this size"]
-        if row["fastest"]:
-            verdict = row["lead_verdict"] or "no verdict"
-            said[1] = f"{times(row['lead'])} that of {tables.name(workload['rows'][1])} ({verdict})"
-        said += [
-            f"{tables.name(other)} gives {three_figures(other['throughput'])} on "
-            f"{tables.labels[other['case']].size}, and is not ranked"
-            for other in workload["rows"]
-            if (other["devices"], other["nodes"]) != (row["devices"], row["nodes"])
-        ]
-        return Entry(tables.name(row), "; ".join(said), target=row["target"])
-
-    def lowest(workload: Row, title: str, column: str, unit: str) -> Entry:
-        known = [row for row in workload["rows"] if row[column] is not None]
-        if not (best := [row for row in known if row[title]] or known):
-            return Entry()
-        amounts = (
-            f"{three_figures(row[column])} {unit.format(row['cost_unit'] or 'units')}"
-            for row in best
-        )
-        among = (
-            ""
-            if len(known) == len(workload["rows"])
-            else f"; known for {len(known)} of {len(workload['rows'])}"
-        )
-        names = ", ".join(map(tables.name, best))
-        return Entry(names, ", ".join(dict.fromkeys(amounts)) + among, target=best[0]["target"])
-
-    def least_energy(workload: Row) -> Entry:
-        sample = "token" if workload["rows"][0]["unit"] == "tokens/s" else "sample"
-        return lowest(workload, "least_energy", "joules_per_sample", f"J a {sample}")
-
-    def devices(workload: Row) -> Entry:
-        rows = sorted(
-            (row for row in workload["rows"] if row["most_devices"]),
-            key=lambda row: -row["most_devices"],
-        )
-        return Entry(
-            "; ".join(
-                f"{alike[0]['most_devices']:g} on {', '.join(map(tables.name, alike))}"
-                for alike in groups(rows, lambda row: row["most_devices"])
-            ),
-            kind="prose",
-        )
-
-    workloads = groups(
-        rows_of(tables.advice), lambda row: (row["series"], row["data_fingerprint"], row["method"])
-    )
-    columns: list[Column] = [
-        grid.series(tables),
-        (Heading("Fastest"), fastest),
-        (
-            Heading("Cheapest"),
-            lambda workload: lowest(workload, "cheapest", "cost_per_million", "{} a million"),
-        ),
-        (Heading("Least energy"), least_energy),
-        (Heading("Most devices worth asking for", "of those measured, at 80% efficiency"), devices),
-    ]
-    lines = [
-        {"series": rows[0]["series"], "suite": rows[0]["suite"], "rows": rows} for rows in workloads
-    ]
-    return grid.grid(lines, columns, "What to use for each workload")
 
 
 def metrics(tables: Tables) -> Grid:
@@ -204,31 +85,48 @@ def findings(tables: Tables) -> list[Grid]:
 def failures(tables: Tables) -> Grid:
     def summed(rows: list[Row]) -> Row:
         repeats = ", ".join(dict.fromkeys(str(row["repeat"]) for row in rows))
-        return rows[0] | {"repeats": repeats, "log": rows[0]["log"] or rows[0]["imported_from"]}
+        row = rows[0] | {"repeats": repeats, "log": rows[0]["log"] or rows[0]["imported_from"]}
+        if row["message"] == f"the table gives {row['status']}":
+            row["message"] = "the imported table says so"
+        return row
 
     alike = groups(
         rows_of(tables.unmeasured),
         lambda row: tuple(row[key] for key in ("target", "case", "status", "message", "on_node")),
     )
-    columns = [
-        *(
-            grid.target(tables),
-            grid.case(tables),
-            grid.text("Node", "on_node"),
-            grid.text("Status", "status"),
-        ),
-        *(
-            grid.text("Repeats", "repeats"),
-            grid.text("Cause", "message", "prose"),
-            grid.text("Log", "log", "path"),
-        ),
+    columns: list[Column] = [
+        grid.target(tables),
+        grid.case(tables),
+        grid.text("Node", "on_node"),
+        (Heading("Outcome"), lambda row: Entry(status_in_words(row["status"]), kind="lost")),
+        grid.text("Repeats", "repeats"),
+        grid.text("Cause", "message", "prose"),
+        grid.text("Log", "log", "path"),
     ]
     return grid.grid(map(summed, alike), columns)
 
 
 def hardware(tables: Tables) -> Grid:
-    def framework(row: Row) -> Entry:
-        return Entry(framework_title(row["framework"] or "") * (len(tables.measured_with) > 1))
+    def target(row: Row) -> Entry:
+        partition = f"partition {row['partition']}" if row["partition"] else ""
+        return Entry(tables.name(row), partition, target=row["target"])
+
+    def device(row: Row) -> Entry:
+        said = [
+            (row["device_kind"] or "").upper(),
+            row["memory_bytes"] and f"{row['memory_bytes'] / 2**30:.0f} GiB",
+            row["power_limit_watts"] and f"limit {row['power_limit_watts']} W",
+            row["driver"] and f"driver {row['driver']}",
+        ]
+        return Entry(row["device_name"] or "", ", ".join(filter(None, said)), kind="prose")
+
+    def software(row: Row) -> Entry:
+        detail = f"imported from {row['tool']}" if "tool" in row else row["libraries"] or ""
+        return Entry(framework_title(row["framework"] or ""), detail, kind="prose")
+
+    def nodes(row: Row) -> Entry:
+        switches = f"switches: {row['switches']}" if row["switches"] else ""
+        return Entry(row["hosts"] or "", switches, kind="prose")
 
     imported = tables.summary[tables.summary["tool"] != "gresbench"].drop_duplicates(
         ["target", "environment_id"]
@@ -240,17 +138,11 @@ def hardware(tables: Tables) -> Grid:
             for row in rows_of(imported)
         ),
     ]
-    columns = [
-        *(
-            grid.target(tables),
-            (Heading("Framework"), framework),
-            grid.text("Device", "device_name", "prose"),
-            grid.text("Kind", "device_kind"),
-        ),
-        grid.number("Memory GiB", "memory_bytes", lambda size: f"{size / 2**30:.0f}"),
-        *(grid.text("Power limit W", "power_limit_watts"), grid.text("Driver", "driver")),
-        *(grid.text("CPU", "cpu_model", "prose"), grid.text("Libraries", "libraries", "prose")),
-        *(grid.text("Partition", "partition"), grid.text("Nodes", "hosts", "prose")),
-        grid.text("Switches", "switches", "prose"),
+    columns: list[Column] = [
+        (Heading("Target"), target),
+        (Heading("Device"), device),
+        grid.text("CPU", "cpu_model", "prose"),
+        (Heading("Software"), software),
+        (Heading("Nodes"), nodes),
     ]
     return grid.grid(rows, columns)

@@ -1,0 +1,55 @@
+// Which of a block's items, and which of their targets' parts, a filter leaves.
+const partsText = (item) => (item.texts ??= item.parts.map(textOf));
+const isEmpty = (text) => text.trim() === "";
+
+function filterOf(view, blocks) {
+  const occurs = (term) =>
+    targets.some(({ words }) => term.test(words)) ||
+    blocks.some(({ items }) => items.some((item) => partsText(item).some((text) => term.test(text))));
+  const terms = termsOf(view.find, occurs);
+  const isOn = terms.length > 0 || view.suite !== "" || view.shown.includes(false);
+  return { terms, isOn, suite: view.suite, shown: view.shown };
+}
+
+function admits(filter, suite, target) {
+  const isOfSuite = filter.suite === "" || (suite ?? filter.suite) === filter.suite;
+  return isOfSuite && (target === null || filter.shown[target]);
+}
+
+// Each row has its item, the HTML of its parts, and the targets of the parts that match.
+function rowsOf(block, filter) {
+  const terms = unmatched(filter.terms, block.words);
+  return block.items
+    .filter((item) => admits(filter, item.suite, item.target))
+    .map((item) => (item.candidates ? adviceRow(item, terms, filter) : plainRow(block, item, terms, filter)))
+    .filter(Boolean);
+}
+
+function plainRow(block, item, terms, filter) {
+  const owners = item.owners ?? block.owners;
+  const owned = owners.flatMap((owner, at) => (owner === null ? [] : [at]));
+  let places = owned.filter((at) => filter.shown[owners[at]]);
+  if (filter.isOn && owned.length) places = places.filter((at) => !isEmpty(partsText(item)[at]));
+  if (terms.length) {
+    const texts = partsText(item);
+    const common = texts.filter((_, at) => owners[at] === null);
+    const left = unmatched(terms, [item.suite, targets[item.target]?.words, ...common].join("\n"));
+    if (owned.length === 0 && left.length) return null;
+    const wordsAt = (at) => `${texts[at]}\n${targets[owners[at]].words}\n${block.headingWords[at] ?? ""}`;
+    places = places.filter((at) => unmatched(left, wordsAt(at)).length === 0);
+  }
+  if (owned.length && places.length === 0) return null;
+  return { item, parts: item.parts, owners, found: places.map((at) => owners[at]) };
+}
+
+function adviceRow(item, terms, filter) {
+  const left = unmatched(terms, `${item.suite}\n${partsText(item)[0]}`);
+  const shown = item.candidates.filter(({ target }) => filter.shown[target]);
+  if (shown.length === 0) return null;
+  const matches = (text) => unmatched(left, text).length === 0;
+  const named = shown.filter(({ target, size }) => matches(`${targets[target].words}\n${textOf(size)}`));
+  const field = named.length ? named : shown;
+  const parts = adviceCells(item, field);
+  if (named.length === 0 && !matches(textOf(parts.join("")))) return null;
+  return { item, parts, owners: parts.map(() => null), found: [], field };
+}
