@@ -17,7 +17,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--workers",
         type=_positive,
         default=min(8, len(os.sched_getaffinity(0))),
-        help="shards to write at once (default: %(default)s)",
+        metavar="N",
+        help="shards to write at once (default: one for each CPU, at most 8)",
     )
     parser.add_argument(
         "--first-label",

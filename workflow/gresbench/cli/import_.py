@@ -7,7 +7,13 @@ HELP = "read other tools' logs, or a table, into a run"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("paths", type=Path, nargs="+", metavar="FILE|DIR")
+    parser.add_argument(
+        "paths",
+        type=Path,
+        nargs="+",
+        metavar="FILE|DIR",
+        help="logs and tables, or folders that hold them",
+    )
     parser.add_argument("--into", type=Path, required=True, metavar="RUN", help="a run's folder")
     parser.add_argument("--target", metavar="T", help="the target's name (default: the device's)")
     parser.add_argument("--precision", metavar="P", help="for logs that do not state it")

@@ -8,7 +8,7 @@ HELP = "make a working folder with a config and profiles"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="DIR")
+    parser.add_argument("folder", type=Path, metavar="DIR", help="the working folder to make")
     parser.add_argument(
         "--from", dest="origin", type=Path, metavar="RUN", help="set it up to repeat this run"
     )

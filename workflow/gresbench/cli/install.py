@@ -9,7 +9,7 @@ that are missing. Give it the options that `gresbench run` will get.
 It needs a network, and no GPU. Exits 1 if a build fails.
 
   --profile NAME      slurm or a site's profile
-  --configfile FILE   read FILE as well as config.yaml
+  --configfile FILE   read FILE instead of config.yaml
   --config KEY=VALUE  set keys such as benchmarks or only_targets
   --dry-run           say what would be built, and build nothing
   --sdm apptainer     build images instead of virtual environments

@@ -9,7 +9,7 @@ from gresbench.gates import output, own_files
 from gresbench.machine import published_file
 from gresbench.machine.published import Published
 
-_MARGIN_HELP = "default: the run's `margin`, or 0.05"
+_MARGIN_HELP = "smallest change that counts (default: the run's, or 5%%)"
 
 
 def add_margin(parser: ArgumentParser) -> None:
@@ -20,7 +20,9 @@ def add_gate_options(parser: ArgumentParser) -> None:
     # A gate checks its options itself, once it has removed its earlier verdict.
     parser.set_defaults(unknown=[])
     parser.add_argument("--margin", help=_MARGIN_HELP)
-    parser.add_argument("--json", type=Path, metavar="FILE", help="default: a file in RUN")
+    parser.add_argument(
+        "--json", type=Path, metavar="FILE", help="write the verdict here (default: a file in RUN)"
+    )
     parser.add_argument("--junit", type=Path, metavar="FILE", help="JUnit XML, for a CI system")
     parser.add_argument(
         "--prometheus", type=Path, metavar="FILE", help="NAME.prom, for node_exporter's textfiles"

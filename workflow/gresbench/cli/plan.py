@@ -9,7 +9,7 @@ disk and sbatch lines, and checks them against the cluster. Submits nothing.
 Give it the options that `gresbench run` will get. Exits 1 on a problem.
 
   --profile NAME      slurm or a site's profile
-  --configfile FILE   read FILE as well as config.yaml
+  --configfile FILE   read FILE instead of config.yaml
   --config KEY=VALUE  set keys such as name, repeats, benchmarks or only
 
 example:

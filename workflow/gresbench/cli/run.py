@@ -9,7 +9,7 @@ Start it again to go on after a stop. Exits 1 if anything is left unmeasured.
 
   --profile NAME      slurm or a site's profile; without it, this machine
   --detach            go on without the terminal; see `gresbench status`
-  --configfile FILE   read FILE as well as config.yaml
+  --configfile FILE   read FILE instead of config.yaml
   --config KEY=VALUE  set keys such as name, repeats, benchmarks or only
   --jobs N            keep at most N jobs in SLURM's queue
   --sdm apptainer     measure in containers (or --sdm conda)
