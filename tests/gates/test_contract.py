@@ -60,7 +60,7 @@ def test_nodes_that_are_all_short_fail_though_their_peers_agree(gate):
     code, text, result = gate(nodes(*[2300] * 16, repeats=1))
     assert code == 1
     assert {(u["verdict"], u["peers"]["verdict"]) for u in result["units"]} == {("failed", "pass")}
-    assert "throughput at least 2,500 images/s in 'resnet50': 16 fail" in text
+    assert "throughput at least 2,500 images/s in 'resnet50': 16 checks failed" in text
     assert shlex.split(*result["drain"]) == [
         *("scontrol", "update", "nodename=gpu[01-16]", "state=drain"),
         "reason=missed requirement 1 (gresbench accept delivery)",

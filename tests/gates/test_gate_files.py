@@ -81,7 +81,7 @@ def test_compare_gives_each_case_with_its_outcome_and_figures():
     assert_files_show(1)
 
     verdict, *tests = junit_tests()
-    assert verdict.result[0].message.startswith("FAIL at a margin of 5%: 1 regressed")
+    assert verdict.result[0].message.startswith("FAIL at a margin of 5%: 1 case regressed")
     assert {test.name.split("/")[1]: list(map(type, test.result)) for test in tests} == {
         "lenet": [],
         "vgg16": [Failure],

@@ -52,7 +52,7 @@ def test_compare_judges_against_the_margin(gate, rate, code):
 def test_a_noisy_case_is_named_with_the_repeats_that_it_needs(gate):
     code, text, result = gate("compare old new", old=repeats(), new=repeats(noise=0.05))
     assert code == 3
-    assert f"needs about {result['repeats_needed']} repeats" in text
+    assert f"Set `repeats: {result['repeats_needed']}` in both runs" in text
     assert result["repeats_needed"] > 3
 
 
@@ -120,7 +120,7 @@ def test_changes_are_listed_apart_from_what_is_unknown(gate):
 def test_a_mean_over_many_nodes_does_not_hide_one_that_fell(gate):
     code, text, _ = gate("compare old new", old=fleet(*[100] * 8), new=fleet(85, *[100] * 7))
     assert code == 3
-    assert "much slower on gpu0" in text
+    assert "over 10% slower on gpu0" in text
 
 
 def test_imported_rows_are_compared_and_marked(gate, tmp_path):
@@ -194,7 +194,7 @@ def test_a_case_too_big_for_every_node_blames_none(gate):
 
 def test_a_run_without_each_node_says_what_it_covers(gate):
     _, text, _ = gate("accept new", new=repeats())
-    assert "only the nodes that the run met are covered: node[1-3]" in text
+    assert "this covers only node[1-3]" in text
 
 
 def test_a_fleet_that_is_mostly_slow_does_not_pass_by_its_median(gate):
@@ -227,13 +227,13 @@ def test_one_node_that_fell_is_not_hidden_among_many(gate, prefix):
 
     code, text, _ = gate("compare old new", old=run("gpu", False), new=run(prefix, True))
     assert code == 3
-    assert f"much slower on {prefix}0" in text
+    assert f"over 10% slower on {prefix}0" in text
 
 
 def test_nodes_that_are_no_longer_measured_are_named(gate):
     code, text, _ = gate("compare old new", old=fleet(*[100] * 6), new=fleet(*[100] * 4))
     assert code == 3
-    assert "gpu[4-5] is no longer measured" in text
+    assert "the new run leaves out gpu[4-5]" in text
     assert "the baseline measured gpu[4-5]" in gate("accept new --baseline old")[1]
 
 

@@ -79,9 +79,9 @@ def weeks(last, count):
     ("last", "codes", "said"),
     [
         (lambda _: 1, {0}, ""),
-        (lambda _: 0.7, {1}, "node_pair"),
+        (lambda _: 0.7, {1}, "all-reduce between two nodes"),
         (with_pair(PATH, 0.5), {1, 3}, "07"),
-        (with_node("n03", "incomplete"), {3}, "node_pair"),
+        (with_node("n03", "incomplete"), {3}, "all-reduce between two nodes"),
     ],
 )
 def test_the_other_gates_follow_pairs(gate, name, count, last, codes, said):

@@ -191,7 +191,7 @@ WRONG = [Metric("throughput", 100, "images/s", "higher"), Metric("wrong_results"
 @pytest.mark.parametrize(
     ("changed", "verdict", "said"),
     [
-        ({"status": "failed"}, "fail", "failed in w3 (2027-01-25), but ok before"),
+        ({"status": "failed"}, "fail", "failed in w3 (2027-01-25), but worked before"),
         ({"status": "incomplete"}, "undecided", "not measured in w3"),
         ({"metrics": WRONG}, "fail", "wrong results in w3"),
         ({"method": 99}, "undecided", "the method of measuring changed after w2"),

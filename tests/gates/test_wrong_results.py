@@ -20,7 +20,7 @@ def test_accept_fails_the_node_and_names_its_gpu(tmp_path, required):
     found = accept.judge(run, baseline=None, margin=None, require=required and contract)
     assert [unit.verdict for unit in found.verdicts] == ["pass", "failed", "pass"]
     text = "\n".join(accept.decision(found).lines)
-    assert "wrong_results is 7 in repeat 4" in text
+    assert text.count("computed 7 wrong values in repeat 4") == 1
     assert "serial 1650000000020" in text
     assert "nodename=gpu02 " in found.drain[0]
 
@@ -30,7 +30,7 @@ def test_accept_fails_nodes_that_were_wrong_together(tmp_path):
     made = [*nodes(9, 9, 9), measured("gpu01", 9, metrics=WRONG, on_node=None, **pair)]
     found = accept.judge(write(tmp_path, made), baseline=None, margin=None)
     assert (found.verdict, found.unplaced) == ("fail", {})
-    assert found.wrong_values == ["gpu01,gpu02: wrong_results is 7 in repeat 1"]
+    assert found.wrong_values == ["gpu01,gpu02 computed 7 wrong values in repeat 1"]
 
 
 @pytest.mark.parametrize(
@@ -48,4 +48,6 @@ def test_compare_goes_by_the_new_run(tmp_path, before, after, verdict):
     new = write(tmp_path / "new", nodes(9, **vgg) + nodes(9, metrics=after))
     decision = compare.decide(old, new, renames=[], margin=None)
     assert decision.verdict == verdict
-    assert ("wrong values on gpu01" in "".join(decision.lines)) == (verdict == "fail")
+    assert ("7 wrong values in repeat 1; test gpu01" in "".join(decision.lines)) == (
+        verdict == "fail"
+    )

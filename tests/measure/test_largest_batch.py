@@ -151,7 +151,7 @@ def test_compare_names_a_largest_batch_that_has_changed(tmp_path, capsys):
             case = replace(cases_of(LENET)[1], batch_size=size)
             records.write(a_record(case, repeat=repeat, rate=100 + repeat / 10), tmp_path / name)
     cli.main(["compare", str(tmp_path / "before"), str(tmp_path / "after")])
-    assert re.search(r"largest batch of cnn/lenet\S*.*256.*128", capsys.readouterr().out)
+    assert re.search(r"largest batch of LeNet.*256.*128", capsys.readouterr().out)
 
 
 def test_repeats_that_found_different_batches_say_so(tmp_path):

@@ -270,7 +270,7 @@ def test_compare_holds_each_framework_against_itself(gate, tmp_path):
         (PT, "library: torch", ["2.13"], ["2.14"]),
     ]
     assert "a, PyTorch: library: torch: 2.13 -> 2.14" in text
-    assert "1dev (PyTorch) on a: 200 -> 150" in text
+    assert "PyTorch on a: 200 -> 150" in text
 
 
 def test_compare_refuses_runs_of_different_frameworks(gate):
@@ -289,4 +289,4 @@ def test_accept_finds_peers_within_a_framework(gate):
     assert "libraries differ" not in text
     code, text = gate("accept bad", bad=fleet(TF, 100, 100, 100) + fleet(PT, 200, 200, 150))
     assert code == 1
-    assert "at worst 25.0% slower, in LeNet training, fp32, batch 4, 1 CPU device, PyTorch" in text
+    assert "at worst 25.0% slower, in LeNet training, fp32, batch 4, 1 GPU, PyTorch" in text

@@ -65,7 +65,7 @@ def test_accept_blames_the_node_whose_headline_is_worse(tmp_path, capsys):
         for record in waits([wait] * 3, host=host, on_node=host):
             records.write(record, tmp_path)
     assert cli.main(["accept", str(tmp_path)]) == 1
-    assert "Slow:\n  n4 (here): 28.6% below" in capsys.readouterr().out
+    assert "Slow:\n  n4 (here): 28.6% slower" in capsys.readouterr().out
 
 
 def test_accept_passes_nothing_by_a_headline_that_has_no_ratio(tmp_path, capsys):

@@ -27,7 +27,7 @@ from gresbench.gates.runs import ok
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import grouped
 from gresbench.suites import reporting
-from gresbench.views.labels import readable_names
+from gresbench.suites.naming import readable_names
 
 
 def judge(
@@ -186,8 +186,8 @@ def _against_baseline(
                 "no case left to judge by; measure both runs with one gresbench, or leave it out"
             )
         raise InputError(
-            f"--baseline: it has no case of this run in {acceptance.FEWEST_BASELINE_JOBS} jobs of "
-            "its own, by the same method, on the same device model and data; name another run, or "
-            "leave it out"
+            f"--baseline: it needs {acceptance.FEWEST_BASELINE_JOBS} jobs of a case that this run "
+            "has too, with the same method, device model and data, and it has none; name another "
+            "run, or leave it out"
         )
     return found

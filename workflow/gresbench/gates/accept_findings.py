@@ -52,7 +52,7 @@ class Acceptance:
     @property
     def wrong_values(self) -> list[str]:
         wrong = (gap for gap in self.gaps if gap.has_wrong_results)
-        said = (f"{gap.host_list or gap.target}: {runs.cause(gap)}" for gap in wrong)
+        said = (f"{gap.host_list or gap.target} {runs.wrong_values(gap)}" for gap in wrong)
         return list(dict.fromkeys(said))
 
     @property

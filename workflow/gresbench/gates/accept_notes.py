@@ -7,6 +7,7 @@ from gresbench.analysis.acceptance import unit_of
 from gresbench.analysis.wording import counted
 from gresbench.core.record import TOO_LARGE
 from gresbench.gates import runs
+from gresbench.gates.phrases import first_few
 from gresbench.gates.requirements import Outcome
 from gresbench.gates.runs import ok
 from gresbench.gates.units import Verdict, with_fewer_gpus
@@ -36,7 +37,7 @@ def notes(
     yield from _untested(now)
     yield from _turned_around(outcomes)
     if any(measurement.imported for measurement in before):
-        yield "The baseline holds imported rows."
+        yield "Some of the baseline's figures were imported, and not measured by gresbench."
     yield _on_heat(now)
 
 
@@ -98,30 +99,32 @@ def _limits(
         yield from _outside_the_contract(measurements, required)
     elif alone := sum(bool(verdict.peers and not verdict.baseline) for verdict in verdicts):
         yield (
-            f"{alone} of {len(verdicts)} had only peers to go by, which hides a fault that all "
-            "share; give --baseline a run of good nodes, or --require a contract"
+            f"only peers judged {alone:,} of {len(verdicts):,} nodes or GPUs, so a fault that "
+            "all share would pass. Give --baseline a run of good nodes, or --require a contract"
         )
     if not any(m.on_node or m.on_pair for m in measurements):
-        met = hostlist.compress(verdict.host for verdict in verdicts) or "none"
-        yield f"without `each_node`, only the nodes that the run met are covered: {met}"
+        met = hostlist.compress(verdict.host for verdict in verdicts)
+        covered = f"this covers only {met}" if met else "this covers no node by name"
+        yield f"{covered}. Set `each_node: true` to test every node"
     has_gpus = any(measurement.device_kind == "gpu" for measurement in measurements)
     if has_gpus and all(measurement.on_device is None for measurement in measurements):
-        yield "without `each_device`, only the GPUs that the jobs were given are covered"
+        yield "this covers only the GPUs that the jobs got. Set `each_device: true` to test each"
     fewer = with_fewer_gpus(measurements)
     for said, nodes in grouped(fewer, lambda node: fewer[node]).items():
-        yield f"{hostlist.compress(node.host for node in nodes)}: {said}"
+        if not any(said in verdict.reasons for verdict in verdicts):
+            yield f"{hostlist.compress(node.host for node in nodes)}: {said}"
     rated = grouped(reporting.with_peers(ok(placed)), unit_of)
     if partly := sum(
-        max(s.cases for s in v.standings) < len({m.case.id for m in rated[v.unit]})
+        max(s.cases for s in v.standings) < len({m.case.id for m in rated.get(v.unit, ())})
         for v in verdicts
         if v.standings
     ):
-        yield f"{partly} were judged on only some of their cases, for lack of peers"
+        yield f"some cases had too few peers to judge {partly:,} of its nodes or GPUs"
     if too_large := sum(measurement.status == TOO_LARGE for measurement in measurements):
-        yield f"{too_large} cases are too large for its devices, and were not queued"
+        yield f"{counted(too_large, 'measurement')} would not fit its devices, and did not run"
     others = (m for m in measurements if m.status != TOO_LARGE and not reporting.tests_nodes(m))
     if unplaced := sum(not unit_of(measurement).host for measurement in others):
-        yield f"{unplaced} measurements span nodes or have no host, and judge no node by itself"
+        yield f"{counted(unplaced, 'measurement')} spanned nodes or had no host, so judged no node"
     for suite, used in methods.by_suite(measurements).items():
         if len(used) > 1:
             yield (
@@ -130,15 +133,14 @@ def _limits(
             )
     alike = groups(ok(placed), lambda m: (m.case.id, m.device_name, m.method))
     if any(len({measurement.environment_id for measurement in group}) > 1 for group in alike):
-        yield "drivers or libraries differ within the run; each unit's latest is judged"
+        yield "drivers or libraries differ within the run; each node or GPU is judged by its latest"
 
 
 def _outside_the_contract(measurements: list[Measurement], required: set[str]) -> Iterator[str]:
     if rest := list(
         dict.fromkeys(m.case.name for m in ok(measurements) if m.case.name not in required)
     ):
-        more = ", and others" * (len(rest) > _MOST_NAMED)
-        named = ", ".join(rest[:_MOST_NAMED]) + more
+        named = first_few(rest, _MOST_NAMED)  # as a contract must spell them
         yield f"no requirement covers {counted(len(rest), 'case')}: {named}"
 
 
@@ -150,5 +152,5 @@ def _turned_around(outcomes: list[Outcome]) -> Iterator[str]:
             if (metric.better == "higher") != (bound == "at_least"):
                 yield (
                     f"Requirement {number} has `{bound}`, but {metric.better} is better for "
-                    f"{metric.name}. Check that it is meant so."
+                    f"{metric.name}. Check that you meant this."
                 )

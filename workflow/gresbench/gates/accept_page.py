@@ -11,6 +11,7 @@ import jinja2
 
 from gresbench import __version__
 from gresbench.analysis.acceptance import Standing
+from gresbench.analysis.wording import status_in_words
 from gresbench.gates import accept_text, output, runs
 from gresbench.gates.accept_findings import Acceptance
 from gresbench.gates.requirements import WORST_FINDING_FIRST, Finding, Outcome, figure
@@ -85,7 +86,7 @@ def html(found: Acceptance, title: str | None, context: Sequence[Grid] = ()) -> 
         unsettled=groups(unsettled, lambda unit: (unit.target, unit.device, *unit.reasons)),
         equipment=_equipment(measurements),
         measured=" to ".join(dict.fromkeys(times[:1] + times[-1:])) or "on an unknown date",
-        counts=accept_text.tally(measurement.status for measurement in measurements),
+        counts=accept_text.tally(status_in_words(m.status) for m in measurements),
         digest=_digest(measurements),
         now=_with_zone(datetime.now().astimezone()),
         version=__version__,

@@ -1,20 +1,37 @@
 """What `accept` prints."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from gresbench.analysis.wording import three_figures
+from gresbench.analysis.wording import counted, listed, status_in_words, three_figures
 from gresbench.core.record import TOO_LARGE
 from gresbench.gates.accept_findings import Acceptance
 from gresbench.gates.output import section
 from gresbench.gates.requirements import Finding, Outcome
-from gresbench.gates.units import FAILING, Verdict
+from gresbench.gates.units import FAILING, WORST_FIRST, Verdict
 from gresbench.results.pooling import grouped, groups
 from gresbench.slurm import hostlist
+from gresbench.suites.naming import readable_names
 from gresbench.views.faults import place_of
-from gresbench.views.labels import readable_names
 
+_OF_UNITS = {  # for one, and for several
+    "failed": ("failed", "failed"),
+    "slow": ("is slow", "are slow"),
+    "unmeasured": ("was not measured in full", "were not measured in full"),
+    "undecided": ("is undecided", "are undecided"),
+    "pass": ("passed", "passed"),
+}
+_OF_REQUIREMENTS = {
+    "fail": ("is missed", "are missed"),
+    "unmeasured": ("was not tested in full", "were not tested in full"),
+    "undecided": ("is undecided", "are undecided"),
+    "pass": ("is met", "are met"),
+}
+_NEXT_STEPS = {
+    "failed": "read the run's logs and fix the cause, or show the vendor the page",
+    "slow": "check cooling, power limits, clocks and PCIe links",
+}
 _IDENTITY = {"serial": "serial {}", "pci_bus_id": "bus id {}"}
 _SHOWN = {
     "driver": "driver {}",
@@ -30,30 +47,26 @@ _SHOWN = {
 def lines(found: Acceptance) -> list[str]:
     names, verdicts = readable_names(found.run.measurements), found.told
     return [
+        *section("Notes", found.notes),
         *section("Requirements", [line for o in found.outcomes for line in _requirement(o)]),
         *_not_failed(verdicts, found.margin),
-        *section(
-            "Not measured, on no one node; run the workflow again",
-            [
-                f"{names[case]} on {on}: {n} {status}"
-                for (on, case, status), n in found.unplaced.items()
-                if status != TOO_LARGE
-            ],
-        ),
+        *section("Not measured, and no one node is the cause; start the run again", gaps(found)),
         *section(
             "Ok in the baseline, but now too large to be queued",
-            [
-                f"{names[gap.case.name]} on {gap.target}: {gap.message}"
-                for gap in found.gaps
-                if gap.status == TOO_LARGE
-            ],
+            list(
+                dict.fromkeys(
+                    f"{names[gap.case.name]} on {gap.target}: {gap.message}"
+                    for gap in found.gaps
+                    if gap.status == TOO_LARGE
+                )
+            ),
         ),
-        *section("Wrong values, on no one node", found.wrong_values),
+        *section("Wrong values; test each of these nodes alone", found.wrong_values),
         *section(
             "Nodes together, or of unknown name",
             [
-                f"{group_name(f)} ({f.target}): {f.verdict}, "
-                f"requirement {f.requirement}: {f.reason}"
+                f"{group_name(f)} ({f.target}): requirement {f.requirement} "
+                f"{_OF_REQUIREMENTS[f.verdict][0]}: {f.reason}"
                 for f in found.of_groups
                 if f.verdict != "pass" and not _is_of_a_slow_path(f, found)
             ],
@@ -61,27 +74,62 @@ def lines(found: Acceptance) -> list[str]:
         *_listed("Failed", verdicts, "failed"),
         *_listed("Slow", verdicts, "slow"),
         *section("Paths between nodes; neither node is blamed", _paths(found)),
-        *section("Notes", found.notes),
         *section("To drain the nodes that failed, run this yourself", found.drain),
     ]
 
 
+def gaps(found: Acceptance, *, with_too_large: bool = False) -> list[str]:
+    names = readable_names(found.run.measurements)
+    return [
+        f"{names[case]} on {target}: {counted(count, 'measurement')} {status_in_words(status)}"
+        for (target, case, status), count in found.unplaced.items()
+        if with_too_large or status != TOO_LARGE
+    ]
+
+
 def summary(found: Acceptance) -> str:
-    units = tally(verdict.verdict for verdict in found.told) or "none is known by name"
-    if found.paths:
-        units += f". Paths between nodes: {tally(path.verdict for path in found.paths)}"
     margin = f"a margin of {100 * found.margin:g}%"
-    if not found.contract:
-        return f"at {margin}. Nodes and GPUs: {units}."
-    needed = found.repeats_needed
-    compared = f", and other nodes at {margin}" * any(
-        verdict.standings for verdict in found.verdicts
-    )
-    return (
-        f"against {found.contract.file}{compared}. "
-        f"Requirements: {tally(outcome.verdict for outcome in found.outcomes)}. "
-        f"Nodes and GPUs: {units}.{f' Set `repeats: {needed}` and run again.' if needed else ''}"
-    )
+    units = _counts(_subjects(found), _OF_UNITS) or "no node is known by name"
+    said = [
+        f"against {found.contract.file}: {units}" if found.contract else f"at {margin}: {units}"
+    ]
+    if found.wrong_values:
+        said.append("Some values were computed wrongly")
+    elif found.gaps:
+        said.append(f"{counted(len(found.gaps), 'measurement')} gave no figure")
+    if found.contract:
+        said.append(_counts([("requirement", o.verdict) for o in found.outcomes], _OF_REQUIREMENTS))
+        if any(verdict.standings for verdict in found.verdicts):
+            said.append(f"Against other nodes, {margin} applies")
+    if found.repeats_needed:
+        said.append(f"Set `repeats: {found.repeats_needed}` and run again")
+    return ". ".join(said) + "."
+
+
+def _subjects(found: Acceptance) -> list[tuple[str, str]]:
+    """Each node, GPU and path with its verdict. A node counts once, and passes only as a whole."""
+    has_gpus = any(measurement.device_kind == "gpu" for measurement in found.run.measurements)
+    held = {unit.host for unit in found.verdicts if unit.verdict != "pass"}
+    nodes = (unit for unit in found.told if unit.device is None)
+    nodes = (unit for unit in nodes if unit.verdict != "pass" or unit.host not in held)
+    return [
+        *(
+            ("node", min((unit.verdict for unit in alike), key=WORST_FIRST.index))
+            for alike in groups(nodes, lambda unit: unit.host)
+        ),
+        *(("GPU" if has_gpus else "device", u.verdict) for u in found.told if u.device is not None),
+        *(("network path", path.verdict) for path in found.paths),
+    ]
+
+
+def _counts(subjects: list[tuple[str, str]], verbs: dict[str, tuple[str, str]]) -> str:
+    """Such as "1 node and 2 GPUs are slow; 5 nodes passed"."""
+    clauses = []
+    for verdict, (of_one, of_several) in verbs.items():
+        if nouns := Counter(noun for noun, its in subjects if its == verdict):
+            who = listed([counted(count, noun) for noun, count in nouns.items()])
+            clauses.append(f"{who} {of_one if nouns.total() == 1 else of_several}")
+    return "; ".join(clauses)
 
 
 def tally(verdicts: Iterable[str]) -> str:
@@ -107,7 +155,8 @@ def under_load(gpu: dict[str, Any]) -> str:
 def _requirement(outcome: Outcome) -> list[str]:
     rule = outcome.requirement
     on = f" on {rule.target}" if rule.target else ""
-    counts = tally(finding.verdict for finding in outcome.findings if finding.case)
+    checks = [("check", finding.verdict) for finding in outcome.findings if finding.case]
+    counts = _counts(checks, {"fail": _OF_UNITS["failed"]} | _OF_UNITS)
     return [
         f"{rule.number}. {outcome.wanted} in '{rule.case}'{on}: {counts or 'not tested'}",
         *(f"   {problem}" for problem in outcome.problems),
@@ -136,35 +185,39 @@ def _alike(unit: Verdict) -> tuple[object, ...]:
     return unit.target, apart, unit.device, unit.imported, *unit.reasons
 
 
-def _fact(form: str, value: object) -> str:
-    return form.partition("{}")[0] + "unknown" if value is None else form.format(_word(value))
+def _evidence(unit: Verdict) -> Iterator[str]:
+    for gpu in suspects(unit):
+        known = ((key, form) for key, form in (_IDENTITY | _SHOWN).items() if gpu[key] is not None)
+        if facts := [form.format(_word(gpu[key])) for key, form in known]:
+            yield f"{gpu['uuid'] or 'A GPU'}: {', '.join(facts)}"
+        elif gpu["uuid"]:
+            yield gpu["uuid"]
+    if unit.shared_node is not None:
+        yield f"{'Other jobs' if unit.shared_node else 'No other job'} ran on the node meanwhile."
+    yield from unit.remedies
 
 
 def _word(value: object) -> str:
     if isinstance(value, list):
         return " and ".join(value) or "none"
-    if isinstance(value, bool):
-        return "yes" if value else "no"
     return three_figures(value) if isinstance(value, float) else str(value or "unknown")
 
 
 def _listed(title: str, verdicts: list[Verdict], wanted: str) -> list[str]:
     lines = []
-    listed = [verdict for verdict in verdicts if verdict.verdict == wanted]
-    for unit, *rest in groups(listed, _alike):
+    alike = [verdict for verdict in verdicts if verdict.verdict == wanted]
+    for unit, *rest in groups(alike, _alike):
         hosts = (
             hostlist.compress([unit.host, *(other.host for other in rest)]) if rest else unit.host
         )
         device = "" if unit.device is None else f" device {unit.device}"
         mark = " [imported]" if unit.imported else ""
-        lines.append(f"{hosts}{device} ({unit.target}){mark}: {unit.said}")
+        first, *more = unit.reasons
         if wanted in FAILING or unit.faults:
-            for gpu in suspects(unit):
-                forms = (_IDENTITY | _SHOWN).items()
-                facts = ", ".join(_fact(form, gpu[key]) for key, form in forms)
-                lines.append(f"  {gpu['uuid'] or 'a GPU'}: {facts}")
-            lines.append(f"  shared node: {_word(unit.shared_node)}")
-            lines += [f"  {remedy}" for remedy in unit.remedies]
+            more += _evidence(unit)
+        lines += [f"{hosts}{device} ({unit.target}){mark}: {first}", *(f"  {m}" for m in more)]
+    if wanted in _NEXT_STEPS and not all(unit.remedies for unit in alike):
+        lines.append(f"Next: {_NEXT_STEPS[wanted]}, then measure again under a new `name`.")
     return section(title, lines)
 
 
@@ -178,7 +231,7 @@ def _not_failed(verdicts: list[Verdict], margin: float) -> list[str]:
     low = [v for v in verdicts if any(standing.shortfall > margin for standing in v.standings)]
     return [
         *section("Passed", passed),
-        *_listed("Passed, below the margin but within the spread of the others", low, "pass"),
+        *_listed("Passed; slower than the margin allows, but the others vary as much", low, "pass"),
         *_listed("Undecided", verdicts, "undecided"),
-        *_listed("Not measured in full; run the workflow again", verdicts, "unmeasured"),
+        *_listed("Not measured in full; start the run again", verdicts, "unmeasured"),
     ]

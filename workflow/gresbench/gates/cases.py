@@ -14,11 +14,16 @@ from gresbench.analysis.wording import counted
 from gresbench.core.metric import THROUGHPUT
 from gresbench.core.record import FINAL, TOO_LARGE
 from gresbench.gates import runs
+from gresbench.gates.phrases import first_few
 from gresbench.gates.runs import CANNOT_RUN, UNFINISHED, ok
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import grouped, same_environment
 from gresbench.slurm import hostlist
 from gresbench.suites import reporting
+
+_PLACES_SHOWN = 8
+_NEAR_THE_MARGIN = "too near the margin to decide; if this change is acceptable, raise --margin"
+_COPIED = "both runs hold the same measurements; measure again under a new `name`"
 
 
 @dataclass(frozen=True)
@@ -97,14 +102,14 @@ def judged(
             verdicts.append(replace(_undecided(was, now), verdict="regression", reason=wrong))
         elif not was and (crashed := [m for m in now if m.imported and m.status not in FINAL]):
             # A log that stops early may not say enough to be matched with its case.
-            reason = f"{runs.statuses(now)} ({crashed[0].message or crashed[0].imported_from})"
+            reason = f"it {runs.statuses(now)} ({crashed[0].message or crashed[0].imported_from})"
             verdicts.append(replace(_undecided(was, now), reason=reason))
         elif not ok(was):
-            state = f"; now {runs.statuses(now)}" if len(ok(now)) < len(now) else ""
+            state = f", and now it {runs.statuses(now)}" if len(ok(now)) < len(now) else ""
             reason = f"the baseline did not measure it{state}"
             verdicts.append(replace(_undecided(was, now), verdict="not_compared", reason=reason))
         elif not ok(fresh):
-            reason = "both runs hold the same measurements" if now else "absent from the new run"
+            reason = _COPIED if now else "absent from the new run; add it there, and run again"
             verdicts.append(_unless_lost(replace(_undecided(was, fresh), reason=reason), was, now))
         elif key in crowded:
             left_out = replace(
@@ -184,11 +189,12 @@ def _with_any_obstacle(verdict: Verdict, old: Summary, new: Summary) -> Verdict:
     if reason := _unlike(old, new) or runs.unstated(new.case):
         return replace(verdict, reason=reason)
     if min(verdict.baseline.repeats, verdict.run.repeats) < FEWEST_REPEATS:
-        reason = f"fewer than {FEWEST_REPEATS} repeats in one environment"
+        reason = f"a run has fewer than {FEWEST_REPEATS} repeats with the same devices and software"
         return replace(verdict, reason=reason, repeats_needed=FEWEST_REPEATS)
     if not all(repeat.speed for repeat in (*old.repeats, *new.repeats)):
         return replace(
-            verdict, reason=f"{verdict.metric} is not always above 0, so it has no ratio"
+            verdict,
+            reason=f"{verdict.metric} is not always above 0, so it has no ratio; read metrics.csv",
         )
     return verdict
 
@@ -197,7 +203,9 @@ def _wrong_values(measurements: Sequence[Measurement]) -> str | None:
     if not (wrong := [m for m in measurements if m.has_wrong_results]):
         return None
     hosts = hostlist.compress({host for m in wrong for host in m.hosts})
-    return f"computed wrong values{f' on {hosts}' if hosts else ''}: {runs.cause(wrong[0])}"
+    return f"it {runs.wrong_values(wrong[0])}" + (
+        f"; test {hosts} before further use" * bool(hosts)
+    )
 
 
 def _unless_lost(verdict: Verdict, was: list[Measurement], now: list[Measurement]) -> Verdict:
@@ -216,12 +224,14 @@ def _unless_lost(verdict: Verdict, was: list[Measurement], now: list[Measurement
     broken = [m for m in bad if m.status not in excused and m not in refused]
     blameless = reporting.blameless([*was, *now])
     broken = [m for m in broken if id(m) not in blameless]
-    message = next((f" ({m.message})" for m in broken or bad if m.message), "")
-    reason = f"was ok, now {runs.statuses(now)}{message}"
+    message = runs.detail(broken or bad)
+    reason = f"it worked before, but now {runs.statuses(now)}{message}"
     if all(m.status == "missing" and (m.on_node or m.on_pair) for m in bad):
         nodes = hostlist.compress({m.on_node for m in bad if m.on_node})
         pairs = f"{counted(len({m.on_pair for m in bad}), 'pair')} of nodes"
         reason = f"not measured on {nodes or pairs}{message}"
+    if all(m.status in UNFINISHED for m in bad):
+        reason += "; start the run again to measure the rest"
     if refused and not broken:
         reason += f"; {_method_changed(ok(was)[-1].method or 0, refused[0].method or 0)}"
     return replace(verdict, verdict="regression" if broken else "undecided", reason=reason)
@@ -251,14 +261,17 @@ def _tested(verdict: Verdict, difference: Difference, outcome: Outcome) -> Verdi
     assert verdict.baseline and verdict.run
     turn = 1 if verdict.better == "higher" else -1
     low, high = sorted((outcome.low**turn, outcome.high**turn))
-    reason, needed = "slower" if outcome.verdict == "regression" else None, None
+    reason, needed = (
+        "slower by more than the margin" if outcome.verdict == "regression" else None,
+        None,
+    )
     if outcome.verdict == "undecided":
         repeats = min(verdict.baseline.repeats, verdict.run.repeats)
         estimate = math.ceil(repeats * (outcome.jobs_needed or 0) / difference.jobs)
         needed = estimate if 0 < estimate <= MOST_REPEATS else None
-        reason = "too noisy" if needed else "too near the margin for more repeats"
+        reason = "too noisy to decide" if needed else _NEAR_THE_MARGIN
         if difference.paired_by is None and verdict.run.hosts and verdict.baseline.hosts:
-            reason = "the nodes differ, which `same_hosts_as` avoids"
+            reason = "the runs used different nodes; measure again with `same_hosts_as`"
     return replace(
         verdict,
         verdict=outcome.verdict,
@@ -286,8 +299,11 @@ def _hidden_by_the_mean(match: _Match, margin: float) -> str | None:
         for (node, device), speed in speeds(match.new).items()
         if speed < (1 - 2 * margin) * old.get((node, device), usual)
     ]:
-        return f"much slower on {', '.join(fallen)} alone; run `gresbench accept --baseline`"
+        return (
+            f"over {200 * margin:g}% slower on {first_few(fallen, _PLACES_SHOWN)}, which the mean "
+            "hides; run `gresbench accept` with --baseline"
+        )
     was, now = ({m.on_node for m in side if m.on_node} for side in (match.was, match.now))
     if was & now and was - now:
-        return f"{hostlist.compress(was - now)} is no longer measured"
+        return f"the new run leaves out {hostlist.compress(was - now)}; measure there too"
     return None

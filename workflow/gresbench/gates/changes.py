@@ -9,6 +9,7 @@ from gresbench.core.case import NO_FRAMEWORK, SYNTHETIC, UNKNOWN
 from gresbench.gates.runs import ok, target_and_case
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import grouped
+from gresbench.slurm import hostlist
 
 _FIELDS = {
     "tool": "tool",
@@ -45,6 +46,7 @@ _LINK = {"pcie_generation": "PCIe generation", "pcie_width": "PCIe width"}
 _LISTS = ("library", "loaded library", "package", "variable", "target setting")
 _ABSENT, _UNKNOWN, _WITHHELD = "(none)", "(unknown)", "(withheld)"
 _VALUES_SHOWN = 4
+_LARGEST = "largest batch of "
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ def between(
     return changed, unknown
 
 
-def described(change: Change) -> str:
+def described(change: Change, case_names: Mapping[str, str] | None = None) -> str:
     """Such as "driver: 550.54 -> 560.28". The values that differ come first."""
 
     def some(values: list[str], others: list[str]) -> str:
@@ -84,7 +86,14 @@ def described(change: Change) -> str:
         return ", ".join(shown) + (f" and {hidden} more" if hidden else "")
 
     was, now = some(change.before, change.after), some(change.after, change.before)
-    return f"{change.what}: {was} -> {now}"
+    if change.what == _FIELDS["host_list"] and _UNKNOWN not in (*change.before, *change.after):
+        old, new = ({*",".join(side).split(",")} for side in (change.before, change.after))
+        if old != new:  # otherwise the same nodes were grouped in another way
+            was, now = hostlist.compress(old), hostlist.compress(new)
+    what, case = change.what, change.what.removeprefix(_LARGEST)
+    if case_names and case in case_names:
+        what = _LARGEST + case_names[case]
+    return f"{what}: {was} -> {now}"
 
 
 def _differences(
@@ -148,7 +157,7 @@ def _of_one(measurement: Measurement) -> Iterator[tuple[str, object]]:
     if record:
         yield f"method of the {case.suite} suite", record.method
     if record and record.case.largest_batch:
-        yield f"largest batch of {record.case.name}", record.case.batch_size
+        yield _LARGEST + record.case.name, record.case.batch_size
     yield "gresbench version", record and record.gresbench_version
     if not record:
         yield "environment", measurement.environment_id

@@ -4,21 +4,17 @@ from collections import Counter
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from gresbench.analysis.regression import ASSUMED_NODE_SPREAD, FEWEST_REPEATS
-from gresbench.analysis.wording import framework_title, three_figures
+from gresbench.analysis.faults import Fault, name_wrong_results
 from gresbench.core.errors import InputError, suggestion
-from gresbench.core.metric import THROUGHPUT
-from gresbench.gates import cases, changes, faults, runs
+from gresbench.gates import cases, changes, compare_text, faults, runs
 from gresbench.gates.cases import Verdict
-from gresbench.gates.changes import Change
 from gresbench.gates.decision import Check, Decision, Outcome
 from gresbench.gates.output import section
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import grouped
-from gresbench.views.faults import tally
-from gresbench.views.labels import frameworks_of, readable_names
+from gresbench.suites.naming import readable_names
+from gresbench.views.labels import frameworks_of
 
-_PASSES_SHOWN = 12
 _OUTCOMES: dict[str, Outcome] = {
     "pass": "pass",
     "regression": "fail",
@@ -37,23 +33,26 @@ def decide(baseline: Path, run: Path, *, renames: list[str], margin: float | Non
         _require_a_match(before, after, baseline, run)
     verdicts = cases.judged(before, after, margin)
     changed, unknown = changes.between(before, after)
-    counts = Counter(verdict.verdict for verdict in verdicts)
     found = list(faults.since(before, after, margin))
     checks = [*_checks(verdicts), *(fault.check for fault in found)]
     outcomes = {check.outcome for check in checks}
     outcome = next((each for each in ("fail", "undecided") if each in outcomes), "pass")
-    notes = [*runs.on_methods(before, after), *_notes(verdicts), *runs.caveats(before + after)]
-    lines = [
-        *_lines(verdicts, changed, unknown, readable_names(before + after)),
-        *section("Faults in the new run", [line for fault in found for line in fault.lines]),
-        *section("Notes", notes),
+    notes = [
+        *runs.on_methods(before, after),
+        *compare_text.notes(verdicts),
+        *runs.caveats(before + after),
     ]
-    summary = (
-        f"at a margin of {100 * margin:g}%: {counts['regression']} regressed, "
-        f"{counts['undecided']} undecided, {counts['pass']} passed."
-    )
-    if bearing := [each.fault for each in found if each.outcome != "skipped"]:
-        summary += f" The new run has {tally(bearing)}."
+    bearing = [each.fault for each in found if each.outcome != "skipped"]
+    told = _not_told_by_faults(verdicts, bearing, after)
+    case_names = readable_names(before + after)
+    next_step = f"look for the cause {'under Changed, and ' * bool(changed)}in the logs of {run}."
+    lines = [
+        *compare_text.on_changes(changed, unknown, case_names),
+        *section("Notes", notes),
+        *compare_text.on_cases(told, case_names, next_step),
+        *section("Faults in the new run", [line for fault in found for line in fault.lines]),
+    ]
+    summary = compare_text.summary(told, bearing, margin)
     details = {
         "baseline": str(baseline),
         "run": str(run),
@@ -67,6 +66,15 @@ def decide(baseline: Path, run: Path, *, renames: list[str], margin: float | Non
     }
     measured = runs.newest_time(after)
     return Decision(outcome, lines, summary, details, damaged, checks, measured)
+
+
+def _not_told_by_faults(
+    verdicts: list[Verdict], found: list[Fault], after: list[Measurement]
+) -> list[Verdict]:
+    """A case's wrong values are said once: as a fault, if one names them all."""
+    wrong = grouped((m for m in after if m.has_wrong_results), runs.target_and_case)
+    named = {key for key in wrong if all(name_wrong_results(found, m) for m in wrong[key])}
+    return [verdict for verdict in verdicts if (verdict.target, verdict.case_id) not in named]
 
 
 def _checks(verdicts: list[Verdict]) -> list[Check]:
@@ -87,7 +95,8 @@ def _check(verdict: Verdict, *, is_one_of_several: bool) -> Check:
         "ratio_high": verdict.high,
     }
     known = {name: value for name, value in figures.items() if value is not None}
-    return Check(verdict.target, _OUTCOMES[verdict.verdict], _finding(verdict), labels, known)
+    said = compare_text.finding(verdict)
+    return Check(verdict.target, _OUTCOMES[verdict.verdict], said, labels, known)
 
 
 def _targets(measurements: list[Measurement]) -> list[str]:
@@ -129,92 +138,3 @@ def _require_a_match(
     elif all(used := [set(frameworks_of(side)) for side in (before, after)]):
         fix += "" if used[0] & used[1] else ". A case is compared only within its framework"
     raise InputError(f"{run} has no case that {baseline} measured on the same target; {fix}")
-
-
-def _notes(verdicts: list[Verdict]) -> list[str]:
-    counts = Counter((v.target, _basis(v)) for v in verdicts if v.ratio is not None)
-    return [
-        f"{target}, {count} of the cases: {basis}." for (target, basis), count in counts.items()
-    ]
-
-
-def _basis(verdict: Verdict) -> str:
-    assert verdict.baseline and verdict.run
-    old, new = verdict.baseline.hosts, verdict.run.hosts
-    if verdict.paired_by:
-        only = f", so they describe the node {new[0]} only" if len(new) == 1 else ""
-        return f"paired by {verdict.paired_by.replace('gpu', 'GPU')}{only}"
-    if not old or not new:
-        return "hosts are unknown, so a difference between nodes may pass for a change"
-    if min(len(old), len(new)) < FEWEST_REPEATS:
-        return f"not paired; nodes are assumed to differ by at least {ASSUMED_NODE_SPREAD:.0%}"
-    return "not paired; the bounds allow for differences between nodes"
-
-
-def _finding(verdict: Verdict) -> str:
-    old, new, parts = verdict.baseline, verdict.run, []
-    figures = " -> ".join(three_figures(side.value) for side in (old, new) if side)
-    if old and new:
-        name = "" if verdict.metric == THROUGHPUT else f"{verdict.metric} "
-        parts.append(f"{name}{figures} {verdict.metric_unit}")
-    if verdict.ratio and verdict.ratio_of and verdict.low and verdict.high:
-        change, low, high = (f"{r - 1:+.1%}" for r in (verdict.ratio, verdict.low, verdict.high))
-        # Pairing leaves out the places that only the baseline met.
-        if (paired := " -> ".join(map(three_figures, verdict.ratio_of))) != figures:
-            parts.append(
-                f"{paired} on the same {'GPUs' if verdict.paired_by == 'gpu' else 'nodes'}"
-            )
-        parts.append(f"{change} ({low} to {high})")
-    if verdict.reason:
-        parts.append(verdict.reason)
-    if verdict.repeats_needed:
-        parts.append(f"needs about {verdict.repeats_needed} repeats in each run")
-    return "; ".join(parts)
-
-
-def _case(verdict: Verdict, case_name: str, *, is_one_of_several: bool) -> str:
-    old, new = verdict.baseline, verdict.run
-    mark = " [imported]" if verdict.imported else ""
-    if is_one_of_several and old and new:
-        mark += f" [environment {old.environment_id} -> {new.environment_id}]"
-    return f"{case_name} on {verdict.target}{mark}: {_finding(verdict)}"
-
-
-def _place(change: Change) -> str:
-    return change.target + (f", {framework_title(change.framework)}" if change.framework else "")
-
-
-def _change(change: Change) -> str:
-    return f"{_place(change)}: {changes.described(change)}"
-
-
-def _lines(
-    verdicts: list[Verdict], changed: list[Change], unknown: list[Change], names: dict[str, str]
-) -> list[str]:
-    worst_first = sorted(
-        verdicts, key=lambda v: v.ratio ** (1 if v.better == "higher" else -1) if v.ratio else 0
-    )
-    lines_of = Counter((verdict.target, verdict.case_id) for verdict in verdicts)
-    passed, failed, undecided, others = (
-        [
-            _case(v, names[v.case], is_one_of_several=lines_of[v.target, v.case_id] > 1)
-            for v in worst_first
-            if v.verdict == wanted
-        ]
-        for wanted in ("pass", "regression", "undecided", "not_compared")
-    )
-    hidden = len(passed) - _PASSES_SHOWN
-    unrecorded = [
-        f"{place}: {', '.join(change.what for change in of_place)}"
-        for place, of_place in grouped(unknown, _place).items()
-    ]
-    return [
-        *section(
-            "Changed", list(map(_change, changed)) or ["nothing among what both runs recorded"]
-        ),
-        *section("Not recorded in full, so it may have changed", unrecorded),
-        *section("Passed", passed[:_PASSES_SHOWN] + [f"and {hidden} more"] * (hidden > 0)),
-        *section("Not compared", others),
-        *section("Undecided", undecided),
-        *section("Regressions", failed),
-    ]

@@ -24,7 +24,9 @@ class Judged:
 
     @property
     def message(self) -> str:
-        known = " It is not new, so it does not count." * (self.outcome == "skipped")
+        known = " An earlier run had it too, so it does not change the verdict." * (
+            self.outcome == "skipped"
+        )
         return f"{self.place}: {self.fault.sentence}{known}"
 
     @property

@@ -31,7 +31,7 @@ def by_node(of_case: Sequence["Finding"]) -> Iterator["Finding"]:
         elif verdict in ("pass", "fail") and node in blame.undecided:
             best = min((of_pair[pair] for pair in blame.undecided[node]), key=_rank)
             verdict, said = "undecided", f"with {pairs.partner(node, best.hosts)}, {best.reason}"
-            said += "; the rounds cannot tell whether this node is the cause"
+            said += "; too few pairs passed to tell whether this node is the cause"
         yield replace(best, hosts=(node,), verdict=verdict, reason=said)
     for finding in of_case:
         is_open = finding.verdict in ("fail", "undecided") and not failed & set(finding.hosts)

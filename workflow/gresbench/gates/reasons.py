@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from gresbench.analysis.acceptance import Standing
 from gresbench.analysis.faults import Fault
+from gresbench.analysis.wording import counted
+from gresbench.gates import runs
 from gresbench.gates.requirements import Finding
 from gresbench.gates.runs import ok
 from gresbench.results.measurement import Measurement
@@ -30,33 +32,58 @@ def skipped_test(measurements: Sequence[Measurement]) -> Measurement | None:
     return next((of_test[0] for of_test in tests if not ok(of_test)), None)
 
 
-def on_contract(own: Sequence[Finding], together: Sequence[Finding]) -> list[tuple[str, str]]:
+def on_contract(
+    own: Sequence[Finding], together: Sequence[Finding], told: Sequence[Measurement] = ()
+) -> list[tuple[str, str]]:
+    """`told` are measurements that went wrong, for a cause that another reason gives."""
     found = [
-        ("failed" if f.verdict == "fail" else f.verdict, f"requirement {f.requirement}: {f.reason}")
+        ("failed" if f.verdict == "fail" else f.verdict, _of_requirement(f, told))
         for f in own
         if f.verdict != "pass"
     ]
     for group in together:
         if group.verdict != "pass":  # it does not show which of its nodes is at fault
             said = "missed" if group.verdict == "fail" else "did not show that they meet"
-            nodes = hostlist.compress(group.hosts)
-            found.append(("undecided", f"{nodes} together {said} requirement {group.requirement}"))
+            said = f"{hostlist.compress(group.hosts)} together {said} requirement"
+            step = "measure each with other nodes to find the cause"
+            if group.verdict != "fail":
+                step = "measure them again"
+            found.append(("undecided", f"{said} {group.requirement}; {step}"))
     met = [] if found or not (own or together) else [("pass", "meets the contract")]
     return list(dict.fromkeys(found)) or met
 
 
+def _of_requirement(finding: Finding, told: Sequence[Measurement]) -> str:
+    of_case = [measurement for measurement in told if measurement.case.name == finding.case]
+    if finding.verdict == "fail" and any(m.has_wrong_results for m in of_case):
+        return f"wrong values also miss requirement {finding.requirement}"
+    if finding.verdict == "unmeasured" and of_case:
+        return f"requirement {finding.requirement} could not be tested"
+    return f"requirement {finding.requirement}: {finding.reason}"
+
+
+def of_gaps(first: Measurement, measurements: Sequence[Measurement], name: str) -> str:
+    """`first` is the one that went wrong in the worst way, and `name` is its case's."""
+    if first.has_wrong_results:
+        return f"{name} {runs.wrong_values(first)}"
+    of_case = [m for m in measurements if m.case.id == first.case.id]
+    said = f"{name} {runs.statuses(of_case)}{runs.detail([first])}"
+    others = {m.case.id for m in measurements if not m.ok} - {first.case.id}
+    return said + (f"; {counted(len(others), 'other case')} also lacked a figure" * bool(others))
+
+
 def speed(against: str, standing: Standing, worst_case: str) -> str:
     def gap(shortfall: float) -> str:
-        return f"{abs(shortfall):.1%} {'below' if shortfall > 0 else 'above'}"
+        return f"{abs(shortfall):.1%} {'slower' if shortfall > 0 else 'faster'}"
 
-    text = f"{gap(standing.shortfall)} {against}"
+    text = f"{gap(standing.shortfall)} than {against}"
     if standing.cases > 1:
-        text += f" over {standing.cases} cases, at worst {gap(standing.worst_shortfall)}"
+        text += f" over {standing.cases} cases, and at worst {gap(standing.worst_shortfall)},"
     text += f" in {worst_case}"
     if standing.repeats < 3:
-        text += f", from only {standing.repeats} of the 3 repeats advised"
+        text += f" (only {counted(standing.repeats, 'repeat')}; 3 are advised)"
     if standing.verdict == "undecided" and standing.is_outrun:
-        text += "; a few peers are far faster than most, so most may be slow: give --baseline"
+        text += ". A few peers are far faster, so most may be slow. Give --baseline or --require"
     elif standing.verdict == "undecided":
-        text += "; its repeats or the others vary too much to tell, so raise `repeats`"
+        text += ". Its repeats or its peers vary too much to tell. Raise `repeats` and run again"
     return text

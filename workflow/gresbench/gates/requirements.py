@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -22,11 +22,12 @@ from gresbench.results import pooling
 from gresbench.results.measurement import WRONG_RESULTS, Measurement
 from gresbench.results.pooling import grouped, groups
 from gresbench.slurm import hostlist
+from gresbench.suites.naming import readable_names
 
 WORST_FINDING_FIRST = ("fail", "unmeasured", "undecided", "pass")
 _NOISE_FROM = {
-    "peers": ", with the noise taken from its peers",
-    "assumed": f", with {thresholds.ASSUMED_NOISE:.0%} noise assumed",
+    "peers": "; noise taken from its peers",
+    "assumed": f"; {thresholds.ASSUMED_NOISE:.0%} noise assumed",
 }
 
 
@@ -96,15 +97,17 @@ class _Cell(NamedTuple):
 
 def hold(contract: Contract, measurements: Sequence[Measurement]) -> list[Outcome]:
     by_target = grouped(measurements, lambda measurement: measurement.target)
-    tested = []
+    names, tested = readable_names(measurements), []
     for requirement in contract.requirements:
         origin = f"{contract.file}, line {requirement.line}"
-        tested.append(_tested(requirement, by_target, origin))
+        tested.append(_tested(requirement, by_target, names, origin))
     every = [trial for _, trials in tested for trial in trials.values()]
     verdicts = iter(thresholds.verdicts(every))
     for outcome, trials in tested:
         for at, trial in trials.items():
-            outcome.findings[at] = _decided(outcome.findings[at], trial, next(verdicts), len(every))
+            finding = outcome.findings[at]
+            name = names[str(finding.case)]
+            outcome.findings[at] = _decided(finding, name, trial, next(verdicts), len(every))
     in_pairs = {(m.target, m.case.name) for m in measurements if m.on_pair}
     return [_with_pairs_by_node(outcome, in_pairs) for outcome, _ in tested]
 
@@ -117,7 +120,10 @@ def _with_pairs_by_node(outcome: Outcome, in_pairs: set[tuple[str, str]]) -> Out
 
 
 def _tested(
-    requirement: Requirement, by_target: dict[str, list[Measurement]], origin: str
+    requirement: Requirement,
+    by_target: dict[str, list[Measurement]],
+    names: Mapping[str, str],
+    origin: str,
 ) -> tuple[Outcome, dict[int, Trial]]:
     """With the trials that still need a verdict, by their findings' places."""
     if requirement.target and requirement.target not in by_target:
@@ -132,12 +138,14 @@ def _tested(
     problems = [
         problem
         for target in targets
-        for problem in _problems(requirement, matched[target], by_target[target], bool(every))
+        for problem in _problems(
+            requirement, matched[target], by_target[target], names, bool(every)
+        )
     ]
     findings, measured = [], {}
     for at, cell in enumerate(cells):
         pool = _pool(requirement, cell)
-        findings.append(_unjudged(requirement, cell, pool))
+        findings.append(_unjudged(requirement, cell, pool, names.get(cell.case or "", "")))
         if pool and findings[-1].metric and findings[-1].verdict != "fail":
             measured[at] = pool
     trials: dict[int, Trial] = {}
@@ -181,6 +189,7 @@ def _problems(
     requirement: Requirement,
     matched: list[Measurement],
     of_target: list[Measurement],
+    names: Mapping[str, str],
     matches_elsewhere: bool,
 ) -> Iterator[str]:
     target = of_target[0].target
@@ -188,17 +197,17 @@ def _problems(
         near = _nearest(requirement.case, {measurement.case.name for measurement in of_target})
         fix = "; if it is not meant for that target, give `target`" * matches_elsewhere
         yield f"no case on {target} matches; the nearest: {', '.join(near)}{fix}"
-    for case, of_case in grouped(matched, lambda measurement: measurement.case.name).items():
+    for case, of_case in grouped(matched, lambda m: names[m.case.name]).items():
         if not ok(of_case):
-            yield f"{case} has no figure on {target}: {runs.statuses(of_case)}"
+            yield f"{case} has no figure on {target}: it {runs.statuses(of_case)}"
         elif not any(_metric_of(requirement, measurement) for measurement in ok(of_case)):
             name = shortened(requirement.metric)
             near_name = suggestion(name, ok(of_case)[0].metrics)
             yield f"{case} has no metric '{name}' on {target}; {near_name}"
         elif (size := of_case[0].case.nodes) > 1 and (rest := _left_out(of_case, of_target)):
-            names = hostlist.compress(node.hosts[0] for node in rest)
+            nodes = hostlist.compress(node.hosts[0] for node in rest)
             yield (
-                f"{names} of {target} took no part in {case}; under a new `name`, give each set "
+                f"{nodes} of {target} took no part in {case}; under a new `name`, give each set "
                 f"of {size} nodes a target of its own, with `nodelist`"
             )
 
@@ -272,45 +281,52 @@ def _readings(cell: _Cell, pool: Summary, metric: str) -> Readings:
     return Readings(cell.subject.hosts, sample.value, sample.jobs)
 
 
-def _unjudged(requirement: Requirement, cell: _Cell, pool: Summary | None) -> Finding:
-    """It has a `metric` only if there is a figure to judge."""
+def _unjudged(requirement: Requirement, cell: _Cell, pool: Summary | None, case: str) -> Finding:
+    """It has a `metric` only if there is a figure to judge. `case` is in words."""
     rule = requirement.number, requirement.bound, requirement.limit
-    blank = Finding(*rule, *cell.subject, cell.case, "unmeasured", "no case matches")
+    blank = Finding(
+        *rule,
+        *cell.subject,
+        cell.case,
+        "unmeasured",
+        "no case matches; fix the contract, or add the case",
+    )
     if wrong := next((m for m in cell.measurements if m.has_wrong_results), None):
-        said = f"{cell.case} computed wrong values: {runs.cause(wrong)}"
+        said = f"{case} {runs.wrong_values(wrong)}"
         failed = replace(blank, verdict="fail", reason=said)
         if wrong.ok and (count := _metric_of(requirement, wrong)) and count.name == WRONG_RESULTS:
             return replace(failed, metric=count.name, unit=count.unit, value=count.value)
         return failed
     if pool is None:
-        why = f": {runs.statuses(cell.measurements)}" if cell.measurements else ""
-        return replace(blank, reason=f"{cell.case} was not measured{why}") if cell.case else blank
+        why = runs.statuses(cell.measurements) if cell.measurements else "was not measured"
+        return replace(blank, reason=f"{case} {why}") if cell.case else blank
     metric = _metric_of(requirement, pool.first)
     if metric is None or metric.name not in pool.metric_names:
         name = metric.name if metric else shortened(requirement.metric)
-        return replace(blank, reason=f"{name} was not measured in {cell.case}")
+        return replace(blank, reason=f"{name} was not measured in {case}")
     if doubt := runs.unstated(pool.case):
-        return replace(blank, verdict="undecided", reason=f"{cell.case}: {doubt}")
+        return replace(blank, verdict="undecided", reason=f"{case}: {doubt}")
     return replace(blank, metric=metric.name, unit=metric.unit)
 
 
-def _decided(finding: Finding, trial: Trial, verdict: str, among: int) -> Finding:
+def _decided(finding: Finding, case: str, trial: Trial, verdict: str, among: int) -> Finding:
     limit, source = finding.limit, trial.noise.source
     side = f"{abs(trial.value / limit - 1):.1%} " if limit else ""
     side += "below" if trial.value < limit else "above"
     reason = (
         f"{finding.metric} is {figure(trial.value, limit)} {finding.unit}, "
         f"{'just at' if trial.value == limit else side} the limit of {limit:,.12g}, "
-        f"in {finding.case}, from {counted(trial.repeats, 'repeat')}{_NOISE_FROM.get(source, '')}"
+        f"in {case} ({counted(trial.repeats, 'repeat')}{_NOISE_FROM.get(source, '')})"
     )
     needed = None
     if verdict == "undecided":
         needed = thresholds.repeats_needed(trial, among)
-        reason += f"; it may be {figure(trial.low, limit)} to {figure(trial.high, limit)}, and "
+        reason += f". It may be {figure(trial.low, limit)} to {figure(trial.high, limit)}, and "
         if needed:
-            reason += f"needs about {needed} repeats"
+            reason += f"needs about {needed} repeats to decide"
         else:
             reason += f"is too near the limit for {thresholds.MOST_REPEATS} repeats to tell"
+            reason += ". Agree a tolerance with the vendor, and put it in the limit"
     return replace(
         finding,
         verdict=verdict,

@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from gresbench.analysis import methods
+from gresbench.analysis.wording import listed, status_in_words
 from gresbench.core.case import UNKNOWN, UNKNOWN_COUNT, Case
 from gresbench.core.errors import DamagedFile, InputError
 from gresbench.core.metric import THROUGHPUT
@@ -78,9 +79,21 @@ def newest_time(measurements: Iterable[Measurement]) -> datetime | None:
 
 def cause(measurement: Measurement) -> str:
     """What went wrong in one that is not ok, or that has wrong results."""
+    if measurement.has_wrong_results:
+        return wrong_values(measurement)
+    return measurement.message or status_in_words(measurement.status)
+
+
+def wrong_values(measurement: Measurement) -> str:
     if measurement.ok and (count := measurement.metrics.get(WRONG_RESULTS)):
-        return f"{WRONG_RESULTS} is {count.value:,.12g} in repeat {measurement.repeat}"
-    return measurement.message or measurement.status
+        noun = "wrong value" if count.value == 1 else "wrong values"
+        return f"computed {count.value:,.12g} {noun} in repeat {measurement.repeat}"
+    return f"computed wrong values{detail([measurement])}"
+
+
+def detail(measurements: Iterable[Measurement]) -> str:
+    """The first message among them, in brackets."""
+    return next((f" ({m.message})" for m in measurements if m.message), "")
 
 
 def target_and_case(measurement: Measurement) -> tuple[str, str]:
@@ -99,10 +112,12 @@ def not_in(measurements: Iterable[Measurement], others: Iterable[Measurement]) -
 
 
 def statuses(measurements: Sequence[Measurement]) -> str:
-    """Such as "oom in 2 of 3 measurements", for those that are not ok."""
-    counts = Counter(measurement.status for measurement in measurements if not measurement.ok)
-    said = ", ".join(f"{status} in {count}" for status, count in counts.items())
-    return f"{said} of {len(measurements)} measurements"
+    """Such as "ran out of memory in 2 of 3 measurements", for those that are not ok."""
+    counts = Counter(status_in_words(m.status) for m in measurements if not m.ok)
+    if len(measurements) == 1:
+        return f"{''.join(counts)} in its only measurement"
+    said = listed([f"{status} in {count:,}" for status, count in counts.items()])
+    return f"{said} of {len(measurements):,} measurements"
 
 
 def changed_methods(before: Sequence[Measurement], after: Sequence[Measurement]) -> list[str]:
@@ -120,7 +135,7 @@ def on_methods(before: Sequence[Measurement], after: Sequence[Measurement]) -> l
         return []
     return [
         f"The method of measuring changed since the baseline ({'; '.join(changed)}). "
-        "A difference between figures of two methods says nothing of the hardware."
+        "Figures from two methods cannot be compared, so measure a new baseline."
     ]
 
 
@@ -133,7 +148,7 @@ def caveats(measurements: Sequence[Measurement]) -> list[str]:
         "Other jobs ran on the same node as some measurements; `exclusive: true` prevents it.": any(
             m.shared_node for m in measurements
         ),
-        "Some measurements are ok only after an attempt that failed; see `attempts`.": any(
+        "Some measurements failed before they worked; see `attempts` in measurements.csv.": any(
             m.attempts > 1 for m in ok(measurements)
         ),
     }

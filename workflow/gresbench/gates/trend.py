@@ -8,7 +8,7 @@ from pathlib import Path
 
 from gresbench.analysis.faults import Fault
 from gresbench.analysis.trends import FEWEST_RUNS, Subject
-from gresbench.analysis.wording import counted
+from gresbench.analysis.wording import counted, listed
 from gresbench.gates import crowding, faults, runs, timeline, trend_gaps, trend_plot, trend_series
 from gresbench.gates.decision import Check, Decision
 from gresbench.gates.output import section
@@ -16,7 +16,7 @@ from gresbench.gates.timeline import DatedRun, Timeline
 from gresbench.gates.trend_findings import Finding, Wording, of_fault, of_gaps, signed
 from gresbench.gates.trend_series import TargetTrends
 from gresbench.results.pooling import grouped
-from gresbench.views.labels import readable_names
+from gresbench.suites.naming import readable_names
 
 _WORST_FIRST = ("fail", "undecided", "pass", "skipped")
 _TITLES = {
@@ -73,9 +73,11 @@ def decide(folders: Sequence[Path], *, margin: float | None, plot: Path | None) 
         *_sections(findings),
         *([f"Plot: {plot}", ""] if is_drawn else []),
     ]
+    nouns = {"fail": "failure", "undecided": "undecided finding"}
+    tally = [counted(counts[name], noun) for name, noun in nouns.items() if counts[name]]
     summary = (
         f"at a margin of {100 * margin:g}%, over {counted(len(dated), 'run')} up to "
-        f"{dated[-1].label}: {counted(counts['fail'], 'failure')}, {counts['undecided']} undecided."
+        f"{dated[-1].label}: {listed(tally) or 'nothing is slower by more than that'}."
     )
     if not runs.ok(dated[-1].measurements):
         summary += " The last run measured nothing."
@@ -130,7 +132,7 @@ def _lack(given: Timeline, targets: list[TargetTrends]) -> str | None:
     if (most := max(longest, default=0)) < FEWEST_RUNS:
         return (
             f"A trend needs {FEWEST_RUNS} runs of the same case, and these have {most}. "
-            f"Measure {FEWEST_RUNS - most} more, or use `gresbench compare` for two runs."
+            f"Measure {counted(FEWEST_RUNS - most, 'more run')}, or use `gresbench compare`."
         )
     return None
 
@@ -141,7 +143,7 @@ def _on_new_places(found: TargetTrends, last: str) -> Iterator[Finding]:
     if new and met[:-1].any():
         name = Wording(found, [], {}, 0).name(new)
         message = f"{found.target}, {name}: first met in {last}, so there is no history yet."
-        advice = "`gresbench accept` holds a node against its peers."
+        advice = "To compare it with its peers, run `gresbench accept`."
         yield Finding(found.target, "gap", "skipped", message, list(map(found.labels, new)), advice)
 
 

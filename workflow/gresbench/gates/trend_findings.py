@@ -11,6 +11,7 @@ from gresbench.analysis.trends import Event, Subject
 from gresbench.analysis.wording import counted, three_figures
 from gresbench.gates import faults, trend_changes
 from gresbench.gates.decision import Outcome
+from gresbench.gates.phrases import first_few
 from gresbench.gates.timeline import DatedRun
 from gresbench.gates.trend_changes import NodeChange
 from gresbench.gates.trend_gaps import Gap
@@ -60,8 +61,7 @@ def _size(change: float) -> str:
 
 
 def _some(names: Sequence[str]) -> str:
-    hidden = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {hidden} more" if hidden > 0 else "")
+    return first_few(names, _NAMES_SHOWN, "; " if any(", " in name for name in names) else ", ")
 
 
 @dataclass(frozen=True)

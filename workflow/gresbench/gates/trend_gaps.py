@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from gresbench.analysis.faults import Fault, name_wrong_results
 from gresbench.analysis.trends import FEWEST_RUNS, REMEMBERED
+from gresbench.analysis.wording import counted, status_in_words
 from gresbench.core.record import TOO_LARGE
 from gresbench.gates import runs
 from gresbench.gates.decision import Outcome
@@ -50,7 +51,8 @@ def _broken(
     blameless = reporting.blameless([*now, *(m for each in past.values() for m in each)])
     for m in now:
         outcome: Outcome = "undecided"
-        problem, advice = f"{m.status} in {last.label}", f"Read the logs in {last.folder}."
+        status = status_in_words(m.status)
+        problem, advice = f"{status} in {last.label}", f"Read the logs in {last.folder}."
         if m.has_wrong_results:
             outcome, problem = "fail", f"wrong results in {last.label}"
             advice = "Take the node out of service, and test it."
@@ -59,12 +61,12 @@ def _broken(
         elif m.status in UNFINISHED:
             problem, advice = f"not measured in {last.label}", "Run it again to measure the rest."
         elif m.status in {*CANNOT_RUN, TOO_LARGE} and not past and not ok(now):
-            outcome, problem, advice = "skipped", f"{m.status}, and never ok in these runs", ""
+            outcome, problem, advice = "skipped", f"{status}, and never worked in these runs", ""
         elif m.status == TOO_LARGE or (m.status in CANNOT_RUN and m.method not in methods):
             problem += ", as this gresbench plans or measures it"
             advice = "Make the case smaller, or remove it."
         elif past and id(m) not in blameless:
-            outcome, problem = "fail", f"{problem}, but ok before"
+            outcome, problem = "fail", f"{problem}, but worked before"
         host = m.on_node or (m.hosts[0] if len(m.hosts) == 1 else None)
         yield Gap(outcome, problem, advice, m.case.name, host, m.message)
 
@@ -94,7 +96,12 @@ def _incomparable(
             f"the {what} changed after {timeline[others[-1]].label}, so older runs do not count"
         )
         if (needed := FEWEST_RUNS - 1 - len(alike)) > 0:
-            yield Gap("undecided", problem, f"Measure {needed} more to start a new history.", name)
+            yield Gap(
+                "undecided",
+                problem,
+                f"Measure {counted(needed, 'more run')} to start a new history.",
+                name,
+            )
         else:
             yield Gap("skipped", problem, "", name)
     elif not past and len(timeline) > 1:

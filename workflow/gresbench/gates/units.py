@@ -7,7 +7,7 @@ from typing import Any
 
 from gresbench.analysis.acceptance import FEWEST_UNITS, Standing, Unit, unit_of
 from gresbench.analysis.faults import Fault, explain_speed, name_wrong_results
-from gresbench.analysis.wording import counted
+from gresbench.analysis.wording import counted, listed
 from gresbench.core.record import TOO_LARGE
 from gresbench.gates import evidence, reasons, runs
 from gresbench.gates.requirements import Finding
@@ -132,7 +132,10 @@ def judged(
     """
     own = [f for f in of_node if (f.hosts, f.device) == ((unit.host,), unit.device)]
     shared_with_others = [f for f in of_node if len(f.hosts) > 1 and unit.device is None]
-    against = {f"its {peers and peers.peers} peers": peers, "the baseline": baseline}
+    against = {
+        f"its {counted(peers.peers if peers else 0, 'peer')}": peers,
+        "the baseline": baseline,
+    }
     standings = {name: standing for name, standing in against.items() if standing}
     doubts = {m.case.name: doubt for m in ok(measurements) if (doubt := runs.unstated(m.case))}
     findings = [
@@ -144,6 +147,7 @@ def judged(
         if unit.device is not None
         or not explain_speed(faults, standing.worst_case, standing.verdict)
     ]
+    sound_speeds = [finding for finding in findings if finding[0] == "pass"]
     own_faults = [fault for fault in faults if fault.device == unit.device]
     of_gpus = [fault for fault in faults if unit.device is None and fault.device is not None]
     findings = [(fault.verdict, fault.sentence) for fault in own_faults] + findings
@@ -151,7 +155,8 @@ def judged(
     by_gpus = reasons.missed_by_a_gpu(of_node, faults if unit.device is None else own_faults)
     if unit.device is not None:
         findings += [("failed", reasons.of_its_node(finding)) for finding in by_gpus]
-    findings += reasons.on_contract([f for f in own if f not in by_gpus], shared_with_others)
+    gaps = known.gaps(measurements)
+    findings += reasons.on_contract([f for f in own if f not in by_gpus], shared_with_others, gaps)
     findings += [("undecided", lack)] if lack else []
     broken: list[Measurement] = []
     testable = [m for m in measurements if id(m) not in known.untestable]
@@ -160,14 +165,13 @@ def judged(
         broken = [m for m in broken if id(m) not in known.blameless]
         broken = [m for m in bad if m.has_wrong_results] or broken
         first = (broken or bad)[0]
-        cause = f"{case_names[first.case.name]}: {runs.cause(first)}"
-        said = f"{'computed wrong values' if first.ok else runs.statuses(measurements)} ({cause})"
+        said = reasons.of_gaps(first, measurements, case_names[first.case.name])
         if all(measurement.status == "missing" for measurement in measurements):
-            said = "nothing was measured" + (f" ({first.message})" if first.message else "")
+            said = "nothing was measured" + runs.detail([first])
             findings = [finding for finding in findings if finding[0] != "unmeasured"]
-        findings.append(("failed" if broken else "unmeasured", said))
+        findings.insert(len(own_faults), ("failed" if broken else "unmeasured", said))
     elif measurements and not ok(measurements):
-        findings.append(("unmeasured", runs.statuses(measurements)))
+        findings.append(("unmeasured", f"it {runs.statuses(measurements)}"))
     elif skipped := reasons.skipped_test(testable):
         cause = runs.cause(skipped)
         findings.append(("unmeasured", f"the {skipped.case.model} test gave no figure ({cause})"))
@@ -177,7 +181,7 @@ def judged(
     elif is_judged_by_suite and known.has_other_nodes(unit) and not findings:
         findings.append(("pass", "its tests found no fault"))
     elif measurements and not (standings or of_node or own_faults or of_gpus):
-        said = "too few peers; measure 3 alike, or give --baseline or --require"
+        said = "too few peers to compare with; measure 3 alike, or give --baseline or --require"
         findings.append(("undecided", said))
     elif not findings:
         findings.append(("pass", "no requirement or peer judges its own cases"))
@@ -198,9 +202,11 @@ def judged(
         devices = sorted({fault.device or 0 for fault in of_gpus})
         worst = min((fault.verdict for fault in of_gpus), key=WORST_FIRST.index)
         follows = [] if findings else devices
-        said = f"see device {', '.join(map(str, devices))}"
+        said = f"see device{'s' * (len(devices) > 1)} {listed(list(map(str, devices)))}"
         findings.append(("failed" if by_gpus else worst, said))
     findings.sort(key=lambda finding: WORST_FIRST.index(finding[0]))
+    if findings[0][0] != "pass":
+        findings = [finding for finding in findings if finding not in sound_speeds]
     causes = {fault.sentence for fault in own_faults if fault.is_certain}
     shared = [m.shared_node for m in measurements if m.shared_node is not None]
     missed = {finding.case for finding in own if finding.verdict == "fail"}
