@@ -7,6 +7,8 @@ import pytest
 from gresbench.report import answers
 from helpers import a_case, a_record
 
+pytestmark = pytest.mark.slow
+
 MODELS, BATCHES = ("resnet50", "vgg16", "alexnet"), (8, 16, 32, 64, 128, 256)
 CASES = [a_case(model, batch=batch) for model, batch in itertools.product(MODELS, BATCHES)]
 NOISE = (0.998, 1, 1.002)

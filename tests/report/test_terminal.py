@@ -65,7 +65,7 @@ def troubled_site(run, targets, stem):
             telemetry=HOT if is_slow else None,
         )
         records.write(record, run)
-    for path in sorted((run / "records").rglob("*.json"))[:7]:
+    for path in records.paths(run)[:7]:
         path.write_text("{")
     return run
 
@@ -119,6 +119,7 @@ def test_many_cases_fit(tmp_path, capsys, targets):
     assert ("ResNet-50 training, tf32, batch 64, 1 GPU" in text) == (targets == 1)
 
 
+@pytest.mark.slow
 def test_a_small_run_shows_its_rates_after_the_answer(store, tmp_path, capsys):
     case = a_case("resnet50", precision="fp16", batch=128)
     store(

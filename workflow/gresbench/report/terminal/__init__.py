@@ -41,14 +41,17 @@ def show(tables: Tables, run: Path | None, output: Path | None, *, details: bool
 
 def _one_screen(tables: Tables, run: Path | None, output: Path | None, width: int) -> list[str]:
     """Everything if that fits. Each block starts with a gap, and the first gap is not printed."""
-    if len(tables.summary) < HEIGHT:
-        every = _drawn(listings.every(tables), tables, width)
+    rates, listed = figures.rates(tables, width), list(listings.every(tables))
+    if sum(len(rows) for _, rows in listed) < HEIGHT:
+        every = _drawn(listed, tables, width)
+        if 0 < screen.height([every]) <= HEIGHT // 3:  # such as AI-Benchmark's scores
+            rates = every
         blocks = _blocks(tables, run, width, every, is_brief=False)
         lines = [line for block in blocks for line in block.lines(len(block.items))]
         if len(lines := lines + _ending(output, width, is_whole=True)) <= HEIGHT + 1:
             return lines
     ending = _ending(output, width, is_whole=False)
-    room, rates = HEIGHT + 1 - len(ending), figures.rates(tables, width)
+    room = HEIGHT + 1 - len(ending)
     for is_brief in (False, True):
         blocks = _blocks(tables, run, width, rates, is_brief=is_brief)
         if screen.height(blocks) <= room:
@@ -90,7 +93,7 @@ def _drawn(each: Iterable[tuple[Listing, list[Row]]], tables: Tables, width: int
     for listing, rows in each:
         listings.draw(console, listing, rows, tables)
     lines = [line.rstrip() for line in text.getvalue().splitlines()[1:]]
-    return Block([lines] if lines else [], str)
+    return Block([lines] if lines else [], lambda _: "The tables of figures do not fit here.")
 
 
 def _ending(output: Path | None, width: int, *, is_whole: bool) -> list[str]:
