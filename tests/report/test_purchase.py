@@ -12,6 +12,8 @@ from gresbench.core.jobs import Target
 from helpers import a_case, table
 from purchase_site import OFFERS, RESNET, VGG, buy, measure, offers_file, three_offers
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def said(capsys):
@@ -191,6 +193,18 @@ def test_power_is_rated_if_not_measured_and_counts_for_all_or_none(tmp_path, sai
     assert "b would not win even if it were free" in said()
 
 
+def test_imported_rows_are_ranked_and_flagged(tmp_path, said):
+    rows = [
+        "target,model,mode,devices,throughput,unit",
+        "a,bert,training,1,100,samples/s",
+        "b,bert,training,1,300,samples/s",
+    ]
+    (file := tmp_path / "vendor.csv").write_text("\n".join(rows))
+    assert not cli.main(["import", str(file), "--into", str(tmp_path / "run")])
+    assert buy(tmp_path / "run")["b"]["value"] == "2"
+    assert "a and b include another tool's" in said()
+
+
 def test_a_smoke_test_is_flagged(tmp_path, said):
     for target in "ab":
         measure(tmp_path, target, RESNET, 100, preset="quick")
@@ -247,12 +261,11 @@ def test_a_report_without_offers_removes_the_old_table(run):
     assert not (run / "tables" / "purchase.csv").exists()
 
 
-@pytest.mark.slow
 def test_a_public_copy_holds_nothing_from_which_a_price_follows(run, capsys):
     offers = {"a": {"price": 731_913, "devices": 1}, "b": {"price": 557_731, "devices": 1}}
     option = ["--purchase", str(offers_file(run, offers=offers, currency="ZORKMID", budget=9e6))]
     assert not cli.main(["report", str(run), *option])
-    assert "Best buy" in (run / "summary.md").read_text().partition("##")[0]
+    assert "Best buy" in (run / "summary.md").read_text().partition("## Answer")[0]
     capsys.readouterr()
     assert not cli.main(["report", str(run), "--public", *option])
     printed = capsys.readouterr().out

@@ -112,7 +112,8 @@ def sentences(tables: Tables) -> list[str]:
     """The answer, and then its caveats. There are none without --purchase."""
     if not (purchase := tables.offers):
         return []
-    return [*purchase_answer.sentences(purchase, rank(purchase)), *purchase.caveats]
+    on_power = [] if purchase.terms.energy_price is None else [purchase.on_power]
+    return [*purchase_answer.sentences(purchase, rank(purchase)), *purchase.caveats, *on_power]
 
 
 def _cells(row: Row, _tables: Tables) -> Cells:

@@ -87,7 +87,7 @@ def _budget(terms: Terms, ranking: Ranking) -> Iterator[str]:
         return
     said = f"{budget} buys {counted(most.nodes, 'node')} of {most.offer.target}"
     if most.offer.target != ranking.reference:
-        said += f", as fast as {three_figures(most.total_work or 0)} of {ranking.reference}"
+        said += f", as fast as {three_figures(most.total_work or 0)} nodes of {ranking.reference}"
     yield f"{said}."
     if most is not first:
         nodes = counted(first.nodes or 0, "node")

@@ -11,9 +11,9 @@ from gresbench.results.pooling import grouped
 
 _NAMED = 4
 _SOURCES = {
-    "given": "the watts that you gave",
-    "measured": "the GPUs' measured power",
-    "rated": "the GPUs' rated power (TDP)",
+    "given": "as given",
+    "measured": "GPUs only, as measured,",
+    "rated": "GPUs only, as rated (TDP),",
 }
 
 
@@ -62,13 +62,10 @@ def on_left_out(names: Sequence[str]) -> Iterator[str]:
         )
 
 
-def on_energy(terms: Terms, power: Mapping[str, Power | None]) -> Iterator[str]:
-    if terms.energy_price is None:
-        return
+def on_power(power: Mapping[str, Power | None]) -> str:
     if unknown := [target for target, each in power.items() if not each]:
-        yield f"No offer's energy is counted: the power of {_few(unknown)} is unknown. Give watts."
-        return
+        return f"No offer's energy is counted: the power of {_few(unknown)} is unknown. Give watts."
     by_source = grouped(power, lambda target: (each := power[target]) and each.source)
     said = (f"{_SOURCES[str(source)]} for {_few(names)}" for source, names in by_source.items())
     advice = "" if set(by_source) == {"given"} else " Give watts to count the whole node."
-    yield f"Energy is from {'; '.join(said)}.{advice}"
+    return f"Power: {'; '.join(said)}.{advice}"

@@ -23,7 +23,8 @@ def gather(
     names: Mapping[str, str],
 ) -> Purchase:
     """`matches` has the ids of each pattern's cases, and `names` each series in words."""
-    parts, choices, left_out = [], [], {}
+    parts, choices = [], []
+    left_out: dict[str, str] = {}
     every = {m.case.id for m in measurements}
     for pattern, share in (terms.mix or {"": 1.0}).items():
         found = list(_evidence(matches.get(pattern, every), measurements, summaries))
@@ -66,8 +67,8 @@ def gather(
             *caveats.on_figures(used, summaries),
             *caveats.on_sizes(terms, extrapolated),
             *caveats.on_left_out(list(left_out.values())),
-            *caveats.on_energy(terms, known),
         ],
+        on_power=caveats.on_power(known),
     )
 
 

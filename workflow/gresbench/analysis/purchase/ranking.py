@@ -66,7 +66,7 @@ def rank(purchase: Purchase) -> Ranking:
     assert reference is not None
     costed = {name: _costed(offer, purchase, work, reference) for name, offer in offers.items()}
     order = sorted(costed.values(), key=lambda standing: -_work_for_money(standing))
-    ranked = []
+    ranked: list[Standing] = []
     for standing in order:
         standing = replace(standing, value=_ratio(standing, costed[reference], work, reference))
         if ranked:

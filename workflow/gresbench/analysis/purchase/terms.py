@@ -75,3 +75,4 @@ class Purchase:
     cases: Mapping[str, Sequence[str]]  # by target, the names of those that gave its rates
     extrapolated: Mapping[str, Sequence[int]]  # by target, the device counts that stood in
     caveats: Sequence[str]  # those that no price or share changes
+    on_power: str  # where it is from, which matters only with an energy price

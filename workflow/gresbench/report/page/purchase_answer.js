@@ -45,7 +45,7 @@ function describeOffers({ terms, reference: wanted }, { reference, ranked, unran
       yield `${money(terms.budget)} buys no node. The cheapest needs ${money(Math.min(...ranked.map((offer) => offer.cost)))}.`;
       return;
     }
-    const work = most.target === reference ? "" : `, as fast as ${figure(most.totalWork)} of ${reference}`;
+    const work = most.target === reference ? "" : `, as fast as ${figure(most.totalWork)} nodes of ${reference}`;
     yield `${money(terms.budget)} buys ${counted(most.nodes, "node")} of ${most.target}${work}.`;
     if (most !== first) yield `That is more work than the ${counted(first.nodes, "node")} of ${first.target} that it buys.`;
   }
