@@ -72,6 +72,8 @@ def test_plan_gives_cost_and_sbatch_lines_and_says_what_it_could_not_check(folde
     shown = run(folder, "gresbench", "plan", env={"PATH": str(tmp_path)})
     (row,) = (line.split() for line in shown.splitlines() if line.startswith("t "))
     assert row[-5:-2] == ["9", "19.5", "195.0"], "3 repeats of 1 + 4 + 8 GPUs for half an hour"
+    header = next(line for line in shown.splitlines() if line.startswith("target "))
+    assert len(header) <= 100
     assert "3 x: sbatch --partition=gpu --time=30 --nodes=2 --ntasks=2 --gres=gpu:4" in shown
     assert "Nothing was checked against a cluster" in shown
     assert not (folder / "results").exists()

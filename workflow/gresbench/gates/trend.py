@@ -10,7 +10,7 @@ from gresbench.analysis.faults import Fault
 from gresbench.analysis.trends import FEWEST_RUNS, Subject
 from gresbench.analysis.wording import counted, listed
 from gresbench.gates import crowding, faults, runs, timeline, trend_gaps, trend_plot, trend_series
-from gresbench.gates.decision import Check, Decision
+from gresbench.gates.decision import Check, Decision, Outcome
 from gresbench.gates.output import section
 from gresbench.gates.timeline import DatedRun, Timeline
 from gresbench.gates.trend_findings import Finding, Wording, of_fault, of_gaps, signed
@@ -73,7 +73,7 @@ def decide(folders: Sequence[Path], *, margin: float | None, plot: Path | None) 
         *_sections(findings),
         *([f"Plot: {plot}", ""] if is_drawn else []),
     ]
-    nouns = {"fail": "failure", "undecided": "undecided finding"}
+    nouns: dict[Outcome, str] = {"fail": "failure", "undecided": "undecided finding"}
     tally = [counted(counts[name], noun) for name, noun in nouns.items() if counts[name]]
     summary = (
         f"at a margin of {100 * margin:g}%, over {counted(len(dated), 'run')} up to "

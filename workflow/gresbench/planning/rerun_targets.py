@@ -60,7 +60,7 @@ def inherited(original: Settings, target: Settings, typed: Settings) -> dict[str
     if "devices_per_node" in taken:
         fitting = [count for count in taken["devices_per_node"] if count <= max(offered)]
         taken["devices_per_node"] = fitting or [max(offered)]
-    most = max(taken.get("devices_per_node", offered))
+    most = max(taken.get("devices_per_node") or offered)
     for key in _SHARES:
         if key in taken and key in target:
             taken[key] = min(taken[key], target[key] * max(offered) // most)
