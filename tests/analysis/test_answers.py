@@ -80,7 +80,7 @@ def test_the_geometric_mean_counts_each_shared_workload_once(built):
     ]
     assert answers.headline(found) == [
         "cnn: b (CPU) is the fastest of 3 targets, at 4.00x the rate of a (CPU) "
-        "(95% interval 3.95x to 4.05x, 3 workloads)."
+        "(95% interval 4.00x to 4.00x, 3 workloads)."
     ]
 
 

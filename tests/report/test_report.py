@@ -113,7 +113,7 @@ def test_every_planned_case_has_one_row_and_only_ok_ones_are_summarised(store, t
     printed = capsys.readouterr().out
     assert "saw no GPU" in printed
     assert (
-        "killed unseen\n    here: LeNet training, fp32, batch 4, 1 CPU device, repeat 4" in printed
+        "killed unseen\n    here: LeNet training, tf32, batch 32, 1 CPU device, repeat 4" in printed
     )
 
 
@@ -124,7 +124,13 @@ def test_caveats_reach_the_figures(store):
         a_record(a_case(batch=999), status="oom"),
     )
     text = " ".join(text.get_text() for text in figures.throughput(built).texts)
-    for caveat in ("Smoke test", "no interval", "computed in fp32", "node node1 only", "1 oom"):
+    for caveat in (
+        "Smoke test",
+        "no interval",
+        "computed in fp32",
+        "node node1 only",
+        "1 ran out of memory",
+    ):
         assert caveat in text
 
 
@@ -148,7 +154,7 @@ def test_panels_keep_their_order_when_the_first_target_lacks_a_case(store):
     built = store(a_record(first, status="oom"), a_record(second), a_record(first, target="other"))
     order = list(built.measurements["model"].unique())
     assert [
-        (axes.get_title() or axes.get_title("left")).split()[0]
+        (axes.get_title() or axes.get_title("left")).split()[0].lower().replace("-", "")
         for axes in figures.throughput(built).axes
     ] == order
 

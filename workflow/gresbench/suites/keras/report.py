@@ -46,7 +46,7 @@ def _page(tables: Tables) -> Iterator[Grid]:
 
 def _listed(row: Row, tables: Tables) -> Cells:
     label = tables.labels[row["case"]]
-    words = ", ".join([TITLES.get(row["model"], row["model"]), label.precision, *label.options])
+    words = ", ".join([TITLES.get(row["model"]) or row["model"], label.precision, *label.options])
     return {
         "example": f"{words} on {row['target']} ({row['device_kind']}:{row['devices']})",
         "batch": listing.figure(row["global_batch_size"], "{:g}".format),
