@@ -2,6 +2,7 @@
 
 import pytest
 
+import health_site
 from delivery import CASE, measured, nodes, write
 from gresbench.gates import accept, compare
 from helpers import a_case
@@ -122,3 +123,14 @@ def test_ids_are_shown_where_a_contract_needs_them(tmp_path):
     assert f"the nearest: {CASE.name}" in text
     assert f"no requirement covers 1 case: {VGG.name}" in text
     assert "no case matches; fix the contract" in text
+
+
+def test_compare_gives_wrong_values_once_if_a_fault_names_them(tmp_path):
+    old = health_site.write(tmp_path / "old", seed=1)
+    new = health_site.write(tmp_path / "new", burns={"gpu03": {"wrong": 1}})
+    decision = compare.decide(old, new, renames=[], margin=None)
+    assert decision.verdict == "fail"
+    assert "Regressions:" not in decision.lines
+    assert "h100, gpu03 device 1 (serial" in text_of(decision)
+    assert decision.summary.startswith("at a margin of 5%: the new run has 1 fault;")
+    assert "regression" in {case["verdict"] for case in decision.details["cases"]}
