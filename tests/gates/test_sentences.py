@@ -125,6 +125,7 @@ def test_ids_are_shown_where_a_contract_needs_them(tmp_path):
     assert "no case matches; fix the contract" in text
 
 
+@pytest.mark.slow
 def test_compare_gives_wrong_values_once_if_a_fault_names_them(tmp_path):
     old = health_site.write(tmp_path / "old", seed=1)
     new = health_site.write(tmp_path / "new", burns={"gpu03": {"wrong": 1}})
