@@ -114,7 +114,7 @@ def test_one_click_shows_one_target_and_one_shows_all(visit, many):
 def test_the_advice_is_that_of_a_run_without_the_hidden_target(visit, small, tmp_path):
     run = fleet.write(tmp_path, targets=3, case_count=32)
     for path in (run / "records").rglob("*.json"):
-        if "made-up-2" in path.read_text():
+        if "Made-up GPU 2" in path.read_text():
             path.unlink()
     without = tables.build(run)
     tab = visit(small, address="hide=made-up-2")

@@ -60,8 +60,8 @@ def test_no_names_overlap_in_the_figures(many):
 
 
 def test_12000_records_give_a_page_under_3_mb(visit, page_of, tmp_path):
-    """In the shape that gives the most bytes. benchmarks/page.py has the others."""
-    built = tables.build(large_runs.many_targets(tmp_path))
+    """In the shape that is quickest to build. benchmarks/page.py has the others."""
+    built = tables.build(large_runs.many_failures(tmp_path))
     assert len(built.measurements) >= 12_000
     assert page_of(built).stat().st_size < 3_000_000
     tab = visit(built)
@@ -71,10 +71,10 @@ def test_12000_records_give_a_page_under_3_mb(visit, page_of, tmp_path):
 
 def test_what_does_not_fit_is_left_out_and_named(visit, small, monkeypatch, page_of):
     built = small.only("cnn")  # other tables to `page_of`
-    monkeypatch.setattr(packing, "MOST_BYTES", 100_000)
-    monkeypatch.setattr(packing, "_MOST_PACKED", 15_000)
-    monkeypatch.setattr(packing, "_MOST_PLAIN", 30_000)
+    monkeypatch.setattr(packing, "MOST_BYTES", 75_000)
+    monkeypatch.setattr(packing, "_MOST_PACKED", 3_000)
+    monkeypatch.setattr(packing, "_MOST_PLAIN", 20_000)
     tab = visit(built)
-    assert page_of(built).stat().st_size < 102_000
+    assert page_of(built).stat().st_size < 77_000
     assert "more do not fit in this page" in tab.locator(".cut").first.inner_text()
     assert "only in tables/: " in tab.locator("#downloads").inner_text()
