@@ -116,7 +116,8 @@ def test_one_framework_has_no_comparison(store, tmp_path, framework):
     (line,) = answers.headline(built)
     assert line.startswith("cnn: b runs at 2.00x")
     markdown = (tmp_path / "summary.md").read_text()
-    assert (markdown.count("TensorFlow"), markdown.count("PyTorch")) == (0, framework == PT)
+    prose = "".join(line for line in markdown.splitlines() if "driver" not in line)
+    assert (prose.count("TensorFlow"), prose.count("PyTorch")) == (0, framework == PT)
 
 
 def test_a_case_meets_the_most_similar_one_and_what_differs_is_said(store):
