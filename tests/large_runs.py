@@ -40,7 +40,9 @@ def each_device(run):
                     kind="gpu",
                     host=host,
                     hardware=[{"name": host, "gpus": [card]}],
-                    telemetry=[card | {"energy_joules": chance.gauss(300, 9)}],
+                    telemetry=[
+                        card | {"energy_joules": chance.gauss(300, 9), "throttle_reasons": []}
+                    ],
                 )
                 records.write(replace(record, on_node=host, on_device=device), run)
     return run
