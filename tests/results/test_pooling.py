@@ -84,7 +84,7 @@ def test_a_record_with_a_suite_option_and_metric_that_this_release_lacks_opens(t
     assert cli.main(["report", str(run)]) == 0
     (row,) = (row for row in table(run, "metrics") if row["metric"] == "wait")
     assert (row["value"], row["unit"], row["better"]) == ("2.5", "ms", "lower")
-    assert "colour=blue" in (run / "report.html").read_text()
+    assert "colour blue" in (run / "report.html").read_text()
 
 
 def test_a_library_known_only_by_its_file_name_agrees_with_its_full_version(store):
