@@ -2,6 +2,7 @@
 
 import itertools
 
+import matplotlib as mpl
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
@@ -41,6 +42,7 @@ def test_long_names_stay_in_their_cells(visit, many, media, width):
     assert tab.evaluate(SPILLING) == []
 
 
+@mpl.rc_context({"font.size": 9.5})
 def test_no_names_overlap_in_the_figures(many):
     for draw in (figures.throughput, figures.scaling):
         figure = draw(many)
@@ -54,8 +56,11 @@ def test_no_names_overlap_in_the_figures(many):
             if "made" in text.get_text()
         ]
         assert sum("partition_name" in text.get_text() for text in texts) >= 49
+        panels = [axes.get_tightbbox() for axes in figure.axes]
+        keys = [legend.get_window_extent() for legend in figure.legends]
         boxes = [text.get_window_extent() for text in texts if text.get_text()]
         assert not any(one.overlaps(other) for one, other in itertools.combinations(boxes, 2))
+        assert not any(panel.overlaps(key) for panel in panels for key in keys)
         assert all(box.x0 >= 0 and box.x1 <= figure.bbox.x1 for box in boxes)
 
 

@@ -16,7 +16,7 @@ from gresbench.views.tables import SETTING, Tables
 from gresbench.views.theme import Look, variant
 
 INK, GREY = "#222222", "#777777"
-_WIDTH, _LINE = 9.0, 0.19  # inches, as are all heights
+_WIDTH, _LEGEND_LINE = 9.0, 0.225  # inches, as are all heights
 _TITLE_LETTERS, _LEGEND_LETTERS = 70, 100  # that fit the width
 
 
@@ -74,7 +74,7 @@ def new_page(
     noted = tables.only(suite) if suite else tables
     said = [*remarks, *_notes(noted, rows), *([] if shows_failures else _on_failures(noted))]
     notes = [line for note in said for line in textwrap.wrap(note, 135)]
-    top, bottom = 0.45 + (_LINE + 0.02) * math.ceil(len(labels) / columns), 0.15 + 0.16 * len(notes)
+    top, bottom = 0.45 + _LEGEND_LINE * math.ceil(len(labels) / columns), 0.15 + 0.16 * len(notes)
     total = top + (height or 1) + bottom
     figure = Figure(figsize=(_WIDTH, total))
     figure.set_layout_engine(

@@ -132,7 +132,7 @@ def _draw_bars(axes: Axes, tables: Tables, rows: pd.DataFrame, *, is_named: bool
     axes.margins(x=0.12)
     axes.locator_params(axis="x", nbins=6)  # or rates of six digits overlap
     axes.grid(axis="x")
-    axes.xaxis.set_major_formatter("{x:,g}")
+    axes.xaxis.set_major_formatter("{x:,.10g}")
     first = rows.iloc[0]
     title, unit = first["work"], f"{first['unit']}, total over devices"
     if tables.cases[first["series"]].is_ceiling:
