@@ -15,6 +15,7 @@ import clusters
 from clusters import on_cpus
 from gresbench.results import records
 from helpers import ROOT, run, table, wait_until, write_config
+from manual_pages import blocks
 
 pytestmark = [pytest.mark.slurm, pytest.mark.slow]
 
@@ -115,10 +116,10 @@ def test_a_busy_node_is_not_measured_and_the_run_ends_with_its_report(cluster, f
 
 
 def test_the_manuals_scrontab_recipe_measures_and_passes_a_sound_cluster(folder):
-    manual = (ROOT / "docs/weekly.md").read_text()
-    config = yaml.safe_load(re.search(r"(?s)```yaml\n(.*?)```", manual)[1])
-    write_config(folder, **config, targets={"new": on_cpus("new", nodelist="n[1-3]")})
-    write_script, install = re.findall(r"(?s)```bash\n(.*?)```", manual)
+    try_once, write_script, install = filter(None, blocks("how-to/watch-weekly.md").values())
+    config = yaml.safe_load(re.search(r"(?s)<<'END'\n(.*?)END", try_once)[1])
+    config["targets"] = {"new": on_cpus("new", nodelist="n[1-3]")}
+    (folder / "weekly.yaml").write_text(yaml.safe_dump(config))
     settings = {"UNPACKED": clusters.other_slurm(), "EXTRA_CONF": "ScronParameters=enable"}
     with clusters.started(accounting=False, **LAYOUT, **settings) as site:
         path = f"{Path(sys.executable).parent}:{site.env['PATH']}"
