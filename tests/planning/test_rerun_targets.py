@@ -70,8 +70,8 @@ def test_a_target_keeps_its_shape(repeat, targets):
 def test_smaller_nodes_give_what_they_have_and_the_plan_says_so(repeat):
     again = planned(repeat(OLD)[1] | {"targets": None}, gpus=2, cpus=4)
     target, notes = again.targets["new-h100"], "\n".join(again.notes)
-    assert (target.devices_per_node, target.cpus_per_device) == ([1], 4)
-    assert "devices_per_node [1], not [1, 4]; cpus_per_device 4, not 6" in notes
+    assert (target.devices_per_node, target.cpus_per_device) == ([1, 2], 2)
+    assert "devices_per_node [1, 2], not [1, 4]; cpus_per_device 2, not 6" in notes
     assert "the plan lacks 2 cases of 'a'" in notes
 
 

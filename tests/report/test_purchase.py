@@ -157,7 +157,7 @@ def test_another_offer_stands_in_for_the_reference(tmp_path, said, offered, why)
         measure(tmp_path, target, RESNET, 100)
         measure(tmp_path, target, VGG, vgg)
     rows = buy(tmp_path, offers=dict.fromkeys(offered, OFFERS["a"]))
-    assert (rows["c"]["reference"], *figures(rows["c"], "value")) == ("b", pytest.approx(1.5))
+    assert (rows["c"]["reference"], *figures(rows["c"], "value")) == ("b", pytest.approx(3**0.5))
     assert f"against b, since a {why}" in said()
 
 

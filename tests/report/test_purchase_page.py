@@ -67,7 +67,7 @@ def test_the_ranking_follows_edits_which_stay_in_the_address(visit, site):
     built = build(run, terms | {"mix": mix | {"vgg19": 1}, "budget": 50_000})
     tab.locator("nav a").last.click()
     again = visit(first, address=tab.url.partition("#")[2])
-    expected = purchase.sentences(built)[:5]
+    expected = purchase.sentences(built)[:6]
     assert "old scores 0" in expected[3]
     for each in (tab, again):
         assert each.locator(".purchase-answer p").all_text_contents() == expected

@@ -59,7 +59,8 @@ def inherited(original: Settings, target: Settings, typed: Settings) -> dict[str
         return taken
     if "devices_per_node" in taken:
         fitting = [count for count in taken["devices_per_node"] if count <= max(offered)]
-        taken["devices_per_node"] = fitting or [max(offered)]
+        if fitting != list(taken["devices_per_node"]):
+            taken["devices_per_node"] = sorted({*fitting, max(offered)})
     most = max(taken.get("devices_per_node") or offered)
     for key in _SHARES:
         if key in taken and key in target:

@@ -4,12 +4,13 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from gresbench.analysis.acceptance import Unit
 from gresbench.analysis.purchase import mix
 from gresbench.analysis.purchase.ranking import Standing, rank
-from gresbench.analysis.purchase.terms import Purchase, Terms
+from gresbench.analysis.purchase.terms import Gap, Purchase, Terms
 from gresbench.analysis.stats import Estimate
 from gresbench.analysis.summary import Summary
-from gresbench.analysis.wording import framework_title, times
+from gresbench.analysis.wording import framework_title
 from gresbench.core.case import NO_FRAMEWORK, Case
 from gresbench.core.errors import InputError, suggestion
 from gresbench.keys.limits import shortened
@@ -18,7 +19,6 @@ from gresbench.report import purchase_answer
 from gresbench.results.measurement import Measurement
 from gresbench.suites.naming import case_in_words
 from gresbench.suites.reporting import sections_of
-from gresbench.views.listing import Cells, Listing, figure
 from gresbench.views.rows import Row, with_interval
 from gresbench.views.tables import Tables
 
@@ -30,6 +30,7 @@ def gather(
     measurements: Sequence[Measurement],
     summaries: Sequence[Summary],
     reference: str | None,
+    slow: Sequence[Unit],
 ) -> Purchase:
     targets = dict.fromkeys(measurement.target for measurement in measurements)
     offered = [offer.target for offer in terms.offers]
@@ -43,19 +44,21 @@ def gather(
         return not (case.is_ceiling or sections_of(case.suite).tests_nodes or case.series in scores)
 
     cases = list({m.case.id: m.case for m in measurements if m.target in offered}.values())
-    work = [m for m in measurements if m.target in offered and is_work(m.case)]
+    needed = {*offered, reference}
+    work = [m for m in measurements if m.target in needed and is_work(m.case)]
+    of_work = list({m.case.id: m.case for m in work}.values())
     matches = {}
-    for pattern in terms.mix:
+    for pattern, share in terms.mix.items():
         matched = only.matching(pattern, cases, f"{terms.file}: mix")
-        matches[pattern] = {case.id for case in matched if is_work(case)}
-        if not matches[pattern]:
+        matches[pattern] = {c.id for c in only.matching(pattern, of_work, f"{terms.file}: mix")}
+        if share and not any(map(is_work, matched)):
             why = "only ceilings, health tests or scores, which are not work"
             if not matched:
                 example = next(filter(is_work, cases), cases[0]).name
                 why = f"no case of the offers; their names look like {example}"
             raise InputError(f"{terms.file}: mix: '{shortened(pattern)}' matches {why}")
-    rates = [s for s in summaries if s.target in offered and s.throughput.value > 0]
-    return mix.gather(terms, work, rates, matches, reference, _names(cases))
+    rates = [s for s in summaries if s.target in needed and s.throughput.value > 0]
+    return mix.gather(terms, work, rates, matches, reference, _names(cases), slow)
 
 
 def _names(cases: Sequence[Case]) -> dict[str, str]:
@@ -84,7 +87,7 @@ def rows(purchase: Purchase | None) -> Iterator[Row]:
 
 def _row(standing: Standing, purchase: Purchase) -> Row:
     target, lost = standing.offer.target, standing.cannot_run
-    gaps = (f"{workload.name}: {workload.gaps[target].cause}" for _, workload in standing.gaps)
+    gaps = (f"{workload.name}: {_cause(workload.gaps[target])}" for _, workload in standing.gaps)
     cannot_run = sum(share for share, _ in lost)
     power = purchase.power.get(target) if standing.watts else None
     return {
@@ -108,25 +111,13 @@ def _row(standing: Standing, purchase: Purchase) -> Row:
     }
 
 
+def _cause(gap: Gap) -> str:
+    return f"{gap.cause}, so measure it on {gap.measure_on}" if gap.measure_on else gap.cause
+
+
 def sentences(tables: Tables) -> list[str]:
     """The answer, and then its caveats. There are none without --purchase."""
     if not (purchase := tables.offers):
         return []
     on_power = [] if purchase.terms.energy_price is None else [purchase.on_power]
     return [*purchase_answer.sentences(purchase, rank(purchase)), *purchase.caveats, *on_power]
-
-
-def _cells(row: Row, _tables: Tables) -> Cells:
-    without = "0: cannot run" if row["status"] == "cannot_run" else "not measured"
-    low, high = figure(row["ci_low"], times), figure(row["ci_high"], times)
-    return {
-        "offer": row["target"],
-        "work for money": times(row["value"]) if row["rank"] else without,
-        "95% interval": low and f"{low} to {high}",
-        "node speed": figure(row["speed"], times),
-        "node cost": figure(row["cost"]),
-        "budget buys": figure(row["budget_nodes"], str),
-    }
-
-
-LISTING = Listing("What to buy", "purchase", _cells)

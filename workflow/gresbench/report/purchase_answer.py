@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from gresbench.analysis.purchase.ranking import Ranking, Standing
 from gresbench.analysis.purchase.terms import Purchase, Terms
-from gresbench.analysis.stats import Estimate
-from gresbench.analysis.wording import counted, three_figures, times
+from gresbench.analysis.wording import counted, three_figures
+from gresbench.report import purchase_choice
 
 _GAPS_NAMED = 3
 
@@ -15,50 +15,17 @@ def sentences(purchase: Purchase, ranking: Ranking) -> list[str]:
     """Those that change with prices and shares."""
     terms = purchase.terms
     return [
-        *_choice(terms, ranking),
+        *purchase_choice.sentences(purchase, ranking),
         *_break_even(terms, ranking.ranked),
         *_budget(terms, ranking),
         *_gaps(ranking.unranked),
+        *_shares(purchase, ranking),
         *_reference(purchase, ranking),
     ]
 
 
 def money(amount: float, terms: Terms) -> str:
     return f"{three_figures(amount)} {terms.currency}".rstrip()
-
-
-def _choice(terms: Terms, ranking: Ranking) -> Iterator[str]:
-    if not ranking.ranked:
-        yield "No offer has a figure for all of the work, so none can be ranked."
-        return
-    first, *others = ranking.ranked
-    name = first.offer.target
-    if not others:
-        which = "offer with a figure for all of the work" if ranking.unranked else "offer"
-        yield f"{name} is the only {which}, so there is no ranking."
-        return
-    second, behind = others[0].offer.target, others[0].against_first
-    assert behind
-    lead = Estimate(1 / behind.value, 1 / behind.high, 1 / behind.low)
-    basis = "energy not counted"
-    if first.energy_cost is not None:
-        basis = f"with energy for {terms.years:g} year{'s' * (terms.years != 1)}"
-    figure = f"{times(lead.value)} the work for money of {second}"
-    interval = f"(95% interval {times(lead.low)} to {times(lead.high)}), {basis}"
-    if math.isnan(lead.low):
-        yield (
-            f"{name} is ahead, with {figure}, {basis}. "
-            "Fewer than 3 repeats give no interval, so run more before you buy."
-        )
-    elif lead.low <= 1 + 1e-9:
-        yield (
-            f"{name} and {second} cannot be told apart: {name} gives {figure} {interval}. "
-            "Run more repeats, or choose on other grounds."
-        )
-    elif any(not standing.cannot_run for standing in ranking.unranked):
-        yield f"Of the offers that were measured, {name} is best: it gives {figure} {interval}."
-    else:
-        yield f"Best buy: {name} gives {figure} {interval}."
 
 
 def _break_even(terms: Terms, ranked: Sequence[Standing]) -> Iterator[str]:
@@ -89,8 +56,8 @@ def _budget(terms: Terms, ranking: Ranking) -> Iterator[str]:
     if most.offer.target != ranking.reference:
         said += f", as fast as {three_figures(most.total_work or 0)} nodes of {ranking.reference}"
     yield f"{said}."
-    if most is not first:
-        nodes = counted(first.nodes or 0, "node")
+    if most is not first and first.nodes:
+        nodes = counted(first.nodes, "node")
         yield f"That is more work than the {nodes} of {first.offer.target} that it buys."
 
 
@@ -103,13 +70,25 @@ def _gaps(unranked: Sequence[Standing]) -> Iterator[str]:
         if standing.cannot_run:
             yield f"{name} scores 0, since it cannot run {share} of the work ({example})."
         else:
-            yield f"{name} has no figure for {share} of the work ({example}). Measure that."
+            size = workload.gaps[name].measure_on
+            advice = f"Measure it on {size}." if size else "Measure that."
+            yield f"{name} has no figure for {share} of the work ({example}). {advice}"
     if more := len(unranked[_GAPS_NAMED:]):
         yield f"The table has {counted(more, 'more offer')} without a figure for all of the work."
 
 
 def share_in_words(share: float) -> str:
     return "under 1%" if share < 0.01 else f"{math.floor(100 * share + 0.5 + 1e-9)}%"
+
+
+def _shares(purchase: Purchase, ranking: Ranking) -> Iterator[str]:
+    if len(ranking.ranked) < 2 or len(ranking.work) < 2:
+        return
+    if len(ranking.base) == 1:
+        yield f"Shares are hours on a node of {ranking.base[0]}."
+    else:
+        why = f"{purchase.reference} lacks some of the work"
+        yield f"Shares are hours on an average node of the ranked offers, since {why}."
 
 
 def _reference(purchase: Purchase, ranking: Ranking) -> Iterator[str]:

@@ -79,7 +79,8 @@ def build(
         _has_peers,
     )
 
-    offers = purchase.gather(terms, measurements, summaries, reference) if terms else None
+    slow = [unit for finding in found for unit in finding.slow_units]
+    offers = purchase.gather(terms, measurements, summaries, reference, slow) if terms else None
     against = {"reference": reference}
     cases = {name: m.case for m in measurements for name in (m.case.name, m.case.series)}
     tables = Tables(

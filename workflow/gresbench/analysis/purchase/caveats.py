@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from gresbench.analysis.purchase.terms import Power, Terms
 from gresbench.analysis.summary import Summary
-from gresbench.analysis.wording import counted, listed
+from gresbench.analysis.wording import counted, listed, status_in_words
 from gresbench.core.smoke import is_smoke_test
+from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import grouped
 
 _NAMED = 4
@@ -33,10 +34,26 @@ def on_figures(used: Mapping[str, Sequence[Summary]], every: Sequence[Summary]) 
     if names := where(lambda s: s.first.imported):
         yield f"The figures of {names} include another tool's, which gresbench cannot check."
     if names := where(lambda s: s.case.nodes > 1):
-        yield f"Some work ran only on several nodes of {names}. Each counts with its part of that."
+        yield (
+            f"Some work ran only on several nodes of {names}. "
+            "A node's rate is then the job's rate divided by its nodes."
+        )
     versions = Counter((s.target, s.case.id, s.work) for s in every)
     if names := where(lambda s: versions[s.target, s.case.id, s.work] > 1):
         yield f"Cases of {names} ran in several environments. The one with the most jobs counts."
+
+
+def on_failures(
+    used: Mapping[str, Sequence[Summary]], measurements: Sequence[Measurement]
+) -> Iterator[str]:
+    cases = {(s.target, s.case.id) for summaries in used.values() for s in summaries}
+    failed = [m for m in measurements if m.status != "ok" and (m.target, m.case.id) in cases]
+    said = [
+        f"{len(alike):,} of {target} {status_in_words(status)}"
+        for (target, status), alike in grouped(failed, lambda m: (m.target, m.status)).items()
+    ]
+    if said:
+        yield f"Some repeats gave no figure: {_few(said)}. Only those that finished count."
 
 
 def on_sizes(terms: Terms, extrapolated: Mapping[str, Sequence[int]]) -> Iterator[str]:
@@ -54,12 +71,10 @@ def on_sizes(terms: Terms, extrapolated: Mapping[str, Sequence[int]]) -> Iterato
         )
 
 
-def on_left_out(names: Sequence[str]) -> Iterator[str]:
+def on_left_out(names: Sequence[str], why: str) -> Iterator[str]:
     if names:
-        yield (
-            f"Left out {counted(len(names), 'workload')} that no offer ran, or that only some were "
-            f"given{', such as' if len(names) > 1 else ':'} {names[0]}."
-        )
+        example = f"{', such as' if len(names) > 1 else ':'} {names[0]}"
+        yield f"Left out {counted(len(names), 'workload')} {why}{example}."
 
 
 def on_power(power: Mapping[str, Power | None]) -> str:
@@ -68,4 +83,6 @@ def on_power(power: Mapping[str, Power | None]) -> str:
     by_source = grouped(power, lambda target: (each := power[target]) and each.source)
     said = (f"{_SOURCES[str(source)]} for {_few(names)}" for source, names in by_source.items())
     advice = "" if set(by_source) == {"given"} else " Give watts to count the whole node."
+    if "given" in by_source and len(by_source) > 1:
+        advice = " That favours the offers whose GPUs alone count. Give watts for every offer."
     return f"Power: {'; '.join(said)}.{advice}"

@@ -1,7 +1,10 @@
 """Matches the mix with a run's cases, and gathers all that the ranking needs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 
+from gresbench.analysis import slow_units
+from gresbench.analysis.acceptance import Unit
 from gresbench.analysis.purchase import caveats, node_rates
 from gresbench.analysis.purchase.node_rates import Evidence
 from gresbench.analysis.purchase.terms import Gap, Offer, Part, Power, Purchase, Terms, Workload
@@ -21,28 +24,39 @@ def gather(
     matches: Mapping[str, set[str]],
     reference: str | None,
     names: Mapping[str, str],
+    slow: Collection[Unit],
 ) -> Purchase:
     """`matches` has the ids of each pattern's cases, and `names` each series in words."""
-    parts, choices = [], []
-    left_out: dict[str, str] = {}
+    offered = {offer.target for offer in terms.offers}
+    nodes = [*terms.offers, *_unoffered(reference, offered, measurements)]
+    parts, healthy_parts, choices = [], [], []
+    without_figure: dict[str, str] = {}
+    of_one_offer: dict[str, str] = {}
     every = {m.case.id for m in measurements}
     for pattern, share in (terms.mix or {"": 1.0}).items():
-        found = list(_evidence(matches.get(pattern, every), measurements, summaries))
-        kept = _comparable([(each, node_rates.choose(each, terms.offers)) for each in found])
-        if not kept:
+        evidence = _evidence(matches.get(pattern, every), measurements, summaries)
+        found = [(e, node_rates.choose(e, nodes)) for e in evidence if e.targets & offered]
+        rated = [(e, c) for e, c in found if any(isinstance(c[t], Summary) for t in offered)]
+        needed = min(max((len(e.targets & offered) for e, _ in rated), default=0), 2)
+        kept = [(e, chosen) for e, chosen in rated if len(e.targets & offered) >= needed]
+        if not kept and share:
             what = f"'{pattern}' of the mix" if pattern else "any workload"
             raise InputError(
                 f"{terms.file}: no offer has a figure for {what} that can stand for its node; "
                 "`gresbench report` without --purchase shows what failed"
             )
-        workloads = [_workload(names[e.series], chosen, terms.offers) for e, chosen in kept]
-        if pattern:
-            parts.append(Part(pattern, share, workloads))
-        else:
-            parts += [Part(workload.name, share, [workload]) for workload in workloads]
+        if not kept:
+            continue
+        workloads = [_workload(names[e.series], e, chosen, nodes) for e, chosen in kept]
+        healthy = [_workload(names[e.series], e, _without(c, slow), nodes) for e, c in kept]
+        parts += _parts(pattern, share, workloads)
+        healthy_parts += _parts(pattern, share, healthy)
         choices += [chosen for _, chosen in kept]
-        counted = {each.series for each, _ in kept}
-        left_out |= {e.series: names[e.series] for e in found if e.series not in counted}
+        has_figure, counted = ({e.series for e, _ in each} for each in (rated, kept))
+        without_figure |= {
+            e.series: names[e.series] for e, _ in found if e.series not in has_figure
+        }
+        of_one_offer |= {e.series: names[e.series] for e, _ in rated if e.series not in counted}
     used = {
         offer.target: list(
             dict.fromkeys(s for c in choices if isinstance(s := c[offer.target], Summary))
@@ -54,22 +68,40 @@ def gather(
         for offer in terms.offers
         if (counts := _other_sizes(offer, used[offer.target]))
     }
-    known = {o.target: _power(o, used[o.target]) for o in terms.offers if used[o.target]}
-    power = {target: each for target, each in known.items() if each}
+    with_rates = [offer for offer in terms.offers if used[offer.target]]
+    power = {o.target: _power(o, used[o.target]) for o in with_rates}
+    gpu_power = {o.target: _power(replace(o, watts=None), used[o.target]) for o in with_rates}
+    repeats = [m for of_target in used.values() for s in of_target for m in s.repeats]
+    slow = [unit for unit in slow if any(slow_units.ran_on(m, unit) for m in repeats)]
     return Purchase(
         terms,
         parts,
-        power if len(power) == len(known) else {},
+        _all_or_none(power),
         reference,
         cases={target: [s.case.name for s in of_target] for target, of_target in used.items()},
         extrapolated=extrapolated,
         caveats=[
             *caveats.on_figures(used, summaries),
+            *caveats.on_failures(used, measurements),
             *caveats.on_sizes(terms, extrapolated),
-            *caveats.on_left_out(list(left_out.values())),
+            *caveats.on_left_out(list(without_figure.values()), "for which no offer has a figure"),
+            *caveats.on_left_out(list(of_one_offer.values()), "that only one offer was given"),
         ],
-        on_power=caveats.on_power(known),
+        on_power=caveats.on_power(power),
+        gpu_power=_all_or_none(gpu_power),
+        slow_nodes=slow_units.names(slow),
+        healthy_parts=healthy_parts if slow else (),
     )
+
+
+def _unoffered(
+    reference: str | None, offered: set[str], measurements: Sequence[Measurement]
+) -> list[Offer]:
+    """The reference's largest measured node, with no price. It says what the shares mean."""
+    sizes = [m.case.devices_per_node for m in measurements if m.target == reference]
+    if reference is None or reference in offered or not any(sizes):
+        return []
+    return [Offer(reference, 0, max(sizes))]
 
 
 def _evidence(
@@ -81,26 +113,34 @@ def _evidence(
         yield Evidence(of_series, pooled.get(series, []))
 
 
-def _comparable(found: list[tuple[Evidence, Chosen]]) -> list[tuple[Evidence, Chosen]]:
-    """Those that were planned for the most offers, and any that one runs and another cannot."""
-    rated = [pair for pair in found if any(isinstance(s, Summary) for s in pair[1].values())]
-    most = max((len(evidence.targets) for evidence, _ in rated), default=0)
-    return [
-        (evidence, chosen)
-        for evidence, chosen in rated
-        if len(evidence.targets) == most
-        or any(isinstance(gap, Gap) and gap.cannot_run for gap in chosen.values())
-    ]
+def _parts(pattern: str, share: float, workloads: Sequence[Workload]) -> list[Part]:
+    if pattern:
+        return [Part(pattern, share, workloads)]
+    return [Part(workload.name, share, [workload]) for workload in workloads]
 
 
-def _workload(name: str, chosen: Chosen, offers: Sequence[Offer]) -> Workload:
+def _without(chosen: Chosen, slow: Collection[Unit]) -> Chosen:
+    gap = Gap(False, "ran only on a slow node")
+    return {
+        target: each if isinstance(each, Gap) else next(iter(slow_units.without([each], slow)), gap)
+        for target, each in chosen.items()
+    }
+
+
+def _workload(name: str, evidence: Evidence, chosen: Chosen, offers: Sequence[Offer]) -> Workload:
+    alike = node_rates.comparable(evidence, offers)
     rates = {
-        offer.target: node_rates.node_rate(summary, offer)
+        offer.target: node_rates.node_rate(summary, offer, alike)
         for offer in offers
         if isinstance(summary := chosen[offer.target], Summary)
     }
     gaps = {target: gap for target, gap in chosen.items() if isinstance(gap, Gap)}
     return Workload(name, rates, gaps)
+
+
+def _all_or_none(power: Mapping[str, Power | None]) -> dict[str, Power]:
+    known = {target: each for target, each in power.items() if each}
+    return known if len(known) == len(power) else {}
 
 
 def _other_sizes(offer: Offer, used: Sequence[Summary]) -> set[int]:

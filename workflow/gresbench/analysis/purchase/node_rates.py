@@ -1,7 +1,7 @@
 """Chooses the case that stands for an offer's node on a workload, or says why none does."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from gresbench.analysis import stats
@@ -17,7 +17,7 @@ CANNOT_RUN = ("oom", "unsupported", TOO_LARGE)
 
 @dataclass(frozen=True)
 class Evidence:
-    """All that the offers' targets have of one workload, at any size."""
+    """All that the offers and the reference have of one workload, at any size."""
 
     measurements: Sequence[Measurement]
     summaries: Sequence[Summary]
@@ -32,10 +32,7 @@ class Evidence:
 
 
 def choose(evidence: Evidence, offers: Sequence[Offer]) -> dict[str, Summary | Gap]:
-    """Only figures of one set of data, one method and one unit: those that most offers have."""
-    counts = Counter(kind for _, kind in dict.fromkeys(map(_target_and_kind, evidence.summaries)))
-    usual = max(counts, key=lambda kind: (counts[kind], kind[1] or 0), default=None)
-    alike = [summary for summary in evidence.summaries if _target_and_kind(summary)[1] == usual]
+    alike = comparable(evidence, offers)
     return {
         offer.target: _of_offer(
             offer,
@@ -44,6 +41,15 @@ def choose(evidence: Evidence, offers: Sequence[Offer]) -> dict[str, Summary | G
         )
         for offer in offers
     }
+
+
+def comparable(evidence: Evidence, offers: Sequence[Offer]) -> list[Summary]:
+    """Only figures of one set of data, one method and one unit: those that most offers have."""
+    voters = {offer.target for offer in offers if offer.price}  # not the reference alone
+    kinds = dict.fromkeys(map(_target_and_kind, evidence.summaries))
+    counts = Counter(kind for target, kind in kinds if target in voters)
+    usual = max(counts, key=lambda kind: (counts[kind], kind[1] or 0), default=None)
+    return [summary for summary in evidence.summaries if _target_and_kind(summary)[1] == usual]
 
 
 def _target_and_kind(summary: Summary) -> tuple[str, tuple[str | None, int | None, str]]:
@@ -65,7 +71,7 @@ def _of_offer(
     statuses = [m.status for m in sized if m.case.id == nearest.id]
     if "ok" in statuses:
         return Gap(False, "was measured on other data, by another method or in another unit")
-    size = f" on {counted(nearest.devices, 'device')}" * (nearest.devices > 1)
+    size = f" on {counted(nearest.devices, 'device')}"
     if not (final := [status for status in statuses if status in CANNOT_RUN]):
         return Gap(False, status_in_words(statuses[0]) + size)
     # What is too large for fewer devices may fit a whole node, or several of them.
@@ -76,6 +82,9 @@ def _of_offer(
     ]
     if larger:
         return min(larger, key=lambda summary: (summary.case.devices, -len(summary.jobs)))
+    failed_on = max(m.case.devices for m in sized if m.status in CANNOT_RUN)
+    if failed_on < offer.devices and "unsupported" not in final:
+        return Gap(False, status_in_words(final[0]) + size, measure_on=offer.devices)
     return Gap(True, status_in_words(final[0]) + size)
 
 
@@ -87,8 +96,23 @@ def is_extrapolated(summary: Summary, offer: Offer) -> bool:
     return summary.case.devices_per_node != offer.devices
 
 
-def node_rate(summary: Summary, offer: Offer) -> NodeRate:
-    rate = summary.throughput.value * offer.devices / summary.case.devices
+def node_rate(summary: Summary, offer: Offer, alike: Iterable[Summary]) -> NodeRate:
+    """`alike` are the workload's comparable figures, at any size."""
+
+    def rate(of: Summary) -> float:
+        return of.throughput.value * offer.devices / of.case.devices
+
     joules, units = summary.figure("joules_per_sample"), summary.interval_units
-    error = stats.standard_error(summary.sample().units) if units else None
-    return NodeRate(rate, error, units, joules * rate if joules else None)
+    own = (s for s in alike if s.target == offer.target and s.case.nodes == 1)
+    return NodeRate(
+        rate(summary),
+        stats.standard_error(summary.sample().units) if units else None,
+        units,
+        joules * rate(summary) if joules else None,
+        stretch=offer.devices / summary.case.devices_per_node,
+        by_size={
+            s.case.devices: rate(s)
+            for s in sorted(own, key=lambda s: len(s.jobs))
+            if 0 < s.case.devices <= offer.devices
+        },
+    )

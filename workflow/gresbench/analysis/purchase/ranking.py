@@ -41,9 +41,11 @@ class Standing:
 
 @dataclass(frozen=True)
 class Ranking:
-    reference: str | None
+    reference: str | None  # the offer whose speed and value are 1
     ranked: Sequence[Standing]  # the best first
     unranked: Sequence[Standing]
+    work: Work = ()
+    base: Sequence[str] = ()  # shares are hours on a node with the geometric mean of their rates
 
 
 def rank(purchase: Purchase) -> Ranking:
@@ -62,37 +64,48 @@ def rank(purchase: Purchase) -> Ranking:
     offers = {standing.offer.target: standing.offer for standing in every if not standing.gaps}
     if not offers:
         return Ranking(None, [], unranked)
-    reference = purchase.reference if purchase.reference in offers else next(iter(offers))
-    assert reference is not None
-    costed = {name: _costed(offer, purchase, work, reference) for name, offer in offers.items()}
+    wanted = purchase.reference or ""
+    base = [wanted] if all(wanted in w.rates for _, w in work) else sorted(offers)
+    reference = wanted if wanted in offers else min(offers)
+    costed = {
+        name: _costed(offers[name], purchase, work, base, reference) for name in sorted(offers)
+    }
     order = sorted(costed.values(), key=lambda standing: -_work_for_money(standing))
     ranked: list[Standing] = []
     for standing in order:
-        standing = replace(standing, value=_ratio(standing, costed[reference], work, reference))
+        standing = replace(standing, value=_ratio(standing, costed[reference], work, base))
         if ranked:
-            behind = _ratio(standing, order[0], work, reference)
+            behind = _ratio(standing, order[0], work, base)
             cost, energy = standing.cost or 0, standing.energy_cost or 0
             prices = Estimate(*(cost * ratio - energy for ratio in behind))
             standing = replace(standing, against_first=behind, break_even=prices)
         ranked.append(standing)
-    return Ranking(reference, ranked, unranked)
+    return Ranking(reference, ranked, unranked, work, base)
 
 
-def _times(target: str, work: Work, reference: str) -> list[float]:
-    """What a node needs for each workload, where the reference needs 1 for them all."""
-    return [share * w.rates[reference].rate / w.rates[target].rate for share, w in work]
+def amounts(work: Work, base: Sequence[str]) -> list[float]:
+    """Of each workload, in its own unit: what the base does in its share of the time."""
+    return [share * stats.geometric_mean([w.rates[t].rate for t in base]) for share, w in work]
 
 
-def _weights(target: str, work: Work, reference: str) -> list[float]:
-    times = _times(target, work, reference)
+def _times(target: str, work: Work, base: Sequence[str]) -> list[float]:
+    """What a node needs for each workload, where the base needs 1 for them all."""
+    pairs = zip(amounts(work, base), work, strict=True)
+    return [amount / w.rates[target].rate for amount, (_, w) in pairs]
+
+
+def _weights(target: str, work: Work, base: Sequence[str]) -> list[float]:
+    times = _times(target, work, base)
     total = sum(times)
     return [time / total for time in times]
 
 
-def _costed(offer: Offer, purchase: Purchase, work: Work, reference: str) -> Standing:
+def _costed(
+    offer: Offer, purchase: Purchase, work: Work, base: Sequence[str], reference: str
+) -> Standing:
     terms, watts, energy = purchase.terms, None, None
     if power := purchase.power.get(offer.target):
-        weighted = zip(_weights(offer.target, work, reference), work, strict=True)
+        weighted = zip(_weights(offer.target, work, base), work, strict=True)
         measured = (weight * (w.rates[offer.target].watts or 0) for weight, (_, w) in weighted)
         watts = power.watts or sum(measured)
     if watts and terms.years and terms.energy_price is not None:
@@ -100,7 +113,7 @@ def _costed(offer: Offer, purchase: Purchase, work: Work, reference: str) -> Sta
     cost = offer.price + (energy or 0)
     return Standing(
         offer,
-        speed=1 / sum(_times(offer.target, work, reference)),
+        speed=sum(_times(reference, work, base)) / sum(_times(offer.target, work, base)),
         watts=watts,
         energy_cost=energy,
         cost=cost,
@@ -113,21 +126,22 @@ def _work_for_money(standing: Standing) -> float:
     return standing.speed / standing.cost
 
 
-def _ratio(top: Standing, bottom: Standing, work: Work, reference: str) -> Estimate:
+def _ratio(top: Standing, bottom: Standing, work: Work, base: Sequence[str]) -> Estimate:
     """Within a target errors add, since its cases share jobs and nodes. Targets are independent."""
     value = _work_for_money(top) / _work_for_money(bottom)
     if top.offer is bottom.offer:
         return Estimate(value)
-    # How far the ratio's logarithm moves with that of each rate. The reference's set the weights.
+    # How far the ratio's logarithm moves with that of each rate. The base's set the weights.
     slopes: dict[str, list[float]] = defaultdict(lambda: [0.0] * len(work))
     for sign, target in ((1, top.offer.target), (-1, bottom.offer.target)):
-        for place, weight in enumerate(_weights(target, work, reference)):
+        for place, weight in enumerate(_weights(target, work, base)):
             slopes[target][place] += sign * weight
-            slopes[reference][place] -= sign * weight
+            for each in base:
+                slopes[each][place] -= sign * weight / len(base)
     errors = []
     for target, of_target in slopes.items():
         pairs = zip(of_target, work, strict=True)
-        terms = [(abs(slope), w.rates[target]) for slope, (_, w) in pairs if slope]
+        terms = [(abs(slope), w.rates[target]) for slope, (_, w) in pairs if abs(slope) > 1e-12]
         if any(rate.units is None for _, rate in terms):
             return Estimate(value)
         if terms:

@@ -1,7 +1,7 @@
 """What a purchase is decided on: the offers, and how fast a node of each does the site's work."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 
@@ -34,6 +34,8 @@ class NodeRate:
     error: float | None  # the standard error of its logarithm, if it has an interval
     units: int | None  # the jobs or nodes that this rests on
     watts: float | None  # of its GPUs
+    stretch: float = 1  # the offer's devices over those that were measured
+    by_size: Mapping[int, float] = field(default_factory=dict)  # the rate that each count implies
 
 
 @dataclass(frozen=True)
@@ -42,12 +44,13 @@ class Gap:
 
     cannot_run: bool  # otherwise it might, but was not measured
     cause: str  # such as "ran out of memory"
+    measure_on: int | None = None  # the devices on which it might fit
 
 
 @dataclass(frozen=True)
 class Workload:
     name: str
-    rates: Mapping[str, NodeRate]  # by target
+    rates: Mapping[str, NodeRate]  # by target: the offers, and the report's reference
     gaps: Mapping[str, Gap]  # of the other offers
 
 
@@ -76,3 +79,6 @@ class Purchase:
     extrapolated: Mapping[str, Sequence[int]]  # by target, the device counts that stood in
     caveats: Sequence[str]  # those that no price or share changes
     on_power: str  # where it is from, which matters only with an energy price
+    gpu_power: Mapping[str, Power] = field(default_factory=dict)  # `power` if no offer gave watts
+    slow_nodes: str = ""  # in words, those that gave some of the rates
+    healthy_parts: Sequence[Part] = ()  # `parts` without them

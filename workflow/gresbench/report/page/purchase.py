@@ -17,6 +17,7 @@ from gresbench.views.grid import Entry, Grid, Heading, Line
 from gresbench.views.tables import Tables
 
 _STEPS = 400  # of the table of t, which the script interpolates
+_SCRIPTS = ("ranking", "doubts", "choice", "answer", "form")
 
 
 def html(tables: Tables) -> Markup:
@@ -36,7 +37,7 @@ def html(tables: Tables) -> Markup:
 
 
 def script(tables: Tables) -> str:
-    parts = [_asset(f"purchase_{name}.js") for name in ("ranking", "answer", "form")]
+    parts = [_asset(f"purchase_{name}.js") for name in _SCRIPTS]
     return "\n".join(["", "{", *parts, "}"]) if tables.offers else ""
 
 
@@ -57,6 +58,9 @@ def _data(purchase: Purchase) -> dict[str, object]:
         "terms": terms,
         "parts": list(map(asdict, purchase.parts)),
         "power": {target: power.watts for target, power in purchase.power.items()},
+        "gpuPower": {target: power.watts for target, power in purchase.gpu_power.items()},
+        "slowNodes": purchase.slow_nodes,
+        "healthyParts": list(map(asdict, purchase.healthy_parts)),
         "reference": purchase.reference,
         "quantiles": [round(quantile, 6) for quantile in quantiles],
     }

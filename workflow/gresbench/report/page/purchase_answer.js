@@ -1,5 +1,7 @@
 // The same as report/purchase_answer.py, and the table of purchase.py.
-function describeOffers({ terms, reference: wanted }, { reference, ranked, unranked }) {
+function describeOffers(purchase, ranking) {
+  const { terms, reference: wanted } = purchase;
+  const { reference, ranked, unranked, base } = ranking;
   const format = (value, options) => value.toLocaleString("en-US", { roundingMode: "halfEven", ...options });
   const whole = (value) => format(value, { maximumFractionDigits: 0 });
   const figure = (value) => (value >= 99.95 ? whole(value) : value.toPrecision(3));
@@ -12,26 +14,6 @@ function describeOffers({ terms, reference: wanted }, { reference, ranked, unran
     return share < 0.01 ? "under 1%" : `${Math.floor(100 * share + 0.5 + 1e-9)}%`;
   };
   const [first, second] = ranked;
-
-  function choice() {
-    if (!first) return "No offer has a figure for all of the work, so none can be ranked.";
-    const name = first.target;
-    if (!second) {
-      return `${name} is the only offer${unranked.length ? " with a figure for all of the work" : ""}, so there is no ranking.`;
-    }
-    const [lead, high, low] = second.againstFirst.map((ratio) => 1 / ratio);
-    const basis = first.energy === null ? "energy not counted" : `with energy for ${terms.years} year${terms.years === 1 ? "" : "s"}`;
-    const gives = `${times(lead)} the work for money of ${second.target}`;
-    if (Number.isNaN(low)) {
-      return `${name} is ahead, with ${gives}, ${basis}. Fewer than 3 repeats give no interval, so run more before you buy.`;
-    }
-    const said = `gives ${gives} (95% interval ${times(low)} to ${times(high)}), ${basis}.`;
-    if (low <= 1 + 1e-9) {
-      return `${name} and ${second.target} cannot be told apart: ${name} ${said} Run more repeats, or choose on other grounds.`;
-    }
-    const isOpen = unranked.some((offer) => !offer.cannotRun.length);
-    return isOpen ? `Of the offers that were measured, ${name} is best: it ${said}` : `Best buy: ${name} ${said}`;
-  }
 
   function breakEven({ target, price, breakEven: [value, low, high] }) {
     if (value <= 0) return `${target} would not win even if it were free, because of its energy.`;
@@ -47,23 +29,28 @@ function describeOffers({ terms, reference: wanted }, { reference, ranked, unran
     }
     const work = most.target === reference ? "" : `, as fast as ${figure(most.totalWork)} nodes of ${reference}`;
     yield `${money(terms.budget)} buys ${counted(most.nodes, "node")} of ${most.target}${work}.`;
-    if (most !== first) yield `That is more work than the ${counted(first.nodes, "node")} of ${first.target} that it buys.`;
+    if (most !== first && first.nodes) yield `That is more work than the ${counted(first.nodes, "node")} of ${first.target} that it buys.`;
   }
 
   function gap(offer) {
     const [workload, ...more] = gapsOf(offer);
     const example = `${workload.name}: ${workload.gaps[offer.target].cause}${more.length ? `; and ${more.length} more` : ""}`;
+    const size = workload.gaps[offer.target].measure_on;
     return offer.cannotRun.length
       ? `${offer.target} scores 0, since it cannot run ${shareOf(offer)} of the work (${example}).`
-      : `${offer.target} has no figure for ${shareOf(offer)} of the work (${example}). Measure that.`;
+      : `${offer.target} has no figure for ${shareOf(offer)} of the work (${example}). Measure ${size ? `it on ${size}` : "that"}.`;
   }
 
   function* sentences() {
-    yield choice();
+    yield* chooseOffer(purchase, ranking, { times, counted });
     if (second) yield breakEven(second);
     if (terms.budget && first) yield* budget();
     yield* unranked.slice(0, 3).map(gap);
     if (unranked.length > 3) yield `The table has ${counted(unranked.length - 3, "more offer")} without a figure for all of the work.`;
+    if (second && ranking.work.length > 1) {
+      const average = `an average node of the ranked offers, since ${wanted} lacks some of the work`;
+      yield `Shares are hours on ${base.length === 1 ? `a node of ${base[0]}` : average}.`;
+    }
     if (second && reference !== wanted) {
       const why = terms.offers.some((offer) => offer.target === wanted) ? "lacks some of the work" : "is not an offer";
       yield `Work for money is against ${reference}, since ${wanted} ${why}.`;

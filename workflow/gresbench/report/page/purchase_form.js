@@ -22,7 +22,8 @@ function edited() {
   const offers = given.terms.offers.map((offer) => ({ ...offer, price: values.get(`price.${offer.target}`) }));
   const terms = { ...given.terms, offers };
   for (const key of ["budget", "years", "energy_price"]) if (values.has(key)) terms[key] = values.get(key);
-  return { ...given, terms, parts: given.parts.map((part) => ({ ...part, share: values.get(`share.${part.name}`) })) };
+  const shared = (parts) => parts.map((part) => ({ ...part, share: values.get(`share.${part.name}`) }));
+  return { ...given, terms, parts: shared(given.parts), healthyParts: shared(given.healthyParts) };
 }
 
 function draw() {

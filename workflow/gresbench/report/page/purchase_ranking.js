@@ -12,14 +12,18 @@ function rankOffers({ terms, parts, power, reference: wanted, quantiles }) {
   const unranked = every.filter((offer) => offer.gaps.length);
   const ranked = every.filter((offer) => !offer.gaps.length);
   if (!ranked.length) return { reference: null, ranked, unranked };
-  const base = ranked.find((offer) => offer.target === wanted) ?? ranked[0];
-  const reference = base.target;
+  ranked.sort((one, other) => (one.target < other.target ? -1 : 1));
+  const base = work.every((w) => Object.hasOwn(w.rates, wanted)) ? [wanted] : ranked.map((offer) => offer.target);
+  const scale = ranked.find((offer) => offer.target === wanted) ?? ranked[0];
+  const reference = scale.target;
+  for (const w of work) w.amount = w.share * Math.exp(sum(base.map((name) => Math.log(w.rates[name].rate))) / base.length);
+  const timesOf = (target) => work.map((w) => w.amount / w.rates[target].rate);
 
   for (const offer of ranked) {
     const { target } = offer;
-    const times = work.map((w) => (w.share * w.rates[reference].rate) / w.rates[target].rate);
+    const times = timesOf(target);
     const time = sum(times);
-    offer.speed = 1 / time;
+    offer.speed = sum(timesOf(reference)) / time;
     offer.weights = times.map((each) => each / time);
     const measured = sum(work.map((w, place) => offer.weights[place] * (w.rates[target].watts ?? 0)));
     const watts = Object.hasOwn(power, target) ? power[target] ?? measured : null;
@@ -39,16 +43,16 @@ function rankOffers({ terms, parts, power, reference: wanted, quantiles }) {
   function ratio(top, bottom) {
     const value = top.speed / top.cost / (bottom.speed / bottom.cost);
     if (top === bottom) return [value, NaN, NaN];
-    const slopes = new Map([top.target, bottom.target, reference].map((name) => [name, work.map(() => 0)]));
+    const slopes = new Map([top.target, bottom.target, ...base].map((name) => [name, work.map(() => 0)]));
     for (const [sign, offer] of [[1, top], [-1, bottom]]) {
       offer.weights.forEach((weight, place) => {
         slopes.get(offer.target)[place] += sign * weight;
-        slopes.get(reference)[place] -= sign * weight;
+        for (const name of base) slopes.get(name)[place] -= (sign * weight) / base.length;
       });
     }
     const errors = [];
     for (const [target, ofTarget] of slopes) {
-      const used = work.map((w, place) => ({ ...w.rates[target], slope: Math.abs(ofTarget[place]) })).filter((r) => r.slope);
+      const used = work.map((w, place) => ({ ...w.rates[target], slope: Math.abs(ofTarget[place]) })).filter((r) => r.slope > 1e-12);
       if (used.some((rate) => rate.units === null)) return [value, NaN, NaN];
       if (used.length) errors.push([sum(used.map((r) => r.slope * r.error)), Math.min(...used.map((r) => r.units))]);
     }
@@ -61,10 +65,10 @@ function rankOffers({ terms, parts, power, reference: wanted, quantiles }) {
 
   ranked.sort((one, other) => other.speed / other.cost - one.speed / one.cost);
   for (const offer of ranked) {
-    offer.value = ratio(offer, base);
+    offer.value = ratio(offer, scale);
     if (offer === ranked[0]) continue;
     offer.againstFirst = ratio(offer, ranked[0]);
     offer.breakEven = offer.againstFirst.map((each) => offer.cost * each - (offer.energy ?? 0));
   }
-  return { reference, ranked, unranked };
+  return { reference, ranked, unranked, work, base };
 }

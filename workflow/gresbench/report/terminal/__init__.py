@@ -9,10 +9,10 @@ from rich.console import Console
 
 from gresbench.analysis.wording import counted
 from gresbench.report import answers, purchase
-from gresbench.report.terminal import figures, listings, problems, screen
+from gresbench.report.terminal import figures, listings, offers, problems, screen
 from gresbench.report.terminal.screen import HEIGHT, WIDTH, Block, with_short_names, wrapped
 from gresbench.views.listing import Listing
-from gresbench.views.rows import Row, rows_of
+from gresbench.views.rows import Row
 from gresbench.views.tables import Tables
 
 _NARROWEST, _WIDTH_OF_A_LOG, _UNWRAPPED, _LONGEST_SENTENCE = 60, 200, 10_000, 5
@@ -75,10 +75,9 @@ def _blocks(
         kept=1,
         share=12 if to_buy else 4,
     )
-    offers = [(purchase.LISTING, rows_of(tables.purchase))] * (not is_brief)
     return [
         answer,
-        _drawn(offers, tables, width),
+        offers.table(tables, width, is_brief=is_brief),
         figures.ranking(tables, width),
         rates,
         problems.findings(tables, width, is_brief=is_brief),
