@@ -35,8 +35,10 @@ def _signs(
             yield burn, None, Sign("failed", WRONG_RESULTS, said, _DO_NOT_USE)
     for alike in _alike(devices_of(burns)):
         for device in alike:
-            signs = (*_wrong(device), *speed.fall(device, margin), *hardware.signs(device, alike))
+            signs = (*_wrong(device), *speed.fall(device, margin))
             yield from ((device.measurement, device.index, sign) for sign in signs)
+        for device, sign in hardware.signs(alike):
+            yield device.measurement, device.index, sign
         for device, is_whole_node, sign in speed.slow_ones(alike, margin):
             yield device.measurement, None if is_whole_node else device.index, sign
 

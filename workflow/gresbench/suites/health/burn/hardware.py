@@ -1,8 +1,11 @@
 """Faults that a GPU's readings in a burn show, by themselves or beside those of its peers."""
 
 import re
+from bisect import bisect
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from statistics import median_high
+from itertools import accumulate
+from typing import NamedTuple
 
 from gresbench.analysis.wording import counted, listed, percent
 from gresbench.suites.health.burn.devices import Device
@@ -26,15 +29,40 @@ _BY_DESIGN = "Check whether the node is built so, or measure it beside another o
 _CHECK_DRIVER = "Check `nvidia-smi -q` on this GPU, and that ECC is on. Then burn it again."
 
 
-def signs(device: Device, alike: Sequence[Device]) -> Iterator[Sign]:
+class _Reading(NamedTuple):
+    """What peers are asked about. A fleet has few different ones, so they are counted."""
+
+    pcie_link: tuple[int, int] | None
+    nvlinks_up: int | None  # at the start
+    counters: frozenset[str]  # that could be read
+
+    @classmethod
+    def of(cls, device: Device) -> "_Reading":
+        counters = device.counters
+        offered = frozenset(name for name in _COUNTERS if counters.latest(name) is not None)
+        return cls(device.pcie_link, counters.before.get("nvlinks_up"), offered)
+
+
+_Peers = Counter[_Reading]
+
+
+def signs(alike: Sequence[Device]) -> Iterator[tuple[Device, Sign]]:
     """`alike` are the target's devices of the same model, in the same case."""
-    # Slots and bridges may differ by design, so the same place of other nodes is the best peer.
-    same_place = [d for d in alike if d.index == device.index and d.host != device.host]
-    siblings = [d for d in alike if d.index != device.index and d.host == device.host]
-    yield from _throttling(device)
-    yield from _pcie(device, same_place, siblings)
-    yield from _nvlinks(device, same_place, siblings)
-    yield from _unread(device, same_place or siblings)
+    readings: dict[tuple[str | None, int | None], _Peers] = defaultdict(Counter)
+    for device in alike:
+        for key in (device.host, device.index), (device.host, None), (None, device.index):
+            readings[key][_Reading.of(device)] += 1
+    for device in alike:
+        # Slots and bridges may differ by design, so the same place of other nodes is the best peer.
+        same_place = readings[None, device.index] - readings[device.host, device.index]
+        siblings = readings[device.host, None] - readings[device.host, device.index]
+        found = (
+            *_throttling(device),
+            *_pcie(device, same_place, siblings),
+            *_nvlinks(device, same_place, siblings),
+            *_unread(device, same_place or siblings),
+        )
+        yield from ((device, sign) for sign in found)
 
 
 def _throttling(device: Device) -> Iterator[Sign]:
@@ -70,9 +98,7 @@ def _is_below(link: tuple[int, int], other: tuple[int, int]) -> bool:
     return link[0] < other[0] or link[1] < other[1]
 
 
-def _pcie(
-    device: Device, same_place: Sequence[Device], siblings: Sequence[Device]
-) -> Iterator[Sign]:
+def _pcie(device: Device, same_place: _Peers, siblings: _Peers) -> Iterator[Sign]:
     if not ((link := device.pcie_link) and is_below_its_most(device)):
         return
     elsewhere, beside = ([d.pcie_link for d in ds if d.pcie_link] for ds in (same_place, siblings))
@@ -85,22 +111,16 @@ def _pcie(
             yield Sign("undecided", "pcie_link", said, f"{_BY_DESIGN} {RESEAT}")
 
 
-def _nvlinks(
-    device: Device, same_place: Sequence[Device], siblings: Sequence[Device]
-) -> Iterator[Sign]:
+def _nvlinks(device: Device, same_place: _Peers, siblings: _Peers) -> Iterator[Sign]:
     """Of those that were down from the start. A PCIe card without a bridge has only such."""
     if (up := device.counters.before.get("nvlinks_up")) is None or device.facts.get("mig"):
         return
-    elsewhere, beside = (
-        [count for d in devices if (count := d.counters.before.get("nvlinks_up")) is not None]
-        for devices in (same_place, siblings)
-    )
-    of_siblings = median_high([count for count in beside if count] or [0])
+    usual, of_siblings = _usual_nvlinks(same_place, 0), _usual_nvlinks(siblings, 1) or 0
     is_sxm = bool(_SXM.search(device.measurement.device_name or ""))
     said = f"It has {counted(up, 'NVLink')} up"
-    if up < (usual := median_high(elsewhere or [0])):
+    if usual and up < usual:
         yield Sign("failed", "nvlink_down", f"{said}, and its peers have {usual}.", CHECK_NVLINK)
-    elif up < of_siblings and (is_sxm or up or not elsewhere):
+    elif up < of_siblings and (is_sxm or up or usual is None):
         said += f", and the node's other GPUs have {of_siblings}."
         if is_sxm:
             yield Sign("failed", "nvlink_down", said, CHECK_NVLINK)
@@ -110,12 +130,20 @@ def _nvlinks(
         yield Sign("undecided", "nvlink_down", "It is an SXM GPU with no NVLink up.", CHECK_NVLINK)
 
 
-def _unread(device: Device, peers: Sequence[Device]) -> Iterator[Sign]:
+def _usual_nvlinks(peers: _Peers, fewest: int) -> int | None:
+    """The upper median, over the peers that have at least the `fewest` up."""
+    known = ((peer.nvlinks_up, n) for peer, n in peers.items() if peer.nvlinks_up is not None)
+    counts = sorted((up, n) for up, n in known if up >= fewest)
+    so_far = list(accumulate(n for _, n in counts))
+    return counts[bisect(so_far, so_far[-1] // 2)][0] if counts else None
+
+
+def _unread(device: Device, peers: _Peers) -> Iterator[Sign]:
     lacking = [
         title
         for name, title in _COUNTERS.items()
         if device.counters.latest(name) is None
-        and 2 * sum(peer.counters.latest(name) is not None for peer in peers) > len(peers)
+        and 2 * sum(count for peer, count in peers.items() if name in peer.counters) > peers.total()
     ]
     if lacking:
         said = f"Its {listed(lacking)} could not be read, though those of its peers could."

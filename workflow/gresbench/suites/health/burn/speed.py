@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import median
 
+import numpy as np
+
 from gresbench.analysis.wording import percent, three_figures
 from gresbench.suites.health.burn import UNIT
 from gresbench.suites.health.burn.devices import Device
@@ -36,9 +38,10 @@ def slow_ones(alike: Sequence[Device], margin: float) -> Iterator[tuple[Device, 
         host: {index: median(each.rate for each in repeats) for index, repeats in node.items()}
         for host, node in nodes.items()
     }
-    for host, node in nodes.items():
-        fleet = [rate for other in rates if other != host for rate in rates[other].values()]
-        usual = median(fleet) if len(rates) > _FEWEST_OTHER_NODES else 0
+    fleet = np.array([rate for node in rates.values() for rate in node.values()])
+    owners = np.repeat(range(len(rates)), [len(node) for node in rates.values()])
+    for number, (host, node) in enumerate(nodes.items()):
+        usual = float(np.median(fleet[owners != number])) if len(rates) > _FEWEST_OTHER_NODES else 0
         in_fleet = {
             index: _against(repeats, usual, "the devices of the other nodes", margin)
             for index, repeats in node.items()

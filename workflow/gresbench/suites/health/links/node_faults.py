@@ -58,6 +58,7 @@ def _slow(first: Measurement, measured: dict[str, list[float]], margin: float) -
         ratios = [rate / usual[link] for own in every for link, rate in own]
         # Among so few, the slow link itself would be taken for noise.
         noise = limits.noise_of(ratios) if len(ratios) > limits.FEW else 0
+    best = dict(zip(links, map(max, zip(*measured.values(), strict=True)), strict=True))
     for host, values in measured.items():
         own = dict(zip(links, values, strict=True))
         references = {
@@ -65,7 +66,6 @@ def _slow(first: Measurement, measured: dict[str, list[float]], margin: float) -
             for link, rate in usual.items()
             if own[link] < limits.floor(rate, margin)
         }
-        best = dict(zip(links, map(max, zip(*measured.values(), strict=True)), strict=True))
         references = {
             link: reference
             for link, reference in _below_neighbours(case, own, margin).items()
