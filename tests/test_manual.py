@@ -57,7 +57,7 @@ def test_the_tutorial_gives_a_ratio_with_an_interval(after_the_tutorial):
     run = folder / "results/tutorial"
     assert [row["status"] for row in table(run, "measurements")] == ["ok"] * 6
     (row,) = (row for row in table(run, "overall") if row["target"] == "two-cores")
-    assert 0 < float(row["ci_low"]) < float(row["framework"]) < float(row["ci_high"])
+    assert 0 < float(row["ci_low"]) < float(row["geometric_mean"]) < float(row["ci_high"])
     assert "6 of 6 jobs to run" in printed["3. Check the plan"]
     assert "two-cores" in printed["5. Read the answer"].strip().splitlines()[0]
     assert (run / "report.html").is_file()
