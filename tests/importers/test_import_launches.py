@@ -1,6 +1,7 @@
 """Logs as launchers, shells and wrappers leave them: ranks, labels, commands and stray totals."""
 
 import itertools
+import re
 
 import pytest
 from test_import_inputs import AI, AI_END, MXNET, OOM, TABLE, column, load, outcomes, rows_of, tf
@@ -244,6 +245,10 @@ LOSSES = {
     "a total of no run": (tf() + "total images/sec: 77.00\n", "no header or command"),
     "a total with a comma": (tf() + tf(210).replace("210.00", "210,00"), "two decimals"),
     "steps with no header": (tf() + steps(210), "header is missing"),
+    "batches that do not fit the devices": (
+        tf() + re.sub(r"\d+ global", "4096 global", tf(210)),
+        "contradicts itself: a global batch of 4096",
+    ),
     "two GPUs with no labels": (tf(7) + labelled("", tf(), tf(90, name="G2")), "srun --label"),
     "lost line ends": (tf() + " " * 4000 + "total images/sec: 77.00", "past column"),
     "a table below": (tf() + "\n" * 60 + TABLE, "a table inside a log"),

@@ -38,6 +38,7 @@ _LAST_STEPS = 100  # at most this many may follow the last step that is printed
 _WAYS_OUT = {  # for a figure that a run printed but did not earn, by the start of its message
     "the header is missing": "put the run's header or its whole command above it, "
     "or type the figure into a table (see docs/importing.md)",
+    "the header contradicts": "type the figure into a table (see docs/importing.md)",
     "the output of runs": "give each process a file of its own, or start them with srun --label",
     "the total does not fit": "if it is right, type it into a table (see docs/importing.md)",
 }
@@ -199,6 +200,10 @@ def _outcome(run: Run, row: dict[str, Any], figure: float | None) -> tuple[str, 
         return "diverged", "the loss was not finite"
     if figure is None:
         return crashes.ending([])
+    total, each = row.get("global_batch_size"), row.get("batch_size")
+    if total and each and run.listed and not row.get("devices"):
+        sizes = f"a global batch of {total}, {each} for each device and {len(run.listed)} listed"
+        return "incomplete", f"the header contradicts itself: {sizes}"
     if lacking := [key for key in ("model", "mode", "devices") if not row.get(key)]:
         return "incomplete", f"the header is missing or damaged: no {', '.join(lacking)}"
     if figure == 0:
