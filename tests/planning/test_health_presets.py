@@ -122,7 +122,7 @@ def test_the_plan_gives_the_minutes_a_node_and_says_if_the_cap_on_jobs_holds_nod
     jobs, expected = list(plan.jobs.values()), times(plan, tmp_path)
     minutes = round(sum(part.seconds for part in expected[jobs[0].id]) / 60)
     time, cap, deadline = node_time_preview.lines(plan, jobs, expected, 10)
-    assert time == f"Time on new: about {minutes} minute(s) a node, in 1 job(s), on 16 node(s)"
+    assert time == f"Time on new: about {minutes} minutes a node, in 1 job, on 16 nodes"
     assert "Only 10 of 16 nodes" in cap
     assert "240 minutes" in deadline
     assert list(node_time_preview.lines(plan, jobs, expected, 50)) == [time, deadline]

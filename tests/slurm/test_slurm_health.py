@@ -61,7 +61,7 @@ def test_a_sound_delivery_passes_with_its_nodes_measured_side_by_side(cluster, f
         "- {case: health/burn, metric: wrong_results, at_most: 0}"
     )
     shown = run(folder, "gresbench", "plan", "--profile", "slurm", env=cluster.env)
-    assert re.search(r"Time on new: about \d minute\(s\) a node, in \d job\(s\), on 3 node", shown)
+    assert re.search(r"Time on new: about \d minutes? a node, in \d jobs?, on 3 node", shown)
     run(folder, *RUN, env=cluster.env | paced())
     printed = run(folder, "gresbench", "accept", "results/x", "--require", "contract.yaml")
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from gresbench.analysis.wording import counted
 from gresbench.core.jobs import Job
 from gresbench.planning.estimate import Part
 from gresbench.results.plan import Plan
@@ -26,15 +27,13 @@ def lines(
         if not seconds or (target.partition and not target.each_node):
             continue
         ((busiest, most),) = seconds.most_common(1)
-        time = f"about {max(round(most / 60), 1):,} minute(s)"
+        time = f"about {counted(max(round(most / 60), 1), 'minute')}"
+        in_jobs = f"in {counted(counts[busiest], 'job')}"
         if target.partition:
             every_host |= seconds.keys()
-            yield (
-                f"Time on {name}: {time} a node, in {counts[busiest]:,} job(s), "
-                f"on {len(seconds):,} node(s)"
-            )
+            yield f"Time on {name}: {time} a node, {in_jobs}, on {counted(len(seconds), 'node')}"
         else:
-            yield f"Time on {name}: {time}, in {counts[busiest]:,} job(s)"
+            yield f"Time on {name}: {time}, {in_jobs}"
     if len(every_host) > max_jobs:
         yield (
             f"Only {max_jobs:,.0f} of {len(every_host):,} nodes are measured at once. "

@@ -106,6 +106,10 @@ class Tables:
         return dict(zip(rows["environment_id"], rows["tool"], strict=True))
 
     @functools.cached_property
+    def _is_all_imported(self) -> bool:
+        return not (self.summary["tool"] == "gresbench").any()
+
+    @functools.cached_property
     def _framework_titles(self) -> dict[Any, str]:
         """By environment. The default framework goes without saying, if it is the only one."""
         if list(self.measured_with) == [DEFAULT_FRAMEWORK]:
@@ -129,7 +133,8 @@ class Tables:
         """A row's target, as briefly as keeps it apart from others with the same case."""
         target = row["target"]
         marks = [row.get(key) for key, targets in self._measured_twice.items() if target in targets]
-        if row.get("environment_id") in self._tools or row.get("tool") not in (None, "gresbench"):
+        tool = self._tools.get(row.get("environment_id"), row.get("tool"))
+        if not self._is_all_imported and tool not in (None, "gresbench"):
             marks.append("another tool's figures")
         if row.get("environment_id") in self._on_cpus and "cpu" not in target.lower():
             marks.append("CPU")
@@ -160,6 +165,8 @@ class Tables:
 
     def general_caveats(self) -> list[str]:
         rows, lines = self.summary, self._on_damage()
+        if len(rows) and self._is_all_imported:
+            lines.append("All figures are from other tools' output. gresbench measured none.")
         kinds = zip(rows["preset"], rows["device_kind"], strict=True)
         for preset in sorted({preset for preset, kind in kinds if is_smoke_test(preset, kind)}):
             lines.append(f"Smoke test (preset {preset}): too small and short to compare hardware.")
