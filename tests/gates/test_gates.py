@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -52,8 +53,25 @@ def test_compare_judges_against_the_margin(gate, rate, code):
 def test_a_noisy_case_is_named_with_the_repeats_that_it_needs(gate):
     code, text, result = gate("compare old new", old=repeats(), new=repeats(noise=0.05))
     assert code == 3
-    assert f"Set `repeats: {result['repeats_needed']}` in both runs" in text
+    assert f"Set `repeats: {result['repeats_needed']}` in the new run" in text
     assert result["repeats_needed"] > 3
+
+
+def test_repeats_added_to_a_baseline_after_the_upgrade_hide_no_loss(gate):
+    def under(driver, measured, first_repeat=1):
+        environment = measured[0].environment | {"driver": driver}
+        where = {"environment": environment, "environment_id": driver}
+        where["started"] = f"2027-01-0{first_repeat}T00:00:00+00:00"
+        return [replace(r, repeat=n, **where) for n, r in enumerate(measured, first_repeat)]
+
+    old = under("550", repeats()) + under("570", repeats(85.1), first_repeat=4)
+    assert gate("compare old new", old=old, new=under("570", repeats(85)))[0] == 1
+
+
+def test_a_baseline_that_is_too_short_is_not_to_be_measured_after_the_change(gate):
+    code, text, _ = gate("compare old new", old=repeats(count=2), new=repeats(101))
+    assert code == 3
+    assert "The baseline needs `repeats: 3`. Add to it only on the system as it was" in text
 
 
 def test_the_gpus_of_one_job_are_not_repeats(gate):

@@ -38,7 +38,7 @@ def steady(*rates, **more):
         (steady(1000), "1,000 -> 1,000 images/s; +0.0% (-0.2% to +0.2%)\n", "1 case passed"),
         (steady(800), "; slower by more than the margin.\n  Next: look", "1 case regressed"),
         (steady(950), "too near the margin to decide; if this", "1 case is undecided"),
-        (steady(1000, repeats=2), "Set `repeats: 3` in both runs", "1 case is undecided"),
+        (steady(1000, repeats=2), "Set `repeats: 3` in the new run", "1 case is undecided"),
         (steady(990, first=2), "measure again with `same_hosts_as`", "1 case is undecided"),
         (
             steady(1, status="oom"),

@@ -157,15 +157,20 @@ def _undecided(was: Sequence[Measurement], now: Sequence[Measurement]) -> Verdic
 
 
 def _pairs(old: list[Summary], new: list[Summary]) -> Iterator[tuple[Summary, Summary]]:
-    """Each new environment with the nearest old ones."""
+    """Each new environment with the nearest old ones.
+
+    An earlier one that the new run no longer has counts too. If the baseline was added to after an
+    upgrade, only that one shows how things were before.
+    """
+    gone = [one for one in old if not any(same_environment(one.first, s.first) for s in new)]
     for summary in new:
         alike = [one for one in old if not _unlike(one, summary)]
-        nearest = (
-            [one for one in alike if same_environment(one.first, summary.first)]
-            or [one for one in alike if one.first.device_name == summary.first.device_name]
-            or alike
-        )
-        yield from ((one, summary) for one in nearest or old[:1])
+        nearest = [one for one in alike if one.first.device_name == summary.first.device_name]
+        if same := [one for one in alike if same_environment(one.first, summary.first)]:
+            since = min(m.started or "" for one in same for m in one.repeats)
+            earlier = (one for one in gone if all((m.started or "") < since for m in one.repeats))
+            nearest = [*same, *(one for one in earlier if any(one is each for each in nearest))]
+        yield from ((one, summary) for one in nearest or alike or old[:1])
 
 
 def _unlike(old: Summary, new: Summary) -> str | None:

@@ -96,8 +96,21 @@ def _speed(verdict: Verdict) -> float:
 def _cause(alike: Sequence[Verdict]) -> str:
     said = [f"{alike[0].reason.removesuffix('.')}."] if alike[0].reason else []
     if needed := max(verdict.repeats_needed or 0 for verdict in alike):
-        said.append(f"Set `repeats: {needed}` in both runs, and start them again.")
+        said.append(_more_repeats(alike, needed))
     return " ".join(said)
+
+
+def _more_repeats(alike: Sequence[Verdict], needed: int) -> str:
+    """Repeats that are added to a baseline after the change would measure the change too."""
+    if all(verdict.run and verdict.run.repeats >= needed for verdict in alike):
+        return (
+            f"The baseline needs `repeats: {needed}`. "
+            "Add to it only on the system as it was before the change."
+        )
+    return (
+        f"Set `repeats: {needed}` in the new run, and start it again. "
+        "Do the same in the baseline only if nothing has changed since."
+    )
 
 
 def _figures(verdict: Verdict) -> str:
