@@ -132,7 +132,7 @@ def test_jobs_that_are_cancelled_cut_short_killed_lost_or_never_started(cluster,
         ("killed", "incomplete", "failed or was killed"),
         ("lost", "incomplete", "lost its node"),
         ("drained", "missing", "could not start: drained is draining"),
-        ("impatient", "missing", "did not start within its `max_wait` of 1 minutes"),
+        ("impatient", "missing", "did not start within its `max_wait` of 1 minute"),
     ):
         assert [status for status, _ in found[name]] == [first, "missing"], name
         assert all(cause in message for _, message in found[name]), found[name]

@@ -74,7 +74,7 @@ def lines(found: Acceptance) -> list[str]:
         *_listed("Failed", verdicts, "failed"),
         *_listed("Slow", verdicts, "slow"),
         *section("Paths between nodes; neither node is blamed", _paths(found)),
-        *section("To drain the nodes that failed, run this yourself", found.drain),
+        *section("To drain the failed or slow nodes, run this yourself", found.drain),
     ]
 
 
