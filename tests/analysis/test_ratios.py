@@ -7,7 +7,7 @@ import pytest
 from gresbench import cli
 from gresbench.core.jobs import Target
 from gresbench.report import answers, page
-from gresbench.report.page import matrices
+from gresbench.report.page import matrices, ranking
 from gresbench.results import records
 from helpers import a_case, a_record, table
 
@@ -30,7 +30,10 @@ def test_a_third_target_changes_no_ratio_and_each_says_what_it_covers(store, tmp
     assert overall["cases"].to_dict() == {"new": f"{LENET.name} {VGG.name}", "third": LENET.name}
     assert "new is the fastest of 3 targets, at 3.00x" in answers.headline(built)[0]
     page.write(built, tmp_path)
-    assert "All but 1, on 1 device (VGG-16 training, fp32" in (tmp_path / "summary.md").read_text()
+    assert (
+        "All but 1, on 1 device (lacks VGG-16 training, fp32"
+        in (tmp_path / "summary.md").read_text()
+    )
 
 
 def test_a_target_does_not_win_by_failing_what_it_is_bad_at(store):
@@ -40,6 +43,47 @@ def test_a_target_does_not_win_by_failing_what_it_is_bad_at(store):
         *on("large", {LENET: 450, VGG: 200}),
     )
     assert "large is the fastest of 3 targets, at 3.00x" in answers.headline(built)[0]
+
+
+def ranks(built):
+    (grid,) = ranking.rankings(built)
+    return {line.target: line.entries[0].text for line in grid.lines}
+
+
+def test_a_leader_that_lacks_workloads_comes_after_the_first_of_the_ranking(store):
+    built = store(
+        *on("a-ref", {LENET: 100, VGG: 100}),
+        *on("small", {LENET: 900, VGG: None}),
+        *on("large", {LENET: 400, VGG: 400}),
+        *on("middle", {LENET: 200, VGG: 200}),
+    )
+    assert ranks(built) == {"small": "-", "large": "1", "middle": "2", "a-ref": "3"}
+    assert answers.headline(built)[0] == (
+        "cnn: among those that ran all 2 workloads, large is the fastest of 3 targets, at 4.00x "
+        "the rate of a-ref (too few repeats for an interval, 2 workloads). "
+        "small ran only 1 of the workloads, and has the highest mean there, at 9.00x "
+        "the rate of a-ref (too few repeats for an interval, 1 workload)."
+    )
+
+
+def test_the_headline_says_if_only_the_reference_ran_all(store):
+    built = store(
+        *on("a", {LENET: 1, VGG: 1, ALEXNET: 1}),
+        *on("b", {LENET: 4, VGG: 4}),
+        *on("c", {LENET: 2, ALEXNET: 2}),
+    )
+    assert answers.headline(built)[0].startswith("cnn: only a ran all 3 workloads. b ran only 2 ")
+
+
+def test_a_leader_that_ran_more_than_most_has_the_first_rank(store):
+    built = store(
+        *on("a-ref", {LENET: 100, VGG: 100}),
+        *on("large", {LENET: 450, VGG: 200}),
+        *on("b", {LENET: 400}),
+        *on("c", {LENET: 200}),
+    )
+    assert answers.headline(built)[0].startswith("cnn: large is the fastest of 4 targets")
+    assert list(ranks(built).items()) == [("large", "1"), ("b", "2"), ("c", "3"), ("a-ref", "4")]
 
 
 def test_targets_without_a_case_in_common_are_not_ranked_against_each_other(store):

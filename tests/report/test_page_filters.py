@@ -2,6 +2,8 @@
 
 import csv
 import io
+import itertools
+import re
 from pathlib import Path
 
 import pytest
@@ -101,6 +103,59 @@ def test_find_matches_what_a_reader_sees(visit, tmp_path):
     assert tab.locator("figure").count() == 1
 
 
+@pytest.fixture
+def uneven(tmp_path):
+    """b is fastest at ResNet-50, and c at VGG-16, which d lacks."""
+    rates = {"a": (100, 100), "b": (400, 50), "c": (200, 300), "d": (150,)}
+    for target, of_models in rates.items():
+        for model, rate in zip(("resnet50", "vgg16"), of_models, strict=False):
+            for devices, repeat in itertools.product((1, 4), (1, 2, 3)):
+                case, total = a_case(model, devices=devices), rate * devices + repeat / 10
+                made = a_record(case, target=target, kind="gpu", repeat=repeat, rate=total)
+                records.write(made, tmp_path)
+    return tables.build(tmp_path, reference="a")
+
+
+def test_a_workload_finds_the_rankings_rows_that_cover_it(visit, uneven):
+    tab = visit(uneven)
+    assert "lacks VGG-16" in tab.locator(".ranking").inner_text()
+    for typed, names in (("vgg16", "abc"), ("resnet50", "abcd")):
+        tab.fill("[name=find]", typed)
+        assert sorted(tab.locator(".ranking .target").all_inner_texts()) == list(names)
+
+
+def test_the_answer_says_its_size_when_another_is_asked_for(visit, uneven):
+    tab = visit(uneven)
+    notes = tab.locator("#answer .count")
+    tab.fill("[name=find]", "4 GPUs")
+    said = "This table is for 1 device. Comparison, below, has 2 matching rows."
+    assert notes.all_inner_texts() == [said] * 2
+    assert tab.locator(RATES).count() == 2
+    tab.fill("[name=find]", "bert 4 GPUs")
+    assert notes.all_inner_texts() == ["Nothing here matches the filter."] * 2
+
+
+def test_a_verdict_and_a_framework_find_the_same_on_the_page_and_in_a_download(visit, uneven):
+    tab = visit(uneven)
+    for typed, count in (("faster", 4), ("slower", 2), ("TensorFlow", 4), ("PyTorch", 0)):
+        tab.fill("[name=find]", typed)
+        assert tab.locator(RATES).count() == count
+        assert len({r["case"] for r in rows_in(downloaded(tab, "comparison.csv")[1])}) == count
+
+
+def test_targets_that_win_equally_often_are_each_counted(visit, uneven):
+    said = visit(uneven, address="hide=d").locator("#in-view").inner_text()
+    assert "Highest rate: b and c, each in 1 of 2 workloads." in said
+
+
+def test_one_target_alone_is_neither_cheapest_nor_of_least_energy(visit, small):
+    tab = visit(small, address="target=made-up-3")
+    for title in ("Cheapest", "Least energy"):
+        cell = tab.locator(f'.advice td[data-label="{title}"]').first
+        assert cell.locator(".target").count() == 0
+        assert re.match(r"-\s+made-up-3: \d.*; no other figure to compare with", cell.inner_text())
+
+
 def test_one_click_shows_one_target_and_one_shows_all(visit, many):
     tab, name = visit(many), list(many.looks)[30]
     tab.get_by_role("button", name=f"Only {name}").click()
@@ -129,7 +184,7 @@ def test_the_advice_is_that_of_a_run_without_the_hidden_target(visit, small, tmp
     assert advice(tab) == advice(visit(without))
     fastest = without.advice[without.advice["fastest"].notna()]["target"].value_counts()
     said = tab.locator("#in-view").inner_text()
-    assert f"for {fastest.max()} of 8 workloads" in said.split("Lowest cost")[0]
+    assert f" {fastest.max()} of 8 workloads" in said.split("Lowest cost")[0]
     assert "made-up-2" not in said
     assert "without the filter" in tab.locator("#whole-run").inner_text().lower()
 

@@ -31,7 +31,9 @@ def sentences(means: list[Row], tables: Tables) -> str:
     if (best := _leader(means, tables)) is None:
         return " ".join([_unranked(means, tables), *_on_slow_nodes(means, tables)])
     others = [row for row in means if row is not best]
-    said = [_lead(best, others, tables), *_on_slow_nodes([best, *others], tables)]
+    is_complete = best in _complete(means, tables)
+    lead = _lead(best, others, tables) if is_complete else _partial_lead(best, means, tables)
+    said = [lead, *_on_slow_nodes([best, *others], tables)]
     odd = "slower" if best["geometric_mean"] >= 1 else "faster"
     if best[odd]:
         workloads = counted(best["workloads"], "workload")
@@ -42,11 +44,52 @@ def sentences(means: list[Row], tables: Tables) -> str:
     return " ".join(said)
 
 
+def winner(means: list[Row], tables: Tables) -> Row | None:
+    """The mean that ran every workload, and beats the reference and each of the others."""
+    best = _leader(sorted(means, key=lambda row: -row["geometric_mean"]), tables)
+    is_winner = best and best["geometric_mean"] >= 1 and best in _complete(means, tables)
+    return best if is_winner else None
+
+
+def _series(mean: Row, tables: Tables) -> set[str]:
+    return {tables.cases[name].series for name in mean["cases"].split()}
+
+
+def _every_series(means: list[Row], tables: Tables) -> set[str]:
+    return {series for row in means for series in _series(row, tables)}
+
+
+def _complete(means: list[Row], tables: Tables) -> list[Row]:
+    every_series = _every_series(means, tables)
+    return [row for row in means if _series(row, tables) == every_series]
+
+
+def _evidence(mean: Row) -> str:
+    interval = f"95% interval {span(mean)}" if span(mean) else "too few repeats for an interval"
+    return f"({interval}, {counted(mean['workloads'], 'workload')})"
+
+
+def _partial_lead(best: Row, means: list[Row], tables: Tables) -> str:
+    """For a leader that lacks workloads. Those that ran all come first."""
+    every = f"all {len(_every_series(means, tables))} workloads"
+    if not (complete := _complete(means, tables)):
+        first = f"only {tables.reference_name} ran {every}."
+    else:
+        leader = _leader(complete, tables)
+        others = [row for row in complete if row is not leader]
+        said = _lead(leader, others, tables) if leader else _unranked(complete, tables)
+        first = f"among those that ran {every}, {said}"
+    highest = " has the highest mean there," * (best["geometric_mean"] >= 1) or " is"
+    return (
+        f"{first} {tables.name(best)} ran only {len(_series(best, tables))} of the workloads, and"
+        f"{highest} at {times(best['geometric_mean'])} the rate of {tables.reference_name} "
+        f"{_evidence(best)}."
+    )
+
+
 def _lead(best: Row, others: list[Row], tables: Tables) -> str:
     name, reference, ratio = tables.name(best), tables.reference_name, times(best["geometric_mean"])
-    over = counted(best["workloads"], "workload")
-    interval = f"95% interval {span(best)}" if span(best) else "too few repeats for an interval"
-    evidence = f"({interval}, {over})"
+    evidence = _evidence(best)
     targets = len({tables.reference, best["target"], *(row["target"] for row in others)})
     among = " No other target is faster." * (targets > 2)
     if span(best):
@@ -117,7 +160,7 @@ def _leader(means: list[Row], tables: Tables) -> Row | None:
         return None
     compared = tables.comparison.dropna(subset="ratio").sort_values("devices", kind="stable")
     ratios: dict[str, dict[Case, float]] = {row["target"]: {} for row in means}
-    covered = {tables.cases[name].series for row in means for name in row["cases"].split()}
+    covered = _every_series(means, tables)
     for row in rows_of(compared[compared["series"].isin(covered)]):
         if row["target"] in ratios and not (case := tables.cases[row["case"]]).largest_batch:
             ratios[row["target"]][case] = row["ratio"]

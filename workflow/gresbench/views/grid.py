@@ -19,6 +19,8 @@ class Entry:
     bar: float | None = None  # a fraction of the column's width
     kind: str = ""  # a class for the style sheet
     whisker: tuple[float, float] | None = None  # the bar's interval, in the same measure
+    words: str = ""  # not shown, but the page's Find matches them
+    is_detail_searched: bool = True
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,12 @@ def workload(label: Label, *, with_size: bool = True) -> Entry:
     """A case in words, with what matters most first. A series has no size."""
     title = ", ".join(filter(None, (label.work, label.precision, label.framework)))
     details = (label.data, label.batch, label.size if with_size else "", *label.options)
-    return Entry(title, ", ".join(filter(None, details)), kind="name")
+    return Entry(title, ", ".join(filter(None, details)), kind="name", words=label.runs_in)
+
+
+def sizes(cases: Iterable[str], tables: Tables) -> str:
+    """Such as "1 GPU or 4 GPUs", from the cases' names."""
+    return " or ".join(sorted({tables.labels[name].size for name in cases}))
 
 
 def case(tables: Tables) -> Column:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from gresbench.analysis.wording import counted
+from gresbench.analysis.wording import counted, framework_title
 from gresbench.core.case import DEFAULT_FRAMEWORK, NO_FRAMEWORK, UNKNOWN, Case
 from gresbench.results.measurement import Measurement
 from gresbench.views.option_words import option_in_words
@@ -20,6 +20,7 @@ class Label:
     size: str  # 8 devices on 2 nodes
     options: list[str]
     framework: str = ""  # PyTorch; a report fills it in if its run has several
+    runs_in: str = ""  # the framework, shown or not, for searching
 
 
 def frameworks_of(measurements: Iterable[Measurement]) -> list[str]:
@@ -51,4 +52,5 @@ def label_of(case: Case, title: str | None = None) -> Label:
         batch=batch,
         size=size_of(case),
         options=options + [f"version {case.version}"] * (case.version > 1),
+        runs_in="" if case.framework == NO_FRAMEWORK else framework_title(case.framework),
     )

@@ -44,7 +44,8 @@ def for_the_page(tables: Tables, numbers: Numbers) -> list[Block]:
         item._replace(candidates=[_candidate(row, tables, numbers) for row in rows])
         for item, rows in zip(block.items, _workloads(tables), strict=True)
     ]
-    return [replace(block, kind="advice cards", items=items)]
+    sizes = grid.sizes(tables.advice["case"], tables)
+    return [replace(block, kind="advice cards", items=items, sizes=sizes)]
 
 
 def _workloads(tables: Tables) -> list[list[Row]]:
@@ -114,8 +115,11 @@ def _fastest(rows: list[Row], tables: Tables) -> Entry:
 def _lowest(rows: list[Row], title: str, tables: Tables) -> Entry:
     amount = _cost if title == "cheapest" else _energy
     known = [row for row in rows if amount(row)]
-    if not (best := [row for row in known if row[title]] or known):
+    if not known:
         return Entry()
+    if not (best := [row for row in known if row[title]]):
+        figures = _some([f"{tables.name(row)}: {amount(row)}" for row in known], "; ")
+        return Entry("-", f"{figures}; no other figure to compare with")
     among = f"; known for {len(known)} of {len(rows)}" * (len(known) < len(rows))
     amounts = _some(list(dict.fromkeys(map(amount, best))))
     names = _some([tables.name(row) for row in best])

@@ -31,6 +31,7 @@ class Block:
     title: str = ""
     remark: str = ""
     folds_at: int = 12
+    sizes: str = ""  # those that it is for, if it leaves out the run's other sizes
 
 
 def of_grid(grid: Grid, numbers: Numbers, kind: str = "") -> Block:

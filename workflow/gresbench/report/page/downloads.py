@@ -33,7 +33,7 @@ def _packed(table: pd.DataFrame, tables: Tables, numbers: Numbers) -> str:
 
     def in_words(name: str) -> str:
         entry = grid.workload(tables.labels[name], with_size="case" in table)
-        return f"{entry.text}\n{entry.detail}"
+        return f"{entry.text}\n{entry.detail}\n{entry.words}"
 
     cases = column("case" if "case" in table else "series")
     known = {name: in_words(name) for name in set(cases) if name in tables.labels}

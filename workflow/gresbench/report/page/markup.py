@@ -20,7 +20,9 @@ def words(item: Entry | Heading, numbers: Numbers) -> Markup:
     text = str(escape(item.text))
     if item.target:
         text = f'<span class="target">{mark(numbers[item.target])}{text}</span>'
-    return Markup(f"{text} <small>{escape(item.detail)}</small>" if item.detail else text)
+    is_searched = isinstance(item, Heading) or item.is_detail_searched
+    small = "<small>" if is_searched else '<small class="unsearched">'
+    return Markup(f"{text} {small}{escape(item.detail)}</small>" if item.detail else text)
 
 
 def cell(entry: Entry, heading: Heading, target: str | None, numbers: Numbers) -> str:
@@ -29,6 +31,8 @@ def cell(entry: Entry, heading: Heading, target: str | None, numbers: Numbers) -
     attributes = f' class="{escape(classes)}"' if classes else ""
     if entry.order is not None:
         attributes += f' data-order="{entry.order:.6g}"'
+    if entry.words:
+        attributes += f' data-words="{escape(entry.words)}"'
     if not heading.target:
         attributes += f' data-label="{escape(heading.text)}"'
     bar = _bar(entry, numbers[target]) if target else ""

@@ -28,7 +28,7 @@ def of_report(tables: Tables, numbers: Numbers) -> list[Section]:
 
     answer = [
         *shown(sections.suites_answers(tables)),
-        *shown(ranking.rankings(tables), "ranking"),
+        *ranking.for_the_page(tables, numbers),
         *advice.for_the_page(tables, numbers),
     ]
     rates = shown([*matrices.batches(tables), *matrices.comparison(tables)], "matrix")

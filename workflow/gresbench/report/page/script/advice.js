@@ -6,6 +6,9 @@ const some = (phrases, separator = ", ") =>
   phrases.slice(0, MOST_NAMED).join(separator) +
   (phrases.length > MOST_NAMED ? ` and ${phrases.length - MOST_NAMED} more` : "");
 
+const listed = (names) =>
+  names.length > MOST_NAMED ? some(names) : `${names.slice(0, -1).join(", ")} and ${names.at(-1)}`;
+
 function groupsOf(values, keyOf) {
   const groups = new Map();
   for (const value of values) {
@@ -56,8 +59,11 @@ function fastestCell(field, everyone) {
 function lowestCell(field, key) {
   const known = field.filter((each) => each[key]);
   if (known.length === 0) return "";
-  const winners = lowest(field, key);
-  const best = winners.length ? winners : known;
+  const best = lowest(field, key);
+  if (best.length === 0) {
+    const figures = some(known.map((each) => `${each.name}: ${each[key][1]}`), "; ");
+    return `- <small>${figures}; no other figure to compare with</small>`;
+  }
   const among = known.length < field.length ? `; known for ${known.length} of ${field.length}` : "";
   return choice(best, some([...new Set(best.map((each) => each[key][1]))]) + among);
 }
@@ -97,6 +103,7 @@ function adviceInShort(fields) {
     const names = wins.filter((each) => each.length === most).map(([{ name }]) => name);
     const ties = contests.flat().length > contests.length ? ", counting ties" : "";
     const among = counted(contests.length, "workload");
-    return contests.length ? [`${title}: ${some(names)}, for ${most} of ${among}${ties}.`] : [];
+    const who = names.length > 1 ? `${listed(names)}, each in` : `${names[0]}, for`;
+    return contests.length ? [`${title}: ${who} ${most} of ${among}${ties}.`] : [];
   });
 }

@@ -57,8 +57,8 @@ function draw(block, view, isPrinting) {
   element.querySelector(".count").textContent = countOf(block, drawn.length);
 }
 
-function countOf({ rows, items }, drawn) {
-  if (rows.length === 0) return "Nothing here matches the filter.";
+function countOf({ rows, items, note }, drawn) {
+  if (rows.length === 0) return note || "Nothing here matches the filter.";
   const [matching, total] = [rows.length, items.length].map((count) => count.toLocaleString("en"));
   const filtered = rows.length < items.length ? `The filter leaves ${matching} of ${total}.` : "";
   return `${filtered} ${drawn < rows.length ? `These are the first ${drawn} of ${matching}.` : ""}`.trim();

@@ -1,7 +1,7 @@
 // A table as CSV, with the rows that the filter leaves. Its cells are those of the file in tables/.
 const SEARCHED_COLUMNS = new Set([
   ...["unit", "status", "message", "host", "hosts", "on_node", "finding", "metric", "verdict"],
-  ...["device_name", "name", "driver", "partition", "cpu_model", "libraries", "switches"],
+  ...["device_name", "name", "driver", "partition", "cpu_model", "libraries", "switches", "framework"],
 ]);
 
 function keptRows(table, filter, headings) {

@@ -1,5 +1,13 @@
 // Which of a block's items, and which of their targets' parts, a filter leaves.
-const partsText = (item) => (item.texts ??= item.parts.map(textOf));
+const VERDICTS = { "▲": "faster", "▼": "slower", "=": "equivalent", "?": "inconclusive" }; // as in matrices.py
+
+function searchedText(html) {
+  const words = html.match(/^<td[^>]* data-words="([^"]*)"/)?.[1] ?? "";
+  const text = textOf(`${html.replace(/<small class="unsearched">[^<]*/, "")}${words}`);
+  return text.replace(/^([▲▼=?])(?= \d)/gm, (sign) => VERDICTS[sign]);
+}
+
+const partsText = (item) => (item.texts ??= item.parts.map(searchedText));
 const isEmpty = (text) => text.trim() === "";
 
 function filterOf(view, blocks) {
@@ -23,6 +31,16 @@ function rowsOf(block, filter) {
     .filter((item) => admits(filter, item.suite, item.target))
     .map((item) => (item.candidates ? adviceRow(item, terms, filter) : plainRow(block, item, terms, filter)))
     .filter(Boolean);
+}
+
+// The ranking and the advice are for some sizes only. Says so, if it is the size that empties one.
+function noteOnSize(block, filter, blocks) {
+  const { sizes } = block.element.dataset;
+  if (!sizes || block.rows.length) return "";
+  const anySize = { ...filter, terms: filter.terms.filter(({ isSize }) => !isSize) };
+  if (rowsOf(block, anySize).length === 0) return "";
+  const count = blocks.filter(({ element }) => element.closest("#comparison")).flatMap(({ rows }) => rows).length;
+  return `This table is for ${sizes}.${count ? ` Comparison, below, has ${counted(count, "matching row")}.` : ""}`;
 }
 
 function plainRow(block, item, terms, filter) {

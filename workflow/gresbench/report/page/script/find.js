@@ -24,6 +24,7 @@ function termsOf(typed, occurs) {
     terms.push(`(?<![\\w.,-])${count} ${nouns}`);
     return " ";
   });
+  const sizes = terms.length;
   let phrase = "";
   for (const word of rest.split(/[\s;]+|,(?!\d)/).filter(Boolean)) {
     // A number belongs to the word before it in "batch 4" and "RTX 4090".
@@ -33,7 +34,7 @@ function termsOf(typed, occurs) {
     phrase = belongs ? `${phrase} ${word}` : word;
     terms.push(pattern(phrase));
   }
-  return terms.map((term) => new RegExp(term, "iu"));
+  return terms.map((term, at) => Object.assign(new RegExp(term, "iu"), { isSize: at < sizes }));
 }
 
 const unmatched = (terms, text) => terms.filter((term) => !term.test(text));

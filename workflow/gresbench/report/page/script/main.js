@@ -34,6 +34,7 @@ async function start() {
   function applyFilter() {
     filter = filterOf(view, blocks);
     for (const block of blocks) block.rows = rowsOf(block, filter);
+    for (const block of blocks) block.note = noteOnSize(block, filter, blocks);
     drawAll(printing.matches);
     showFilter(view, filter, blocks);
   }
