@@ -11,7 +11,8 @@ from gresbench.config.load import load, validate
 from gresbench.core.errors import InputError
 from gresbench.core.jobs import Target
 from gresbench.planning import make_plan, pending_jobs
-from gresbench.report import public, tables
+from gresbench.report import tables
+from gresbench.report.public import copies
 from gresbench.results import records
 from gresbench.slurm import cluster, placement, pools, rerouting, resources, topology
 from gresbench.slurm.placement import HeldNodes, NodeRequest
@@ -258,6 +259,6 @@ def test_repeats_over_unequal_numbers_of_switches_are_noted_and_published_withou
     built = store(3, ["ibsw1", "ibsw2"])
     assert built.measurements["switches"].tolist() == ["ibsw1", "ibsw2", "ibsw1,ibsw2"]
     assert "its repeats spanned 1 to 2 switches" in built.target_caveats()[0]
-    (copy,) = public.copy([tmp_path / "run"], tmp_path / "public")
+    (copy,), _ = copies.copy([tmp_path / "run"], tmp_path / "public")
     assert "1 to 2 switches" in tables.build(copy).summary["notes"][0]
     assert not any("ibsw" in path.read_text() for path in copy.rglob("*.json"))
