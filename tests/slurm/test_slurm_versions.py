@@ -75,4 +75,4 @@ def test_a_conversion_and_cases_on_one_and_two_nodes_end_in_a_report(cluster, fo
     first, second = by_nodes[2].result["rank_weights_digests"]
     assert first == second
     assert all(row["queue_wait_seconds"].isdecimal() for row in rows), "squeue's times were read"
-    assert "lenet" in (results / "report.html").read_text()
+    assert "LeNet" in (results / "report.html").read_text()
