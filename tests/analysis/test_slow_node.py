@@ -96,3 +96,5 @@ def test_noise_in_many_cases_is_one_finding_with_the_worst_of_them(store):
     assert set(noisy["cases"].split()) == {case.name for case in spreads}
     assert "range from 80.0 to 110" in noisy["finding"]
     assert noisy["finding"].endswith("This is the worst of 3 such cases.")
+    stored = built.by_name()["findings"]
+    assert set(stored[stored["kind"] == "noisy"]["case"]) == {case.name for case in spreads}

@@ -39,6 +39,7 @@ class Finding:
     due_to: tuple[Unit, ...] = ()  # the slow units without which it would not be found
     severity: float = 0.0  # among those of its kind
     spans_nodes: bool = False  # if that points to another cause
+    parts: tuple["Finding", ...] = ()  # one for each case, if it was merged from such
 
 
 def merged(of_cases: Iterable[Finding]) -> Iterator[Finding]:
@@ -47,4 +48,5 @@ def merged(of_cases: Iterable[Finding]) -> Iterator[Finding]:
         worst = max(alike, key=lambda finding: finding.severity)
         cases = list(dict.fromkeys(finding.case or "" for finding in alike))
         others = f" This is the worst of {len(cases):,} such cases." * (len(cases) > 1)
-        yield replace(worst, sentence=worst.sentence + others, cases=" ".join(cases))
+        parts = tuple(replace(finding, cases=" ".join(cases)) for finding in alike)
+        yield replace(worst, sentence=worst.sentence + others, cases=" ".join(cases), parts=parts)

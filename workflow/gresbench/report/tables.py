@@ -117,6 +117,10 @@ def build(
             columns.FRAMEWORKS,
         ),
         findings=frame(map(common_rows.of_finding, found), columns.FINDINGS),
+        findings_by_case=frame(
+            (common_rows.of_finding(part) for each in found for part in each.parts or [each]),
+            columns.FINDINGS,
+        ),
         hardware=frame(provenance.hardware(measured), columns.HARDWARE, ["memory_bytes"]),
         gpus=frame(provenance.gpus(measured), columns.GPUS, ["memory_bytes", "peak_memory_bytes"]),
         damaged=frame(

@@ -32,7 +32,8 @@ class Tables:
     overall: pd.DataFrame
     precision: pd.DataFrame
     advice: pd.DataFrame
-    findings: pd.DataFrame
+    findings: pd.DataFrame  # one for each cause, as people read them
+    findings_by_case: pd.DataFrame  # as findings.csv has them, where scripts look up a case
     hardware: pd.DataFrame
     gpus: pd.DataFrame  # empty in a run without any
     batches: pd.DataFrame  # empty without `batch_size: max`
@@ -59,6 +60,7 @@ class Tables:
     def by_name(self) -> dict[str, pd.DataFrame]:
         """Every table, under the name of its CSV file."""
         common = {name: t for name, t in vars(self).items() if isinstance(t, pd.DataFrame)}
+        common["findings"] = common.pop("findings_by_case")
         return {**common, **self.of_suites}
 
     @property
