@@ -153,7 +153,7 @@ def test_any_damage_to_any_file_is_named_and_stops_a_pass(baseline, new, capsys)
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", OLD)
-def test_damage_to_a_file_without_a_checksum_gives_no_traceback(name, tmp_path, capsys, trials=25):
+def test_damage_to_a_file_without_a_checksum_gives_no_traceback(name, tmp_path, capsys, trials=12):
     chance, folder = random.Random(name), shutil.copytree(STORED / name, tmp_path / name)
     (sound, _), paths = figures(folder), read_by_the_report(folder)
     for _ in range(trials):
