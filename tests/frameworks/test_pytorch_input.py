@@ -214,6 +214,7 @@ input()
 """
 
 
+@pytest.mark.slow
 def test_it_needs_no_tensorflow_and_its_workers_die_with_the_caller(tmp_path):
     split_of(tmp_path)
     with Popen([sys.executable, "-c", CALLER, tmp_path], stdin=PIPE, stdout=PIPE) as caller:

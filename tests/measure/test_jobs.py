@@ -94,6 +94,7 @@ def test_a_time_limit_ends_a_case(fake_jobs):
         (ONE_CPU | {"cpus_per_device": 9999}, "asked for 1 x 9999 CPUs"),
     ],
 )
+@pytest.mark.slow
 def test_devices_that_are_not_there_give_no_figure(tmp_path, target, message):
     run(tmp_path, *command(tmp_path, BRIEF, target=target), expect=1)
     (record,) = attempts(tmp_path)

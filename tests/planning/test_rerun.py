@@ -63,6 +63,7 @@ def test_what_is_no_run_makes_no_folder(tmp_path, capsys):
     assert not (tmp_path / "new").exists()
 
 
+@pytest.mark.slow
 def test_plan_gives_cost_and_sbatch_lines_and_says_what_it_could_not_check(folder, tmp_path):
     for tool in ("bash", "sh", "which"):  # and no sinfo
         (tmp_path / tool).symlink_to(shutil.which(tool))

@@ -183,6 +183,7 @@ def test_a_folder_that_is_no_run_is_bad_input(tmp_path, capsys):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_a_name_that_the_locale_cannot_print_does_not_stop_the_report(store, tmp_path):
     store(a_record(device="Süd"))
     ascii_only = {"PYTHONIOENCODING": "ascii"}

@@ -74,6 +74,7 @@ def test_a_share_is_of_a_ceiling_from_the_same_environment(store):
     }
 
 
+@pytest.mark.slow
 def test_a_record_with_a_suite_option_and_metric_that_this_release_lacks_opens(tmp_path):
     run = shutil.copytree(ROOT / "tests/stored/run-v5/records", tmp_path / "records").parent
     path = next(path for path in records.paths(run) if "started" not in path.name)

@@ -166,6 +166,7 @@ def test_a_download_with_a_login_leaves_no_trace_of_it(folder):
 
 
 @pytest.mark.parametrize("command", [("gresbench", "run"), ("snakemake", "--cores=1")])
+@pytest.mark.slow
 def test_a_bad_config_gets_one_message_and_makes_no_run(folder, command):
     configure(folder, targets={"a100": {"partition": "gpu"}})
     printed = run(folder, *command, expect=2)
@@ -174,6 +175,7 @@ def test_a_bad_config_gets_one_message_and_makes_no_run(folder, command):
     assert not (folder / "results").exists()
 
 
+@pytest.mark.slow
 def test_another_config_file_replaces_config_yaml_and_a_dry_run_writes_nothing(folder):
     configure(folder, targets={"a100": {"partition": "gpu"}})
     (folder / "other.yaml").write_text("benchmarks: [{model: lenet, devices: 1}]")
@@ -193,6 +195,7 @@ def test_two_invocations_do_not_share_a_run(folder):
         assert first.poll() is None
 
 
+@pytest.mark.slow
 def test_config_on_the_command_line_needs_a_value(folder):
     assert "takes KEY=VALUE" in run(folder, "gresbench", "run", "--config", "repeats", expect=2)
 

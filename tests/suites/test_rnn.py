@@ -53,6 +53,7 @@ def results(kernel, stack, weights, training=True):
 
 
 @pytest.mark.parametrize("cell", GATES)
+@pytest.mark.slow
 def test_fused_and_unfused_agree_in_outputs_and_gradients(kernels, cell):
     stack, weights = a_stack(cell, layers=2, directions=2)
     unfused = results(kernels.LOOP, stack, weights)
