@@ -162,14 +162,13 @@ def _pairs(old: list[Summary], new: list[Summary]) -> Iterator[tuple[Summary, Su
     An earlier one that the new run no longer has counts too. If the baseline was added to after an
     upgrade, only that one shows how things were before.
     """
-    gone = [one for one in old if not any(same_environment(one.first, s.first) for s in new)]
     for summary in new:
         alike = [one for one in old if not _unlike(one, summary)]
         nearest = [one for one in alike if one.first.device_name == summary.first.device_name]
         if same := [one for one in alike if same_environment(one.first, summary.first)]:
             since = min(m.started or "" for one in same for m in one.repeats)
-            earlier = (one for one in gone if all((m.started or "") < since for m in one.repeats))
-            nearest = [*same, *(one for one in earlier if any(one is each for each in nearest))]
+            gone = (o for o in nearest if not any(same_environment(o.first, s.first) for s in new))
+            nearest = same + [o for o in gone if all((m.started or "") < since for m in o.repeats)]
         yield from ((one, summary) for one in nearest or alike or old[:1])
 
 
@@ -266,10 +265,8 @@ def _tested(verdict: Verdict, difference: Difference, outcome: Outcome) -> Verdi
     assert verdict.baseline and verdict.run
     turn = 1 if verdict.better == "higher" else -1
     low, high = sorted((outcome.low**turn, outcome.high**turn))
-    reason, needed = (
-        "slower by more than the margin" if outcome.verdict == "regression" else None,
-        None,
-    )
+    reason = "slower by more than the margin" if outcome.verdict == "regression" else None
+    needed = None
     if outcome.verdict == "undecided":
         repeats = min(verdict.baseline.repeats, verdict.run.repeats)
         estimate = math.ceil(repeats * (outcome.jobs_needed or 0) / difference.jobs)

@@ -31,7 +31,7 @@ from gresbench.report import (
 from gresbench.results.measurement import Measurement
 from gresbench.suites import reporting
 from gresbench.suites.naming import readable_names
-from gresbench.suites.reporting import sections_of as sections_of
+from gresbench.suites.reporting import sections_of
 from gresbench.views import rows
 from gresbench.views.faults import place_of
 from gresbench.views.labels import Label, frameworks_of
