@@ -15,8 +15,9 @@ from gresbench.analysis.input_bound import InputBound
 from gresbench.analysis.scaling import WORTHWHILE_EFFICIENCY, Curve
 from gresbench.analysis.slow_units import SlowUnits
 from gresbench.analysis.summary import Summary
-from gresbench.analysis.wording import counted, evidence, percent, three_figures, times
+from gresbench.analysis.wording import evidence, percent, three_figures, times
 from gresbench.core.case import PROGRAM, Case
+from gresbench.core.plurals import counted
 from gresbench.core.step_options import COMPILER_OPTIONS
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import groups

@@ -8,7 +8,8 @@ from gresbench.analysis.acceptance import Standing, Unit
 from gresbench.analysis.faults import FAULT, POSSIBLE_FAULT, Fault, explain_speed
 from gresbench.analysis.finding import Finding
 from gresbench.analysis.slow_units import SlowUnits, ran_on
-from gresbench.analysis.wording import counted, listed, percent
+from gresbench.analysis.wording import listed, percent
+from gresbench.core.plurals import counted
 from gresbench.results.measurement import TOOL, Measurement
 from gresbench.results.pooling import grouped, groups
 

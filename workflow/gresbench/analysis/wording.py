@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from gresbench.core.case import NO_FRAMEWORK
+from gresbench.core.plurals import counted
 
 if TYPE_CHECKING:  # it loads SciPy, which `gresbench status` would wait for
     from gresbench.analysis.stats import Estimate
@@ -43,10 +44,6 @@ def times(ratio: float) -> str:
 
 def percent(fraction: float) -> str:
     return f"{fraction:.0%}" if fraction >= 0.1 else f"{fraction:.1%}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def listed(words: Sequence[str]) -> str:

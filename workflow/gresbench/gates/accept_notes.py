@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from gresbench.analysis import methods
 from gresbench.analysis.acceptance import unit_of
-from gresbench.analysis.wording import counted
+from gresbench.core.plurals import counted
 from gresbench.core.record import TOO_LARGE
 from gresbench.gates import runs
 from gresbench.gates.phrases import first_few

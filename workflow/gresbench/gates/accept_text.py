@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from gresbench.analysis.wording import counted, listed, status_in_words, three_figures
+from gresbench.analysis.wording import listed, status_in_words, three_figures
+from gresbench.core.plurals import counted
 from gresbench.core.record import TOO_LARGE
 from gresbench.gates.accept_findings import Acceptance
 from gresbench.gates.output import section

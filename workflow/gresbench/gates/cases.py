@@ -10,8 +10,8 @@ from gresbench.analysis import regression
 from gresbench.analysis.regression import FEWEST_REPEATS, MOST_REPEATS, Difference, Job, Outcome
 from gresbench.analysis.stats import harmonic_mean
 from gresbench.analysis.summary import Summary, summarise
-from gresbench.analysis.wording import counted
 from gresbench.core.metric import THROUGHPUT
+from gresbench.core.plurals import counted
 from gresbench.core.record import FINAL, TOO_LARGE
 from gresbench.gates import runs
 from gresbench.gates.phrases import first_few

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from gresbench.analysis.faults import Fault
 from gresbench.analysis.regression import ASSUMED_NODE_SPREAD, FEWEST_REPEATS
-from gresbench.analysis.wording import counted, framework_title, three_figures
+from gresbench.analysis.wording import framework_title, three_figures
 from gresbench.core.metric import THROUGHPUT
+from gresbench.core.plurals import counted
 from gresbench.gates import changes
 from gresbench.gates.cases import Verdict
 from gresbench.gates.changes import Change

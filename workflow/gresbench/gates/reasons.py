@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from gresbench.analysis.acceptance import Standing
 from gresbench.analysis.faults import Fault
-from gresbench.analysis.wording import counted
+from gresbench.core.plurals import counted
 from gresbench.gates import runs
 from gresbench.gates.requirements import Finding
 from gresbench.gates.runs import ok

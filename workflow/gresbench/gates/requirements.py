@@ -10,10 +10,10 @@ from gresbench.analysis import thresholds
 from gresbench.analysis.acceptance import unit_of
 from gresbench.analysis.summary import Summary
 from gresbench.analysis.thresholds import Readings, Trial
-from gresbench.analysis.wording import counted
 from gresbench.config.contract import Contract, Requirement
 from gresbench.core.errors import InputError, suggestion
 from gresbench.core.metric import Metric
+from gresbench.core.plurals import counted
 from gresbench.gates import pair_findings, runs
 from gresbench.gates.runs import ok
 from gresbench.keys.limits import LimitError, shortened

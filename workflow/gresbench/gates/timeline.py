@@ -6,8 +6,8 @@ from datetime import datetime
 from operator import attrgetter
 from pathlib import Path
 
-from gresbench.analysis.wording import counted
 from gresbench.core.errors import DamagedFile, InputError
+from gresbench.core.plurals import counted
 from gresbench.gates import runs
 from gresbench.results.measurement import Measurement
 

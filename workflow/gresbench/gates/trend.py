@@ -8,7 +8,8 @@ from pathlib import Path
 
 from gresbench.analysis.faults import Fault
 from gresbench.analysis.trends import FEWEST_RUNS, Subject
-from gresbench.analysis.wording import counted, listed
+from gresbench.analysis.wording import listed
+from gresbench.core.plurals import counted
 from gresbench.gates import crowding, faults, runs, timeline, trend_gaps, trend_plot, trend_series
 from gresbench.gates.decision import Check, Decision, Outcome
 from gresbench.gates.output import section

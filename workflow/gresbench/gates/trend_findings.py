@@ -8,7 +8,8 @@ from statistics import median_low
 
 from gresbench.analysis.stats import geometric_mean
 from gresbench.analysis.trends import Event, Subject
-from gresbench.analysis.wording import counted, three_figures
+from gresbench.analysis.wording import three_figures
+from gresbench.core.plurals import counted
 from gresbench.gates import faults, trend_changes
 from gresbench.gates.decision import Outcome
 from gresbench.gates.phrases import first_few

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from gresbench.analysis.faults import Fault, name_wrong_results
 from gresbench.analysis.trends import FEWEST_RUNS, REMEMBERED
-from gresbench.analysis.wording import counted, status_in_words
+from gresbench.analysis.wording import status_in_words
+from gresbench.core.plurals import counted
 from gresbench.core.record import TOO_LARGE
 from gresbench.gates import runs
 from gresbench.gates.decision import Outcome

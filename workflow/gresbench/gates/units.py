@@ -7,7 +7,8 @@ from typing import Any
 
 from gresbench.analysis.acceptance import FEWEST_UNITS, Standing, Unit, unit_of
 from gresbench.analysis.faults import Fault, explain_speed, name_wrong_results
-from gresbench.analysis.wording import counted, listed
+from gresbench.analysis.wording import listed
+from gresbench.core.plurals import counted
 from gresbench.core.record import TOO_LARGE
 from gresbench.gates import evidence, reasons, runs
 from gresbench.gates.requirements import Finding

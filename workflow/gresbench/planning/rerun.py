@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from gresbench import __version__, bundle, suites
-from gresbench.analysis.wording import counted
 from gresbench.config.load import as_yaml, validate
 from gresbench.core import files
 from gresbench.core.errors import InputError
+from gresbench.core.plurals import counted
 from gresbench.core.record import Record
 from gresbench.machine.software import installed_versions
 from gresbench.planning import rerun_targets

@@ -5,7 +5,6 @@ from collections import Counter
 from gresbench import suites
 from gresbench.analysis.findings import TITLES
 from gresbench.analysis.wording import (
-    counted,
     framework_title,
     listed,
     percent,
@@ -13,6 +12,7 @@ from gresbench.analysis.wording import (
     three_figures,
     times,
 )
+from gresbench.core.plurals import counted
 from gresbench.report import ranking
 from gresbench.report.common_rows import VERDICTS
 from gresbench.results.pooling import grouped, groups

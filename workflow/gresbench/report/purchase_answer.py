@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from gresbench.analysis.purchase.ranking import Ranking, Standing
 from gresbench.analysis.purchase.terms import Purchase, Terms
-from gresbench.analysis.wording import counted, three_figures
+from gresbench.analysis.wording import three_figures
+from gresbench.core.plurals import counted
 from gresbench.report import purchase_choice
 
 _GAPS_NAMED = 3

@@ -7,7 +7,8 @@ from gresbench.analysis.purchase import doubts
 from gresbench.analysis.purchase.ranking import Ranking, Standing
 from gresbench.analysis.purchase.terms import Purchase
 from gresbench.analysis.stats import Estimate
-from gresbench.analysis.wording import counted, listed, times
+from gresbench.analysis.wording import listed, times
+from gresbench.core.plurals import counted
 
 
 def sentences(purchase: Purchase, ranking: Ranking) -> Iterator[str]:

@@ -2,8 +2,9 @@
 
 from gresbench.analysis import stats
 from gresbench.analysis.stats import Estimate, geometric_mean
-from gresbench.analysis.wording import counted, listed, times
+from gresbench.analysis.wording import listed, times
 from gresbench.core.case import Case
+from gresbench.core.plurals import counted
 from gresbench.results.pooling import groups
 from gresbench.views.rows import Row, rows_of
 from gresbench.views.tables import Tables

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from gresbench.analysis.wording import counted
 from gresbench.core.jobs import Job
+from gresbench.core.plurals import counted
 from gresbench.planning.estimate import Part
 from gresbench.results.plan import Plan
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 
-from gresbench.analysis.wording import counted
 from gresbench.config.run_name import DATE
+from gresbench.core.plurals import counted
 from gresbench.core.record import Record
 from gresbench.results.plan import Plan
 

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from gresbench.analysis.faults import Fault
-from gresbench.analysis.wording import counted, listed
+from gresbench.analysis.wording import listed
+from gresbench.core.plurals import counted
 from gresbench.results.measurement import Measurement
 
 _IDENTITY = {"serial": "serial", "pci_bus_id": "bus id"}

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from gresbench.analysis.wording import counted, framework_title
+from gresbench.analysis.wording import framework_title
 from gresbench.core.case import DEFAULT_FRAMEWORK, NO_FRAMEWORK, UNKNOWN, Case
+from gresbench.core.plurals import counted
 from gresbench.results.measurement import Measurement
 from gresbench.views.option_words import option_in_words
 

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from gresbench.analysis.purchase.terms import Power, Terms
 from gresbench.analysis.summary import Summary
-from gresbench.analysis.wording import counted, listed, status_in_words
+from gresbench.analysis.wording import listed, status_in_words
+from gresbench.core.plurals import counted
 from gresbench.core.smoke import is_smoke_test
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import grouped

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from gresbench.analysis import stats
 from gresbench.analysis.purchase.terms import Gap, NodeRate, Offer
 from gresbench.analysis.summary import Summary
-from gresbench.analysis.wording import counted, status_in_words
+from gresbench.analysis.wording import status_in_words
 from gresbench.core.case import Case
+from gresbench.core.plurals import counted
 from gresbench.core.record import TOO_LARGE
 from gresbench.results.measurement import Measurement
 

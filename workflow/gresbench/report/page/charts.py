@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from markupsafe import escape
 
 from gresbench.analysis.scaling import WORTHWHILE_EFFICIENCY
-from gresbench.analysis.wording import counted, percent
+from gresbench.analysis.wording import percent
+from gresbench.core.plurals import counted
 from gresbench.report.page import markup
 from gresbench.report.page.blocks import Block, Item
 from gresbench.report.page.markup import Numbers

@@ -11,7 +11,8 @@ from gresbench.analysis import stats
 from gresbench.analysis.purchase.ranking import Ranking, Standing, rank
 from gresbench.analysis.purchase.terms import Purchase
 from gresbench.analysis.stats import Estimate
-from gresbench.analysis.wording import counted, three_figures, times
+from gresbench.analysis.wording import three_figures, times
+from gresbench.core.plurals import counted
 from gresbench.report import purchase_answer
 from gresbench.views.grid import Entry, Grid, Heading, Line
 from gresbench.views.tables import Tables

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from gresbench.analysis.wording import counted
+from gresbench.core.plurals import counted
 from gresbench.report import answers, purchase
 from gresbench.report.terminal import figures, listings, offers, problems, screen
 from gresbench.report.terminal.screen import HEIGHT, WIDTH, Block, with_short_names, wrapped

@@ -2,7 +2,8 @@
 
 from rich.cells import cell_len
 
-from gresbench.analysis.wording import counted, three_figures, times
+from gresbench.analysis.wording import three_figures, times
+from gresbench.core.plurals import counted
 from gresbench.report import answers
 from gresbench.report.terminal.screen import Block, aligned, shortened, with_short_names, wrapped
 from gresbench.results.pooling import grouped

@@ -2,7 +2,8 @@
 
 from rich.cells import cell_len
 
-from gresbench.analysis.wording import counted, times
+from gresbench.analysis.wording import times
+from gresbench.core.plurals import counted
 from gresbench.report import purchase_choice
 from gresbench.report.terminal.screen import Block, aligned, with_short_names, wrapped
 from gresbench.views.listing import figure

@@ -6,7 +6,8 @@ from rich.cells import cell_len
 
 from gresbench.analysis.faults import FAULT, POSSIBLE_FAULT
 from gresbench.analysis.finding import TITLES
-from gresbench.analysis.wording import counted, listed, status_in_words
+from gresbench.analysis.wording import listed, status_in_words
+from gresbench.core.plurals import counted
 from gresbench.core.record import TOO_LARGE
 from gresbench.report import answers
 from gresbench.report.terminal.screen import Block, Item, shortened, with_short_names, wrapped

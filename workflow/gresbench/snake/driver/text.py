@@ -8,9 +8,10 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
-from gresbench.analysis.wording import counted, framework_title, three_figures
+from gresbench.analysis.wording import framework_title, three_figures
 from gresbench.core.case import DEFAULT_FRAMEWORK
 from gresbench.core.metric import THROUGHPUT, Metric
+from gresbench.core.plurals import counted
 from gresbench.core.record import Record
 from gresbench.slurm.dispatch import JobState
 from gresbench.snake.driver.progress import Progress

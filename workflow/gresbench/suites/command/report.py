@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from gresbench.analysis.wording import counted
 from gresbench.core.case import Case
+from gresbench.core.plurals import counted
 from gresbench.core.record import Record
 from gresbench.suites.command.options import ANY_PRECISION
 from gresbench.views.labels import Label, label_of

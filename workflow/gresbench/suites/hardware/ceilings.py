@@ -10,7 +10,8 @@ from gresbench.analysis.ceilings import Ceilings
 from gresbench.analysis.comparison import WIDER
 from gresbench.analysis.scaling import Point
 from gresbench.analysis.summary import Summary
-from gresbench.analysis.wording import counted, three_figures
+from gresbench.analysis.wording import three_figures
+from gresbench.core.plurals import counted
 from gresbench.results.pooling import grouped, same_environment
 from gresbench.suites.hardware.catalog import IMAGE_SIZE, size_in_bytes
 from gresbench.suites.hardware.options import HardwareOptions

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from gresbench.analysis.faults import Fault
-from gresbench.analysis.wording import counted
+from gresbench.core.plurals import counted
 from gresbench.results.measurement import Measurement
 from gresbench.suites.health.gpus import Gpu, Sign, faults_of
 

@@ -8,7 +8,8 @@ import pandas as pd
 from gresbench.analysis.acceptance import unit_of
 from gresbench.analysis.faults import FAULT, POSSIBLE_FAULT
 from gresbench.analysis.summary import Summary, summarise
-from gresbench.analysis.wording import counted, listed, three_figures
+from gresbench.analysis.wording import listed, three_figures
+from gresbench.core.plurals import counted
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import grouped
 from gresbench.suites.health import catalog

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from gresbench.analysis.wording import counted
+from gresbench.core.plurals import counted
 from gresbench.results.pooling import grouped
 from gresbench.suites.llm.largest import NO_ROOM
 from gresbench.views.figure import GREY, INK, new_page, with_looks

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from gresbench.analysis.summary import Summary
-from gresbench.analysis.wording import counted
 from gresbench.core.case import Case
+from gresbench.core.plurals import counted
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import grouped, groups
 from gresbench.suites.llm import rows

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from gresbench.analysis.faults import Fault
-from gresbench.analysis.wording import counted
+from gresbench.core.plurals import counted
 from gresbench.results.measurement import WRONG_RESULTS, Measurement
 from gresbench.suites.health.burn import PRECISIONS, hardware, speed
 from gresbench.suites.health.burn.devices import Device, devices_of, result_of

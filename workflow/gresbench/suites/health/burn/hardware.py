@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from gresbench.analysis.wording import counted, listed, percent
+from gresbench.analysis.wording import listed, percent
+from gresbench.core.plurals import counted
 from gresbench.suites.health.burn.devices import Device
 from gresbench.suites.health.gpu_errors import CHECK_NVLINK, RESEAT
 from gresbench.suites.health.gpus import Sign

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from gresbench.analysis import pairs
 from gresbench.analysis.faults import WORST_FIRST, Fault
-from gresbench.analysis.wording import counted, listed
+from gresbench.analysis.wording import listed
+from gresbench.core.plurals import counted
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import groups
 from gresbench.suites.health.links import catalog, limits, node_faults, pair_faults, rates

@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterator, Sequence
 from statistics import median
 
 from gresbench.analysis.faults import Fault
-from gresbench.analysis.wording import counted, listed, three_figures
+from gresbench.analysis.wording import listed, three_figures
 from gresbench.core.case import Case
+from gresbench.core.plurals import counted
 from gresbench.results.measurement import WRONG_RESULTS, Measurement
 from gresbench.suites.health.links import catalog, limits, rates
 from gresbench.suites.health.links.catalog import Link

@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 
 from gresbench.analysis.acceptance import unit_of
 from gresbench.analysis.faults import Fault
-from gresbench.analysis.wording import counted, listed, three_figures
+from gresbench.analysis.wording import listed, three_figures
+from gresbench.core.plurals import counted
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import grouped, groups
 from gresbench.slurm import hostlist

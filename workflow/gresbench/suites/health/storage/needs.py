@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from gresbench.analysis.wording import counted, three_figures
+from gresbench.analysis.wording import three_figures
+from gresbench.core.plurals import counted
 from gresbench.views.rows import Row
 
 # Both from mlcommons/storage, configs/dlio/training/resnet50_h100.yaml.
