@@ -87,7 +87,7 @@ def test_training_resumes_and_eval_scores_the_checkpoint(
 @pytest.mark.slow
 def test_without_gpus_it_fails_rather_than_measure_the_cpu(tmp_path):
     output = run(tmp_path, "gresbench", "tf-cnn", "--num_gpus=2", expect=1)
-    assert "asked for 2 GPU(s) but TensorFlow sees 0" in output
+    assert "asked for 2 GPUs but TensorFlow sees 0" in output
     assert "images/sec" not in output
     assert "Traceback" not in output
 

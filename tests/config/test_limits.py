@@ -55,13 +55,13 @@ TOO_LARGE = [
     (HOSTS.replace("n[1-999999999]", "n" * 5000 + "[1-60000]"), "a name of 5,005 characters"),
     (
         MANY_TARGETS % "n1" + f"benchmarks: [{{batch_size: {numbers(2000)}}}]",
-        "6,000 combination(s) on 21 target(s) make 126,000 cases",
+        "6,000 combinations on 21 targets would make 126,000 cases",
     ),
     (f"repeats: 9000\nbenchmarks: [{{batch_size: {numbers(500)}}}]", "13,500,000 measurements"),
     (
         f"targets: {{t: {{partition: p, devices_per_node: {numbers(200)}}}}}\n"
         f"benchmarks: [{{batch_size: {numbers(200)}}}]",
-        "at 200 device count(s) bring the run to 120,000 cases",
+        "at 200 device counts would bring the run to 120,000 cases",
     ),
     ("targets: {t: {devices_per_node: 5000}}", "is 5000, and the limit is 1,024"),
     ("targets: {t: {partition: p, nodes: 9999999}}", "the limit is 100,000"),

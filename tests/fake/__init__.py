@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from multiprocessing.connection import Client, Listener
 
 from gresbench.core.errors import CaseError
+from gresbench.core.plurals import counted
 
 
 class OutOfMemory(Exception):
@@ -87,7 +88,9 @@ def cache_variables(folder):
 def open_session(case, request):
     wanted, seen = request.granted or request.count, int(os.environ.get("FAKE_GPUS", "0"))
     if request.kind == "gpu" and (seen < wanted or (request.exactly and seen > wanted)):
-        raise CaseError("wrong_device", f"asked for {wanted} GPU(s) but the fake sees {seen}")
+        raise CaseError(
+            "wrong_device", f"asked for {counted(wanted, 'GPU')} but the fake sees {seen}"
+        )
     return Session(request, **request.settings)
 
 

@@ -90,7 +90,7 @@ def test_a_time_limit_ends_a_case(fake_jobs):
 @pytest.mark.parametrize(
     ("target", "message"),
     [
-        ({"device_kind": "gpu", "devices_per_node": 1}, "asked for 1 GPU(s) but TensorFlow sees 0"),
+        ({"device_kind": "gpu", "devices_per_node": 1}, "asked for 1 GPU but TensorFlow sees 0"),
         (ONE_CPU | {"cpus_per_device": 9999}, "asked for 1 x 9999 CPUs"),
     ],
 )

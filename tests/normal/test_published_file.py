@@ -56,7 +56,7 @@ def test_it_reads_like_the_clean_one(read, saved):
         (CLEAN.encode("cp1252"), "line 2 is not UTF-8"),
         ("", "no header"),
         (CLEAN.partition("\n")[0], "no row below the header"),
-        (CLEAN.replace("devices,", "count,"), "lacks the column(s) devices"),
+        (CLEAN.replace("devices,", "count,"), "lacks the column devices"),
         (CLEAN.replace("size", "nodse"), "did you mean 'nodes'?"),
         (CLEAN.replace("size", "value"), "'value' twice"),
         (CLEAN.replace("701.5", "701,5"), "line 2 has 9 cells"),

@@ -28,7 +28,7 @@ def numbers(count):
         (
             {"devices_per_node": numbers(100), "nodes": numbers(101)},
             {"benchmarks": [{"batch_size": numbers(200)}]},
-            "600 combination(s) at 200 device count(s) bring the run to 120,000 cases",
+            "600 combinations at 200 device counts would bring the run to 120,000 cases",
         ),
         (EVERY_DEVICE, {"repeats": 200, "benchmarks": [{}]}, "13,200,000 measurements"),
         ({}, {"benchmarks": [{"suite": "rnn", "layers": numbers(2000)}]}, "rnn suite fills in"),

@@ -164,7 +164,7 @@ def test_only_what_will_not_be_measured_again_is_counted():
     endings = [(OLD, "ok"), (OLD, "oom"), (OLD, "failed"), (NEW, "ok")]
     found = [by(m, case, repeat=n, status=status) for n, (m, status) in enumerate(endings, 1)]
     (note,) = earlier_methods.notes(made, {record.key: [record] for record in found})
-    assert "holds 2 result(s) of an earlier method of measuring (cnn: method 6, now 7)" in note
+    assert "holds 2 results of an earlier method of measuring (cnn: method 6, now 7)" in note
     assert earlier_methods.notes(made, {found[3].key: found[3:]}) == []
 
 
@@ -179,4 +179,4 @@ def test_taking_up_an_old_run_says_so_and_measures_only_what_is_missing(folder, 
     records.write(by(0, case, target=made.targets["here"], run="x"), folder / "results/x")
     printed = run_module(folder, "gresbench", *command)
     assert "1 of 2 jobs to run" in printed
-    assert "'x' holds 1 result(s) of an earlier method of measuring (cnn: method 0, now" in printed
+    assert "'x' holds 1 result of an earlier method of measuring (cnn: method 0, now" in printed

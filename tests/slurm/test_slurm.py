@@ -61,7 +61,7 @@ def test_fake_gpus_end_wrong_device_and_the_report_is_still_written(two_partitio
     results, printed, _ = two_partitions
     (row,) = (row for row in table(results, "measurements") if row["target"] == "v100")
     assert (row["status"], row["throughput"], row["device_kind"]) == ("wrong_device", "", "")
-    assert "asked for 2 GPU(s) but TensorFlow sees 0 (CUDA_VISIBLE_DEVICES=0,1)" in row["message"]
+    assert "asked for 2 GPUs but TensorFlow sees 0 (CUDA_VISIBLE_DEVICES=0,1)" in row["message"]
     assert flat(row["message"]) in flat(printed)
     assert row["message"] in (results / row["log"]).read_text()
     assert len(list(results.glob("figures/*"))) == 4

@@ -108,7 +108,7 @@ def test_idle_and_busy_gpus(fake_jobs, tmp_path, monkeypatch):
     assert re.search(f"1 of 2 GPU.* stayed idle .*{gpu_stand_in.uuid(1)}", idle.message)
     (missing,) = on("0", 0)
     assert missing.status == "wrong_device"
-    assert "asked for 2 GPU(s) but the job sees 1" in missing.message
+    assert "asked for 2 GPUs but the job sees 1" in missing.message
     whole, sliced = on("04", 0, devices_per_node=[1, 2], each_device=True)[:2]
     assert (whole.result["unchecked_gpus"], sliced.status) == (0, "ok")
     assert "could not be checked" in report.SECTIONS.notes(sliced)[0]

@@ -8,6 +8,7 @@ from gresbench.config.benchmarks import AnyBenchmark
 from gresbench.config.presets import PRESETS
 from gresbench.config.run_name import RunName
 from gresbench.core.errors import suggestion
+from gresbench.core.plurals import counted
 from gresbench.environments.builds import BUILDS
 from gresbench.keys import limits, values
 from gresbench.keys.section import Many, Section
@@ -254,9 +255,9 @@ class Config(Section):
         """What the config alone shows. The planner counts again, with devices and nodes."""
         each = sum(benchmark.combinations() for benchmark in self.benchmarks)
         targets = len(set(self.only_targets or self.targets or ())) or 1
-        what = f"benchmarks: {each:,} combination(s) on {targets:,} target(s)"
+        what = f"benchmarks: {counted(each, 'combination')} on {counted(targets, 'target')}"
         way_out = "shorten the lists, or make several runs"
-        limits.check(each * targets, limits.CASES, f"{what} make {{}} cases", way_out)
-        what += f" with `repeats: {self.repeats}` make {{}} measurements"
+        limits.check(each * targets, limits.CASES, f"{what} would make {{}} cases", way_out)
+        what += f" with `repeats: {self.repeats}` would make {{}} measurements"
         limits.check(each * targets * self.repeats, limits.MEASUREMENTS, what, way_out)
         return self

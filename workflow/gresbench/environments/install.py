@@ -3,6 +3,7 @@
 from gresbench.core import files
 from gresbench.core.errors import GresbenchError, tell
 from gresbench.core.jobs import EnvironmentChoice
+from gresbench.core.plurals import counted
 from gresbench.environments import images, recipes, venvs
 from gresbench.environments.builds import Build
 from gresbench.environments.choice import is_missing
@@ -29,7 +30,7 @@ def install(choices: list[EnvironmentChoice], *, dry_run: bool = False) -> int:
             tell(f"{build} was not built: {error}")
             failed += 1
     if not dry_run:
-        print(f"Built {len(missing) - failed} of {len(missing)} environment(s).")
+        print(f"Built {len(missing) - failed} of {counted(len(missing), 'environment')}.")
     return 1 if failed else 0
 
 

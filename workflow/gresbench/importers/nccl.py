@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from gresbench.core.case import CEILING, SYNTHETIC, UNKNOWN, short_hash
 from gresbench.core.metric import Metric
+from gresbench.core.plurals import plural
 from gresbench.importers import crashes, nccl_collectives, nccl_commands, nccl_log
 from gresbench.importers.findings import LeftOut
 from gresbench.importers.nccl_collectives import COLLECTIVES, Signs
@@ -227,7 +228,7 @@ def _measurements(
 
 def _wrong_values(test: Test, whole: list[_Result]) -> str | None:
     if wrong := sum(timing.wrong for result in whole for timing in result.timings):
-        fault = f"the test found {wrong} wrong value{'s' * (wrong > 1)}"
+        fault = f"the test found {wrong} {plural(wrong, 'wrong value')}"
     elif test.failed_checks:
         fault = f"the test found wrong values in {test.failed_checks} of its checks"
     else:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from gresbench.core.plurals import counted
 from gresbench.importers import naming, table, tfcnn, tfcnn_ranks
 from gresbench.importers.findings import Findings
 from gresbench.importers.reading import NotUnderstood
@@ -188,7 +189,7 @@ class Store:
         stored = self._by_source.get(source.path, ())
         if gone := [e for e in stored if e["tool"] == table.TOOL and e["id"] not in ids]:
             return [
-                f"{_count(len(gone), 'row')} that it no longer holds will still count; "
+                f"{counted(len(gone), 'row')} that it no longer holds will still count; "
                 f"if that is wrong, remove {gone[0]['file']} and import it again"
             ]
         return []
@@ -238,14 +239,14 @@ def _describe_new(entries: list[Entry]) -> str:
     counts = ", ".join(f"{count} {status}" for status, count in statuses.items())
     lacks_precision = any(row["status"] == "ok" and "precision" not in row for row in rows)
     caveat = ", precision not known" if lacks_precision else ""
-    return f"imported {_count(len(rows), 'row')} ({counts}) from {tools} as {targets}{caveat}"
+    return f"imported {counted(len(rows), 'row')} ({counts}) from {tools} as {targets}{caveat}"
 
 
 def _describe_known(old: list[tuple[Entry, Entry]]) -> list[str]:
     """What to say of runs that were imported before, each given as read now and as stored."""
     if not old:
         return []
-    messages = [f"{_count(len(old), 'run')} already imported from {old[0][1]['imported_from']}"]
+    messages = [f"{counted(len(old), 'run')} already imported from {old[0][1]['imported_from']}"]
     for now, then in old:
         asked, kept = now["rows"][0], then["rows"][0]
         if keys := [key for key in LABELS if now["labels"][key] and asked[key] != kept.get(key)]:
@@ -264,7 +265,3 @@ def _describe_known(old: list[tuple[Entry, Entry]]) -> list[str]:
 def _is_read_better(now: imports.Row, then: imports.Row) -> bool:
     has_precision = now.get("precision") not in (None, then.get("precision"))
     return has_precision or now["options"] != then["options"]
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

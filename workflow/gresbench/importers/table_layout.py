@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from gresbench.core.plurals import plural
 from gresbench.importers import (
     table_grid,
     table_headings,
@@ -75,7 +76,7 @@ def rows(lines: list[str], remarks: list[str], left_out: list[LeftOut]) -> list[
         if not (numbers := [number for number in numbers if number not in lost]):
             continue
         named = ", ".join(map(str, numbers[:_MOST_NAMED])) + ", ..." * (len(numbers) > _MOST_NAMED)
-        remarks.append(f"line{'s' * (len(numbers) > 1)} {named}: {why}")
+        remarks.append(f"{plural(len(numbers), 'line')} {named}: {why}")
     return found
 
 
@@ -177,7 +178,7 @@ def _note_ignored_columns(grid: Grid, remarks: list[str], left_out: list[LeftOut
         else:
             ignored.append(name)
     if ignored:
-        remarks.append(f"ignored the column{'s' * (len(ignored) > 1)} {', '.join(ignored)}")
+        remarks.append(f"ignored the {plural(len(ignored), 'column')} {', '.join(ignored)}")
     if {"case_id", "environment_id"} <= {heading.text for heading in grid.headings}:
         remarks.append(
             "gresbench wrote this table: each mean counts as one repeat, and its interval is lost; "

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from gresbench.core import files, numbers
 from gresbench.core.errors import InputError
+from gresbench.core.plurals import plural
 from gresbench.machine import published_cells
 from gresbench.machine.published import Published
 from gresbench.machine.published_cells import COLUMNS, REQUIRED
@@ -126,5 +127,6 @@ def _checked(header: list[str], number: int) -> list[str]:
         if name not in COLUMNS and (near := difflib.get_close_matches(name, absent, 1, 0.65)):
             raise ValueError(f"line {number}: unknown column '{name}'; did you mean '{near[0]}'?")
     if lacking := [name for name in REQUIRED if name in absent]:
-        raise ValueError(f"the header in line {number} lacks the column(s) {', '.join(lacking)}")
+        columns = f"{plural(len(lacking), 'column')} {', '.join(lacking)}"
+        raise ValueError(f"the header in line {number} lacks the {columns}")
     return header

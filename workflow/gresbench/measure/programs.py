@@ -13,6 +13,7 @@ from typing import Any
 from gresbench import suites
 from gresbench.core.case import short_hash
 from gresbench.core.errors import CaseError
+from gresbench.core.plurals import counted
 from gresbench.core.program import Node, Surroundings
 from gresbench.core.record import Environment, Record
 from gresbench.machine import cpus, gpus, host, idleness, samples, visible
@@ -95,7 +96,7 @@ def _require_gpus(started: Record, granted: int) -> visible.Visible:
     name = "ROCR_VISIBLE_DEVICES" if seen.is_amd else "CUDA_VISIBLE_DEVICES"
     raise CaseError(
         "wrong_device",
-        f"asked for {granted} GPU(s) but the job sees {seen.number} "
+        f"asked for {counted(granted, 'GPU')} but the job sees {seen.number} "
         f"({name}={os.environ.get(name, 'unset')}){seen.cause and f': {seen.cause}'}",
     )
 
@@ -133,8 +134,8 @@ def _require_work(monitor: Monitor, start: float, end: float) -> int:
     if idle := [card["uuid"] or "unknown" for card, verdict in cards if verdict is False]:
         raise CaseError(
             "wrong_device",
-            f"{len(idle)} of {len(worked)} GPU(s) on {socket.gethostname()} stayed idle for the "
-            f"program's {end - start:.0f} s ({', '.join(idle)}); check that it is built for GPUs "
-            "and uses all of the case's, or choose fewer `devices`",
+            f"{len(idle)} of {counted(len(worked), 'GPU')} on {socket.gethostname()} stayed idle "
+            f"for the program's {end - start:.0f} s ({', '.join(idle)}); check that it is built "
+            "for GPUs and uses all of the case's, or choose fewer `devices`",
         )
     return worked.count(None)

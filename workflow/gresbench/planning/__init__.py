@@ -12,6 +12,7 @@ from gresbench.config.presets import PRESETS
 from gresbench.core.case import Case
 from gresbench.core.errors import InputError
 from gresbench.core.jobs import RESULTS, SOURCE_KEYS, Job, Key, Target, TooLarge
+from gresbench.core.plurals import counted
 from gresbench.core.record import FINAL, Record
 from gresbench.machine import published_file
 from gresbench.planning import (
@@ -108,7 +109,8 @@ def _plan(loaded: Loaded, on_slurm: bool, deployment: Deployment, survey: cluste
         )
         notes += driver_notes(target, chosen[name], survey)
     if earlier and (unpinned := sum(not job.hosts for job in every_job)):
-        notes.append(f"same_hosts_as: {unpinned} job(s) have no twin in that run, and go anywhere")
+        twinless = counted(unpinned, "job")
+        notes.append(f"same_hosts_as: that run has no twin for {twinless}, which may go anywhere")
     notes = [
         *presets.notes(preset, targets, survey),
         *_site_notes(loaded),

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from gresbench.core.capacity import Capacity, MemoryNeed, in_gib
 from gresbench.core.case import Case
 from gresbench.core.jobs import Target, TooLarge
+from gresbench.core.plurals import counted
 from gresbench.suites.planning import planning_of
 
 CapacityOf = Callable[[str], Capacity | None]  # by a target's name. It may ask SLURM or the GPUs
@@ -38,8 +39,8 @@ def _shortage(need: MemoryNeed, room: Capacity) -> str:
 def notes(target: Target, cases: list[Case], refused: int, capacity_of: CapacityOf) -> list[str]:
     if refused:
         return [
-            f"targets.{target.name}: {refused} case(s) cannot fit a device's memory, so they get "
-            "the status too_large and are not queued"
+            f"targets.{target.name}: {counted(refused, 'case')} cannot fit a device's memory, "
+            "and will get the status too_large without being queued"
         ]
     if any(need_of(case) for case in cases) and capacity_of(target.name) is None:
         return [

@@ -7,6 +7,7 @@ from gresbench.config.load import Loaded
 from gresbench.config.models import Config
 from gresbench.core.errors import InputError
 from gresbench.core.jobs import Target
+from gresbench.core.plurals import counted
 from gresbench.keys import limits
 from gresbench.planning import cases
 from gresbench.planning.jobs import DevicesByNode
@@ -44,8 +45,9 @@ def check_cases(
             limits.check(
                 count,
                 limits.CASES,
-                f"benchmarks[{number}] on {target.name}: {settings[number]:,} combination(s) at "
-                f"{len(sizes):,} device count(s) bring the run to {{}} cases",
+                f"benchmarks[{number}] on {target.name}: "
+                f"{counted(settings[number], 'combination')} at "
+                f"{counted(len(sizes), 'device count')} would bring the run to {{}} cases",
                 "shorten the lists, use fewer targets or device counts, or make several runs",
             )
             each = sum(

@@ -12,6 +12,7 @@ from pathlib import Path
 from gresbench.core import files
 from gresbench.core.errors import InputError
 from gresbench.core.jobs import RESULTS, Target
+from gresbench.core.plurals import counted
 from gresbench.results import plan as stored_plans
 from gresbench.results.plan import Plan
 from gresbench.selftest.evidence import Evidence
@@ -64,9 +65,8 @@ def _observe(run: Path, plan: Plan) -> Evidence:
 
 
 def _devices(target: Target) -> str:
-    count = max(target.devices_per_node)
     noun = "GPU" if target.device_kind == "gpu" else "CPU device"
-    return f"{count} {noun}{'s' * (count > 1)}"
+    return counted(max(target.devices_per_node), noun)
 
 
 def _print(verdicts: Sequence[Verdict], target: Target, seconds: float, run: Path) -> None:

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from gresbench.core.errors import CaseError
 from gresbench.core.jobs import Job, Target
+from gresbench.core.plurals import counted
 from gresbench.core.record import AllocationFacts
 from gresbench.slurm import cluster, commands, hostlist, pools, rerouting, topology
 from gresbench.slurm.commands import SlurmError
@@ -51,7 +52,7 @@ class Allocation:
             if target.device_kind == "gpu":
                 got += f", whose GPUs may differ: {doubt}; to measure them, name that `partition`"
         elif len(self.nodes) != job.nodes:
-            asked, got = f"{job.nodes} node(s)", f"has {len(self.nodes)}"
+            asked, got = counted(job.nodes, "node"), f"has {len(self.nodes)}"
         elif not set(self.nodes) <= set(allowed):
             asked, got = hostlist.compress(allowed), f"is on {hostlist.compress(self.nodes)}"
         elif target.exclusive and self.over_subscribe in ("YES", "OK"):

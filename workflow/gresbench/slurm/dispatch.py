@@ -14,6 +14,7 @@ from typing import Literal
 
 from gresbench.core.errors import tell
 from gresbench.core.jobs import Job
+from gresbench.core.plurals import counted
 from gresbench.results import records
 from gresbench.results.plan import Plan
 from gresbench.slurm import hostlist, orphans, placement, pools, queue, resources, submit_limits
@@ -261,10 +262,10 @@ class Dispatcher:
         if entry.id in self._refused and not entry.slurm_id:
             self._end(entry, f"not submitted: {self._refused[entry.id]}")
         elif deadline and time.monotonic() - self._began > 60 * deadline:
-            cause = f"did not start within the run's `deadline` of {_minutes(deadline)}"
+            cause = f"did not start within the run's `deadline` of {counted(deadline, 'minute')}"
             self._end(entry, f"{cause}; it {why}", cancel=True)
         elif self._waited(entry) > 60 * longest:
-            cause = f"did not start within its `max_wait` of {_minutes(longest)}"
+            cause = f"did not start within its `max_wait` of {counted(longest, 'minute')}"
             self._end(entry, f"{cause}; it {why}", cancel=True)
             if entry.slurm_id and len(hosts) == 1:
                 self._busy.update(hosts)
@@ -399,7 +400,3 @@ class Dispatcher:
         if message != last or now - when > _REMINDER_SECONDS:
             tell(f"{entry.id} {message}")
             entry.last_message = message, now
-
-
-def _minutes(count: float) -> str:
-    return f"{count} minute{'' if count == 1 else 's'}"

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from gresbench import suites
 from gresbench.analysis.methods import named
 from gresbench.core.jobs import Key
+from gresbench.core.plurals import counted
 from gresbench.core.record import Record
 from gresbench.results import records
 from gresbench.results.plan import Plan
@@ -22,7 +23,7 @@ def notes(plan: Plan, attempts: Mapping[Key, list[Record]]) -> list[str]:
         for suite, of_suite in grouped(earlier, lambda record: record.case.suite).items()
     )
     return [
-        f"'{plan.run}' holds {len(earlier)} result(s) of an earlier method of measuring ({which}). "
-        "They are not measured again, and never pooled or compared with new ones. "
-        "To measure everything by the current method, choose a new `name`"
+        f"'{plan.run}' holds {counted(len(earlier), 'result')} of an earlier method of measuring "
+        f"({which}). Such results are not measured again, and never pooled or compared with new "
+        "ones. To measure everything by the current method, choose a new `name`"
     ]

@@ -9,6 +9,7 @@ from gresbench.compat.tfcnn import flags, launchers, log, usage
 from gresbench.core import files
 from gresbench.core.errors import CaseError, InputError, tell
 from gresbench.core.interfaces import DeviceRequest
+from gresbench.core.plurals import counted
 from gresbench.data.shards import Split, open_split
 from gresbench.frameworks.tensorflow import open_session
 from gresbench.machine import cpus
@@ -49,7 +50,7 @@ def _open_devices(request: flags.Request) -> "Devices":
     if shares and request.intra_threads > len(shares[0]):
         tell(
             f"--num_intra_threads={request.intra_threads} is more than a device's "
-            f"{len(shares[0])} CPU(s), which may lower the figure"
+            f"{counted(len(shares[0]), 'CPU')}, which may lower the figure"
         )
     wanted = DeviceRequest(kind, count, cpus=shares, settings=SUITE.settings[case.framework])
     try:

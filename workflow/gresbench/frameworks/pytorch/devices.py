@@ -7,6 +7,7 @@ import torch
 
 from gresbench.core.errors import CaseError, gist
 from gresbench.core.interfaces import DeviceRequest
+from gresbench.core.plurals import counted
 from gresbench.frameworks.pytorch import distributed
 from gresbench.frameworks.pytorch.session import Session
 from gresbench.machine import cpus, sysfs
@@ -77,7 +78,7 @@ def _require_gpus(request: DeviceRequest) -> None:
         name = "ROCR_VISIBLE_DEVICES" if torch.version.hip else "CUDA_VISIBLE_DEVICES"
         raise CaseError(
             "wrong_device",
-            f"asked for {granted} GPU(s) but PyTorch {torch.__version__} sees {visible} "
+            f"asked for {counted(granted, 'GPU')} but PyTorch {torch.__version__} sees {visible} "
             f"({name}={os.environ.get(name, 'unset')}){cause}",
         )
 

@@ -15,6 +15,7 @@ import tensorflow as tf
 
 from gresbench.core.errors import CaseError
 from gresbench.core.interfaces import DeviceCpus, DeviceRequest, Mark, Mean, Peers
+from gresbench.core.plurals import counted
 from gresbench.core.record import Environment
 from gresbench.core.timing import Step
 from gresbench.frameworks.tensorflow import errors, multi_worker
@@ -114,7 +115,7 @@ def open_gpus(request: DeviceRequest) -> Devices:
         )
         raise CaseError(
             "wrong_device",
-            f"asked for {granted} GPU(s) but TensorFlow sees {len(visible)} "
+            f"asked for {counted(granted, 'GPU')} but TensorFlow sees {len(visible)} "
             f"(CUDA_VISIBLE_DEVICES={os.environ.get('CUDA_VISIBLE_DEVICES', 'unset')})"
             + ("" if visible else advice),
         )
