@@ -92,7 +92,7 @@ def test_the_lock_tells_a_live_driver_from_a_dead_one(made_up, status, capsys):
     cli.main(["status"])
     printed = capsys.readouterr().out
     assert "its driver, process 42 on login1, died" in printed
-    assert "images/s on here: lenet training, fp32, synthetic, batch 8, 1 device" in printed
+    assert "images/s on here: LeNet training, fp32, batch 8, 1 CPU device" in printed
     assert "To go on: gresbench run" in printed
 
 
@@ -174,6 +174,15 @@ def test_status_loads_neither_snakemake_nor_pandas():
     loaded = {row.rpartition("|")[2].strip() for row in done.stderr.splitlines()}
     assert "Latest figures" in done.stdout
     assert not loaded & {"matplotlib", "pandas", "pydantic", "snakemake", "tensorflow"}
+
+
+def test_no_suites_labels_slow_status_down():
+    files = sorted((ROOT / "workflow").glob("gresbench/suites/**/labels.py"))
+    names = [".".join(path.relative_to(ROOT / "workflow").with_suffix("").parts) for path in files]
+    script = f"import sys, {', '.join(names)}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "gresbench.suites.health.storage.labels" in loaded
+    assert not {"pandas", "pydantic", "scipy", "snakemake"}.intersection(loaded)
 
 
 @pytest.mark.parametrize(("width", "height"), [(200, 50), (80, 24), (30, 24), (12, 5)])

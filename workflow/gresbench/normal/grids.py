@@ -8,7 +8,7 @@ from gresbench.analysis.wording import framework_title, percent, three_figures
 from gresbench.machine.published import COLLECTIVES, FLOOR, Published
 from gresbench.normal.rows import PEAK, table
 from gresbench.results.measurement import Measurement
-from gresbench.suites.reporting import sections_of
+from gresbench.suites.naming import suite_label
 from gresbench.views import grid
 from gresbench.views.grid import Column, Entry, Grid, Heading
 from gresbench.views.rows import Row, rows_of
@@ -39,7 +39,7 @@ def of_run(measurements: Sequence[Measurement], of_the_site: Sequence[Published]
     cases = {summary.case.name: summary.case for summary in summaries}
 
     def case(row: Row) -> Entry:
-        label = sections_of(row["suite"]).label(cases[row["case"]])
+        label = suite_label(cases[row["case"]])
         framework = framework_title(cases[row["case"]].framework)
         return grid.workload(replace(label, framework=framework * (row["tool"] == "gresbench")))
 

@@ -30,7 +30,7 @@ from gresbench.report import (
 )
 from gresbench.results.measurement import Measurement
 from gresbench.suites import reporting
-from gresbench.suites.naming import readable_names
+from gresbench.suites.naming import readable_names, suite_label
 from gresbench.suites.reporting import sections_of
 from gresbench.views import rows
 from gresbench.views.faults import place_of
@@ -187,7 +187,7 @@ def _labels(measurements: Sequence[Measurement]) -> dict[str, Label]:
     labels = {}
     for name, m in by_name.items():
         title = framework_title(m.case.framework) if has_several and not m.imported else ""
-        labels[name] = replace(sections_of(m.case.suite).label(m.case), framework=title)
+        labels[name] = replace(suite_label(m.case), framework=title)
     return labels
 
 

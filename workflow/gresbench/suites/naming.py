@@ -4,22 +4,30 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from gresbench import suites
 from gresbench.analysis.wording import framework_title
 from gresbench.core.case import DEFAULT_FRAMEWORK, SYNTHETIC, UNKNOWN, Case
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import grouped
-from gresbench.suites.reporting import sections_of
-from gresbench.views.labels import frameworks_of, label_of, size_of
+from gresbench.views.labels import Label, frameworks_of, label_of, size_of
 from gresbench.views.option_words import option_in_words
 
 _ORIGINS = ("tool", "source", "command")  # options that matter only to tell two cases apart
+
+
+def suite_label(case: Case) -> Label:
+    """From its suite's labels.py, which must load no pandas: `gresbench status` waits for it."""
+    if not suites.has_part(case.suite, "labels"):
+        return label_of(case)
+    label: Label = suites.part(case.suite, "labels").label(case)
+    return label
 
 
 def case_in_words(
     case: Case, device_kind: str | None = None, *, with_size: bool = True, with_origin: bool = False
 ) -> str:
     """Without its framework, and without what an imported log does not say."""
-    label = sections_of(case.suite).label(case)
+    label = suite_label(case)
     if label.data == label_of(case).data:  # some suites say something else in its place
         is_plain = case.data in (SYNTHETIC, UNKNOWN) or case.bundled_data
         label = replace(label, data="" if is_plain else f"{case.data} data")

@@ -13,7 +13,6 @@ from gresbench.core.case import Case
 from gresbench.core.record import Record
 from gresbench.results.measurement import Measurement
 from gresbench.views.grid import Grid
-from gresbench.views.labels import Label, label_of
 from gresbench.views.listing import Listing
 from gresbench.views.rows import Row
 from gresbench.views.tables import Tables
@@ -38,7 +37,6 @@ class Sections:
     columns: Callable[[Measurement], Row] = lambda _measurement: {}
     # Where what ran differs from what the case's name would make a reader think.
     notes: Callable[[Record], list[str]] = lambda _record: []
-    label: Callable[[Case], Label] = label_of
     # More CSV tables by name, from the suite's ok measurements and their summaries.
     tables: MakesTables = lambda _measurements, _summaries: {}
     answers: Answers | None = None

@@ -15,7 +15,7 @@ from gresbench.core.plurals import counted
 from gresbench.core.record import Record
 from gresbench.slurm.dispatch import JobState
 from gresbench.snake.driver.progress import Progress
-from gresbench.views.labels import label_of
+from gresbench.suites.naming import case_in_words
 
 _HEADINGS = {"running": "Running", "queued": "Queued", "left": "Held back", "failed": "Failed"}
 HEADINGS = (*_HEADINGS.values(), "Latest figures")
@@ -113,8 +113,8 @@ def _headline(record: Record) -> Metric:
 
 
 def _figure(record: Record) -> str:
-    label, metric, case = label_of(record.case), _headline(record), record.case
-    parts = [label.work, label.precision, label.data, label.batch, label.size, *label.options]
+    metric, case = _headline(record), record.case
+    parts = [case_in_words(case, record.environment.get("device_kind"))]
     parts += [framework_title(case.framework)] * (case.framework != DEFAULT_FRAMEWORK)
     name = "" if metric.name == THROUGHPUT else f"{metric.name} "
     value = f"{name}{three_figures(metric.value)} {metric.unit}"

@@ -2,19 +2,16 @@
 
 import statistics
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import pandas as pd
 
 from gresbench.analysis.summary import Summary
-from gresbench.core.case import Case
 from gresbench.core.record import Record
 from gresbench.results.measurement import Measurement
 from gresbench.suites.aibenchmark import catalog
 from gresbench.suites.aibenchmark.scores import scores, whose
 from gresbench.views import grid, listing, rows
 from gresbench.views.grid import Entry, Grid, Heading
-from gresbench.views.labels import Label, label_of
 from gresbench.views.listing import Cells, Listing
 from gresbench.views.rows import Row, frame, rows_of
 from gresbench.views.sections import Sections
@@ -25,13 +22,6 @@ _TEST_COLUMNS = [
     *("precision", "devices", "device", "test", "model", "mode", "batch_size", "iterations"),
     *("mean_ms", "std_ms", "reference_ms", "speed", "altered", "on_node", "on_device", "tool"),
 ]
-
-
-def _label(case: Case) -> Label:
-    titles = {section.model: section.title for section in catalog.SECTIONS}
-    label = label_of(case.without("test"), titles.get(case.model))
-    number = [f"AI-Benchmark test {case.options['test']}"] if "test" in case.options else []
-    return replace(label, options=[*number, *label.options])
 
 
 def _notes(record: Record) -> list[str]:
@@ -99,7 +89,6 @@ def _listed(row: Row, _tables: Tables) -> Cells:
 
 
 SECTIONS = Sections(
-    label=_label,
     columns=lambda measurement: {"test": measurement.case.options.get("test")},
     notes=_notes,
     tables=_tables,

@@ -1,8 +1,6 @@
 """The cnn suite in the report."""
 
 from gresbench.analysis import rates
-from gresbench.suites.cnn.catalog import TITLES
-from gresbench.views.labels import label_of
 from gresbench.views.sections import Sections
 
 # Most published figures for "ResNet-50" are of v1.5.
@@ -12,6 +10,5 @@ _AKIN = {
 }
 
 SECTIONS = Sections(
-    label=lambda case: label_of(case, TITLES.get(case.model)),
     rates=lambda summary: rates.of_model(summary, akin=_AKIN.get(summary.case.model)),
 )

@@ -1,29 +1,14 @@
-"""The command suite in the report: its labels, and what gresbench could only assume."""
+"""The command suite in the report: what gresbench could only assume."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
-from gresbench.core.case import Case
 from gresbench.core.plurals import counted
 from gresbench.core.record import Record
-from gresbench.suites.command.options import ANY_PRECISION
-from gresbench.views.labels import Label, label_of
 from gresbench.views.sections import Sections
 
 _LOW_UTILISATION = 0.05
 _LOW_SHARE_OF_THE_BUSIEST = 0.25
-
-
-def _label(case: Case) -> Label:
-    label = label_of(case)
-    return replace(
-        label,
-        work=case.model,
-        precision="" if case.precision == ANY_PRECISION else label.precision,
-        data="",
-        batch=label.batch if case.batch_size else "",
-    )
 
 
 def _on_utilisation(record: Record) -> Iterator[str]:
@@ -66,4 +51,4 @@ def _notes(record: Record) -> Iterator[str]:
         yield "the last of several matches is taken for all of a process's devices, so set `match`"
 
 
-SECTIONS = Sections(label=_label, notes=lambda record: list(_notes(record)))
+SECTIONS = Sections(notes=lambda record: list(_notes(record)))

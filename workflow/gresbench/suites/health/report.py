@@ -13,7 +13,6 @@ from gresbench.suites.health.links.catalog import COPIES
 from gresbench.suites.health.storage import blame
 from gresbench.suites.health.storage import report as storage
 from gresbench.views.grid import Grid
-from gresbench.views.labels import Label, label_of
 from gresbench.views.sections import Sections
 from gresbench.views.tables import Tables
 
@@ -31,13 +30,6 @@ _WITHOUT = {
 
 def _of_test(test: str, measurements: Sequence[Measurement]) -> list[Measurement]:
     return [m for m in measurements if m.case.model == test and not m.imported]
-
-
-def _label(case: Case) -> Label:
-    if case.model not in _REPORTS:  # a typed table can name any model
-        return label_of(case)
-    label: Label = _REPORTS[case.model].label(case)
-    return label
 
 
 def _tables(
@@ -83,7 +75,6 @@ def _has_peers(case: Case) -> bool:
 
 SECTIONS = Sections(
     notes=lambda record: storage.notes(record) if record.case.model == "storage" else [],
-    label=_label,
     tables=_tables,
     answers=overview.ANSWERS,
     page=_page,

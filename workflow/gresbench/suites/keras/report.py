@@ -10,7 +10,6 @@ from gresbench.results.measurement import Measurement
 from gresbench.suites.keras.catalog import TITLES
 from gresbench.views import grid, listing, rows
 from gresbench.views.grid import Grid
-from gresbench.views.labels import label_of
 from gresbench.views.listing import Cells, Listing
 from gresbench.views.rows import Row, frame, rows_of
 from gresbench.views.sections import Sections
@@ -59,7 +58,6 @@ def _listed(row: Row, tables: Tables) -> Cells:
 
 
 SECTIONS = Sections(
-    label=lambda case: label_of(case, TITLES.get(case.model)),
     columns=_columns,
     tables=_tables,
     page=_page,

@@ -239,7 +239,6 @@ def _needed_flops(case: Case) -> float | None:
 SECTIONS = Sections(
     columns=rows.columns,
     notes=lambda record: list(_notes(record)),
-    label=labels.label,
     tables=rows.tables,
     answers=Answers(largest.tables, _sentences, _answers),
     page=_page,

@@ -2,23 +2,20 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 
 import pandas as pd
 
 from gresbench.analysis.comparison import Ratio
 from gresbench.analysis.summary import Summary
 from gresbench.analysis.wording import three_figures, times
-from gresbench.core.case import Case
 from gresbench.core.record import Record
 from gresbench.results.measurement import PERCENTILES, Measurement
 from gresbench.results.pooling import groups
-from gresbench.suites.rnn.catalog import TITLES, Shape
+from gresbench.suites.rnn.catalog import Shape
 from gresbench.suites.rnn.options import RnnOptions
 from gresbench.suites.rnn.sweeps import find_sweeps
 from gresbench.views import grid, listing, rows
 from gresbench.views.grid import Grid
-from gresbench.views.labels import Label, label_of
 from gresbench.views.listing import Cells, Listing
 from gresbench.views.rows import Row, frame, rows_of
 from gresbench.views.sections import Sections
@@ -51,16 +48,6 @@ def _columns(measurement: Measurement) -> Row:
     options, shape = RnnOptions.of(measurement.case), Shape.of(measurement.case)
     sizes = {"sequence_length": shape.steps, "input_size": shape.input, "hidden_size": shape.hidden}
     return sizes | {k: getattr(options, k) for k in ("layers", "bidirectional", "dropout", "fused")}
-
-
-def _label(case: Case) -> Label:
-    title = TITLES.get(case.model)
-    if "tool" in case.options or not RnnOptions.of(case).shape:  # a typed table can hold any shape
-        return label_of(case, title)
-    shape, label = Shape.of(case), label_of(case.without("shape"), title)
-    sizes = [f"length {shape.steps}", f"width {shape.hidden}"]
-    sizes += [f"input width {shape.input}"] * (shape.input != shape.hidden)
-    return replace(label, options=[*sizes, *label.options])
 
 
 def _notes(record: Record) -> list[str]:
@@ -152,7 +139,6 @@ def _swept(tables: Tables) -> set[str]:
 
 
 SECTIONS = Sections(
-    label=_label,
     columns=_columns,
     notes=_notes,
     tables=_tables,

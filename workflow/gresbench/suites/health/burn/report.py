@@ -1,18 +1,15 @@
 """The burn in the report: a row for each device."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import pandas as pd
 
 from gresbench.analysis.summary import Summary
-from gresbench.core.case import Case
 from gresbench.results.measurement import WRONG_RESULTS, Measurement
 from gresbench.suites.health.burn import UNIT
 from gresbench.suites.health.burn.devices import Device, devices_of
 from gresbench.suites.health.burn.join import SLOWEST_DEVICE
 from gresbench.views import grid
-from gresbench.views.labels import Label, label_of
 from gresbench.views.rows import Row, frame, rows_of
 from gresbench.views.tables import Tables
 
@@ -34,10 +31,6 @@ _COLUMNS = [
     *("first_rate", "last_rate", "unit", "fall", "span_seconds", "throttle_reasons", *_WHOLE),
     *("suite", "case", "case_id"),
 ]
-
-
-def label(case: Case) -> Label:
-    return replace(label_of(case), work="burn", data="", batch="")
 
 
 def _row(device: Device) -> Row:

@@ -1,42 +1,26 @@
 """The link tests in the report: a row for each link of each node, and for each pair of nodes."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import pandas as pd
 
 from gresbench.analysis.summary import Summary
-from gresbench.core.case import Case
 from gresbench.results.measurement import WRONG_RESULTS, Measurement
 from gresbench.results.pooling import groups
 from gresbench.suites.health.links import catalog, rates
 from gresbench.suites.health.links.catalog import BANDWIDTH, BUS_BANDWIDTH
 from gresbench.views import grid
 from gresbench.views.grid import Grid
-from gresbench.views.labels import Label, label_of
 from gresbench.views.rows import Row, frame, rows_of
 from gresbench.views.tables import Tables
 
 SHOWN_METRICS = (BANDWIDTH, BUS_BANDWIDTH, WRONG_RESULTS)
-_TITLES = {
-    catalog.HOST_TO_DEVICE: "copies from the host",
-    catalog.DEVICE_TO_HOST: "copies to the host",
-    catalog.DEVICE_TO_DEVICE: "copies between devices",
-    catalog.ALL_REDUCE: "all-reduce in a node",
-    catalog.NODE_PAIR: "all-reduce between two nodes",
-}
 _COLUMNS = [
     *("run", "target", "test", "hosts", "link", "repeat", "metric", "gb_per_s", WRONG_RESULTS),
     *("message_bytes", "transport", "suite", "case", "case_id", "environment_id"),
     *("data_fingerprint", "tool", "framework"),
 ]
 _SLOWEST_SHOWN = 5  # of each case on each target
-
-
-def label(case: Case) -> Label:
-    options = label_of(case.without("test")).options
-    work = _TITLES.get(catalog.part_of(case), case.model)
-    return replace(label_of(case), work=work, precision="", data="", batch="", options=options)
 
 
 def tables(measurements: Sequence[Measurement], _: Sequence[Summary]) -> dict[str, pd.DataFrame]:

@@ -6,27 +6,13 @@ from datetime import datetime
 import numpy as np
 
 from gresbench.analysis.acceptance import unit_of
-from gresbench.core.case import Case
 from gresbench.results.measurement import Measurement
-from gresbench.suites.health.options import HealthOptions
-from gresbench.suites.health.storage import file_systems, work
-
-_TITLES = {work.READ: "reads", work.CHECKPOINT: "checkpoints", work.SMALL_FILES: "small files"}
-
-
-def title_of(case: Case) -> str:
-    return _TITLES.get(HealthOptions.of(case).test or "", "an unknown test")
+from gresbench.suites.health.storage import file_systems
+from gresbench.suites.health.storage.labels import place_of, title_of
 
 
 def title(measurement: Measurement) -> str:
     return title_of(measurement.case)
-
-
-def place_of(case: Case) -> str:
-    """A public copy has a pseudonym in place of the folder."""
-    if pseudonym := case.options.get("withheld"):
-        return f"a withheld folder ({pseudonym})"
-    return case.folder or "results/"
 
 
 def place(measurement: Measurement) -> str:

@@ -1,7 +1,6 @@
 """The storage test in the report: each node's figures, and what training needs beside them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from operator import itemgetter
 from statistics import median
 
@@ -15,10 +14,9 @@ from gresbench.core.record import Record
 from gresbench.results.measurement import WRONG_RESULTS, Measurement
 from gresbench.results.pooling import groups
 from gresbench.suites.health.options import HealthOptions
-from gresbench.suites.health.storage import file_systems, needs, readings, work
+from gresbench.suites.health.storage import file_systems, labels, needs, readings, work
 from gresbench.views import grid
 from gresbench.views.grid import Entry, Grid, Heading
-from gresbench.views.labels import Label, label_of
 from gresbench.views.rows import Row, frame, rows_of
 from gresbench.views.tables import Tables
 
@@ -33,12 +31,6 @@ _REMARK = (
     f"{needs.IMAGE_BYTES / 1000:.0f} kB an image, and decides no verdict. tables/storage.csv has "
     "each node."
 )
-
-
-def label(case: Case) -> Label:
-    plain = label_of(case.without("test", "folder"))
-    title = f"storage {readings.title_of(case)} in {readings.place_of(case)}"
-    return replace(plain, work=title, precision="", data="", batch="")
 
 
 def has_peers(_case: Case) -> bool:
@@ -89,7 +81,7 @@ def _row(measurement: Measurement, record: Record, crowd: int) -> Row:
         **(record.observed or {}),
         **(record.result or {}),
         "host": unit_of(measurement).host,
-        "folder": readings.place_of(case),
+        "folder": labels.place_of(case),
         "test": HealthOptions.of(case).test,
         "throughput": record.throughput,
         "unit": case.unit,

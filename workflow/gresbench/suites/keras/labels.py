@@ -1,0 +1,9 @@
+"""The suite's cases in words."""
+
+from gresbench.core.case import Case
+from gresbench.suites.keras.catalog import TITLES
+from gresbench.views.labels import Label, label_of
+
+
+def label(case: Case) -> Label:
+    return label_of(case, TITLES.get(case.model))
