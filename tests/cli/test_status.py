@@ -16,7 +16,7 @@ from gresbench.core import locks
 from gresbench.core.jobs import log_of
 from gresbench.core.record import timestamp
 from gresbench.results import plan, records
-from gresbench.slurm.dispatch import JobState
+from gresbench.slurm.job_states import JobState
 from gresbench.snake import internals, launch
 from gresbench.snake.driver import live, progress, state_file
 from gresbench.snake.driver.state_file import DriverState

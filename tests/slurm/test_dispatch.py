@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from gresbench.slurm import cluster, dispatch, queue, submit_limits
+from gresbench.slurm import cluster, dispatch, job_table, queue, submission, submit_limits
 from gresbench.slurm.commands import SlurmError
 from gresbench.slurm.pace import Pace
 from gresbench.slurm.queue import Queued
@@ -27,8 +27,11 @@ class Simulation:
             for name, state in nodes.items()
         )
         self.nodes = cluster.parse("\n".join(lines), "")
-        monkeypatch.setattr(dispatch, "time", SimpleNamespace(monotonic=lambda: 60 * self.minutes))
-        monkeypatch.setattr(dispatch, "tell", self.said.append)
+        for module in (dispatch, job_table, submission):
+            monkeypatch.setattr(
+                module, "time", SimpleNamespace(monotonic=lambda: 60 * self.minutes)
+            )
+            monkeypatch.setattr(module, "tell", self.said.append)
         monkeypatch.setattr(cluster, "survey", lambda _partitions: self.nodes)
         monkeypatch.setattr(queue, "read", self.read_some)
         monkeypatch.setattr(queue, "exclude", lambda n, nodes: self.change(n, excluded=nodes))

@@ -6,7 +6,7 @@ import pytest
 
 from gresbench.config.load import validate
 from gresbench.planning import make_plan
-from gresbench.slurm import cluster, dispatch, queue
+from gresbench.slurm import cluster, dispatch, job_table, queue, submission
 from gresbench.slurm.queue import Queued
 
 JOB_MINUTES = 3
@@ -20,8 +20,11 @@ class Site:
         self.jobs, self.starts = {}, {}
         self.names = [f"n{number:02}" for number in range(count)]
         monkeypatch.chdir(run)
-        monkeypatch.setattr(dispatch, "time", SimpleNamespace(monotonic=lambda: 60 * self.minutes))
-        monkeypatch.setattr(dispatch, "tell", lambda _message: None)
+        for module in (dispatch, job_table, submission):
+            monkeypatch.setattr(
+                module, "time", SimpleNamespace(monotonic=lambda: 60 * self.minutes)
+            )
+            monkeypatch.setattr(module, "tell", lambda _message: None)
         monkeypatch.setattr(cluster, "survey", self.survey)
         monkeypatch.setattr(queue, "read", self.read)
         monkeypatch.setattr(queue, "cancel", self.jobs.pop)

@@ -16,12 +16,14 @@ from gresbench.slurm import (
     allocation,
     commands,
     dispatch,
+    job_table,
     neighbours,
     preflight,
     queue,
     resources,
     sbatch,
     settings,
+    submission,
 )
 from gresbench.slurm import cluster as sinfo
 from gresbench.slurm.commands import SlurmError
@@ -157,8 +159,8 @@ class Driver:
 def test_the_calls_of_an_hour_in_which_nothing_changes(cluster, tmp_path, monkeypatch, calls):
     """docs/cluster.md states these rates."""
     clock = SimpleNamespace(now=1.0, monotonic=lambda: clock.now)
-    monkeypatch.setattr(dispatch, "time", clock)
-    monkeypatch.setattr(neighbours, "time", clock)
+    for module in (dispatch, job_table, submission, neighbours):
+        monkeypatch.setattr(module, "time", clock)
 
     def during(minutes, action, every=15):
         calls.clear()

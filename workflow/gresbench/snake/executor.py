@@ -21,7 +21,8 @@ from gresbench.core import files
 from gresbench.results.plan import Plan
 from gresbench.slurm import resources, sbatch
 from gresbench.slurm.commands import SlurmError
-from gresbench.slurm.dispatch import Dispatcher, Outcome
+from gresbench.slurm.dispatch import Dispatcher
+from gresbench.slurm.job_states import Outcome
 from gresbench.snake import internals, job_script
 
 common_settings = CommonSettings(

@@ -11,7 +11,7 @@ from gresbench.results import endings, records
 from gresbench.results.endings import Ending
 from gresbench.results.plan import Plan
 from gresbench.slurm import resources
-from gresbench.slurm.dispatch import Outcome
+from gresbench.slurm.job_states import Outcome
 
 _RESERVE_BYTES = 4 * 2**20
 _LINES_FROM_SLURM = 40

@@ -15,7 +15,7 @@ from gresbench.results import endings, plan, records
 from gresbench.results.plan import Plan
 from gresbench.slurm import hostlist, queue, resources
 from gresbench.slurm.commands import SlurmError
-from gresbench.slurm.dispatch import SILENCE, JobState
+from gresbench.slurm.job_states import SILENCE, JobState
 from gresbench.snake.driver import leftovers, state_file
 from gresbench.snake.driver.state_file import DriverState
 

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from gresbench.core import files
-from gresbench.slurm.dispatch import JobState
+from gresbench.slurm.job_states import JobState
 
 FORMAT_VERSION = 1
 

@@ -13,7 +13,7 @@ from gresbench.core.case import DEFAULT_FRAMEWORK
 from gresbench.core.metric import THROUGHPUT, Metric
 from gresbench.core.plurals import counted
 from gresbench.core.record import Record
-from gresbench.slurm.dispatch import JobState
+from gresbench.slurm.job_states import JobState
 from gresbench.snake.driver.progress import Progress
 from gresbench.suites.naming import case_in_words
 

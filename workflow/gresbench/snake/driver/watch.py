@@ -16,7 +16,7 @@ from gresbench.core.errors import InputError, tell
 from gresbench.core.record import timestamp
 from gresbench.results.plan import Plan
 from gresbench.slurm.commands import SlurmError
-from gresbench.slurm.dispatch import JobState
+from gresbench.slurm.job_states import JobState
 from gresbench.snake.driver import leftovers, state_file
 from gresbench.snake.driver.state_file import DriverState
 
