@@ -13,7 +13,7 @@ from gresbench import cli
 from gresbench.config import contract
 from gresbench.core.errors import InputError
 from gresbench.core.metric import Metric
-from gresbench.gates import accept, requirements
+from gresbench.gates import accept, requirement_findings, requirements
 from gresbench.results.measurement import of_record
 from helpers import a_case
 
@@ -340,5 +340,7 @@ def test_a_contract_is_a_list_that_is_not_empty(read, text):
 
 
 def test_a_figure_never_rounds_to_the_other_side_of_its_limit():
-    shown = [requirements.figure(value, 2500) for value in (2499.96, 2612.3, 123456.7, 0.012345)]
+    shown = [
+        requirement_findings.figure(value, 2500) for value in (2499.96, 2612.3, 123456.7, 0.012345)
+    ]
     assert shown == ["2,499.96", "2,612", "123,457", "0.01235"]

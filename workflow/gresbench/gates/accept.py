@@ -22,7 +22,7 @@ from gresbench.gates import (
 )
 from gresbench.gates.accept_findings import Acceptance
 from gresbench.gates.decision import Decision
-from gresbench.gates.requirements import Finding, Outcome
+from gresbench.gates.requirement_findings import Finding, Outcome
 from gresbench.gates.runs import ok
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import grouped

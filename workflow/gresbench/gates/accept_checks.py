@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from gresbench.gates import faults, runs
 from gresbench.gates.accept_findings import Acceptance
 from gresbench.gates.decision import Check, Outcome
-from gresbench.gates.requirements import Finding
+from gresbench.gates.requirement_findings import Finding
 from gresbench.gates.units import FAILING, Verdict
 from gresbench.results.pooling import grouped
 from gresbench.slurm import hostlist

@@ -8,7 +8,7 @@ from gresbench.analysis.faults import Fault
 from gresbench.config.contract import Contract
 from gresbench.core.errors import DamagedFile
 from gresbench.gates import runs
-from gresbench.gates.requirements import Finding, Outcome
+from gresbench.gates.requirement_findings import Finding, Outcome
 from gresbench.gates.units import FAILING, Verdict
 from gresbench.results.measurement import Measurement
 from gresbench.results.run import Run

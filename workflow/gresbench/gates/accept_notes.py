@@ -8,7 +8,7 @@ from gresbench.core.plurals import counted
 from gresbench.core.record import TOO_LARGE
 from gresbench.gates import runs
 from gresbench.gates.phrases import first_few
-from gresbench.gates.requirements import Outcome
+from gresbench.gates.requirement_findings import Outcome
 from gresbench.gates.runs import ok
 from gresbench.gates.units import Verdict, with_fewer_gpus
 from gresbench.results.measurement import Measurement

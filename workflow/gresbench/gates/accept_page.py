@@ -14,7 +14,7 @@ from gresbench.analysis.acceptance import Standing
 from gresbench.analysis.wording import status_in_words
 from gresbench.gates import accept_text, output, runs
 from gresbench.gates.accept_findings import Acceptance
-from gresbench.gates.requirements import WORST_FINDING_FIRST, Finding, Outcome, figure
+from gresbench.gates.requirement_findings import WORST_FINDING_FIRST, Finding, Outcome, figure
 from gresbench.gates.runs import ok
 from gresbench.gates.units import FAILING, WORST_FIRST, Verdict
 from gresbench.results.measurement import Measurement

@@ -9,7 +9,7 @@ from gresbench.core.plurals import counted
 from gresbench.core.record import TOO_LARGE
 from gresbench.gates.accept_findings import Acceptance
 from gresbench.gates.output import section
-from gresbench.gates.requirements import Finding, Outcome
+from gresbench.gates.requirement_findings import Finding, Outcome
 from gresbench.gates.units import FAILING, WORST_FIRST, Verdict
 from gresbench.results.pooling import grouped, groups
 from gresbench.slurm import hostlist

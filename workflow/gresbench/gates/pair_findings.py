@@ -2,18 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from gresbench.analysis import pairs
 from gresbench.analysis.wording import listed
-
-if TYPE_CHECKING:
-    from gresbench.gates.requirements import Finding
+from gresbench.gates.requirement_findings import Finding
 
 _BEST_FIRST = ("pass", "undecided", "fail", "unmeasured")
 
 
-def by_node(of_case: Sequence["Finding"]) -> Iterator["Finding"]:
+def by_node(of_case: Sequence[Finding]) -> Iterator[Finding]:
     """A node is judged by its best pair, since its partner may be the bad or the absent one.
 
     A pair that did not pass keeps its own finding, unless a failed node explains it.
@@ -39,6 +36,6 @@ def by_node(of_case: Sequence["Finding"]) -> Iterator["Finding"]:
             yield finding
 
 
-def _rank(finding: "Finding") -> tuple[int, float]:
+def _rank(finding: Finding) -> tuple[int, float]:
     value = finding.value or 0
     return _BEST_FIRST.index(finding.verdict), -value if finding.bound == "at_least" else value

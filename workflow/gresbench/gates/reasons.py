@@ -6,7 +6,7 @@ from gresbench.analysis.acceptance import Standing
 from gresbench.analysis.faults import Fault
 from gresbench.core.plurals import counted
 from gresbench.gates import runs
-from gresbench.gates.requirements import Finding
+from gresbench.gates.requirement_findings import Finding
 from gresbench.gates.runs import ok
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import groups

@@ -11,7 +11,7 @@ from gresbench.analysis.wording import listed
 from gresbench.core.plurals import counted
 from gresbench.core.record import TOO_LARGE
 from gresbench.gates import evidence, reasons, runs
-from gresbench.gates.requirements import Finding
+from gresbench.gates.requirement_findings import Finding
 from gresbench.gates.runs import CANNOT_RUN, UNFINISHED, ok
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import grouped, groups
