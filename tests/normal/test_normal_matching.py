@@ -31,7 +31,7 @@ def test_every_built_in_row_names_a_rated_card_and_stays_near_its_peak():
         for card in cards:
             peaks = {"matmul": card.tflops.get(row.precision), "memory": card.memory_gb_per_s}
             if peak := peaks.get(row.work):
-                assert 0.5 < row.value / peak < 1.02, row
+                assert 0.5 < row.comparable_value / peak < 1.02, row
 
 
 def test_a_product_in_gigaflops_meets_the_dense_peak_and_the_same_precision():
@@ -127,7 +127,7 @@ def test_a_collective_needs_the_same_devices_and_a_large_message():
     [row] = rows(*(bandwidth("all_reduce", size, rate, devices=8) for size, rate in sizes.items()))
     assert (row["value"], row["kind"], row["reference"]) == (pytest.approx(420), "floor", 460)
     assert "1 GiB here, 16 GiB there" in row["differences"]
-    assert "may be under 100%" in row["differences"] and "expect" not in row["differences"]
+    assert "may be under 100%" in row["differences"]
     assert rows(bandwidth("all_reduce", "256M", 200, devices=8)) == []
     assert rows(bandwidth("all_reduce", "1G", 300, devices=4)) == []
     assert rows(bandwidth("all_reduce", "1G", 40, devices=8, nodes=2)) == []

@@ -43,7 +43,7 @@ def test_the_report_shows_each_figure_with_its_source_and_keeps_text_as_text(tmp
         for words in ("2,616", "794", "989", "50%", "lambdal/deeplearning-benchmark"):
             assert words in section
         assert "Nothing to compare with on login." in section
-        assert "beside no result: ours.csv line 3 (matmul on B200)." in section
+        assert "are not shown: ours.csv line 3 (matmul on B200)." in section
         assert "Secret &lt;b" in section and "<b>offer" not in section
 
     assert command("report", run, "--tables-only", "--published", site) == 0

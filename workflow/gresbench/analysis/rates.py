@@ -58,7 +58,7 @@ def of_model(
             precision=precision,
             variant=variant,
             batch_size=case.batch_size or None,
-            data={SYNTHETIC: SYNTHETIC, UNKNOWN: None}.get(case.data, "real"),
+            data=first.data_kind or {SYNTHETIC: SYNTHETIC, UNKNOWN: None}.get(case.data, "real"),
             akin={f"{model} {case.mode}": how for model, how in (akin or {}).items()},
         )
     ]

@@ -33,6 +33,7 @@ _MODEL_UNITS = ("images/s", "tokens/s")
 _FLOPS = re.compile(r"([GT])FLOP(?:/?S|S/S)", re.IGNORECASE)
 _SIZE = re.compile(r"([1-9]\d{0,11}) ?(?:([KMG])(?:i?B)?|B)?", re.IGNORECASE)
 _LONGEST_CELL = 500
+_SIZES_OF_A_V100 = (16.0, 32.0)  # the one card whose rating gives no size
 
 
 def parse(given: dict[str, str], decimal_mark: str | None) -> Published:
@@ -90,9 +91,23 @@ def _card(cell: str) -> str:
     if (rating := rated_peaks.find(cell)) and cell != short:
         return rating.name
     family = re.sub(r"(?i)[ -]\d+ ?GB?$", "", short).lower()
+    if name := _with_its_memory(short):
+        return name
     if variants := [card for card in cards if card.lower().startswith(f"{family} ")]:
         raise ValueError(f"`gpu`: '{cell}' does not say which card; write {' or '.join(variants)}")
     return rating.name if rating else cell
+
+
+def _with_its_memory(cell: str) -> str | None:
+    """H100 SXM, of H100 SXM 80GB. Another size of memory would be another card."""
+    for rating in rated_peaks.ratings():
+        sizes = [rating.memory_gb] if rating.memory_gb else _SIZES_OF_A_V100
+        spelled = [
+            letters(f"{rating.name} {size:g}{unit}") for size in sizes for unit in ("G", "GB")
+        ]
+        if letters(cell) in spelled:
+            return rating.name
+    return None
 
 
 def _work(cell: str) -> str:

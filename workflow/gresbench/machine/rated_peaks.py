@@ -21,7 +21,9 @@ class Rating:
     """Of a whole card."""
 
     name: str
-    pattern: str  # a regular expression that finds the card in the name that its driver gives
+    # A regular expression for the end of the name that the driver gives. A longer name may be
+    # another card, as V100-SXM2-32GB-LS is, or stand for two, as MI250X/MI250 does.
+    pattern: str
     tflops: Mapping[str, float]  # by precision
     memory_gb: float | None
     memory_gb_per_s: float | None

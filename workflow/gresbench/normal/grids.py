@@ -8,6 +8,7 @@ from gresbench.analysis.wording import framework_title, percent, three_figures
 from gresbench.machine.published import COLLECTIVES, FLOOR, Published
 from gresbench.normal.rows import PEAK, table
 from gresbench.results.measurement import Measurement
+from gresbench.results.pooling import grouped
 from gresbench.suites.naming import suite_label
 from gresbench.views import grid
 from gresbench.views.grid import Column, Entry, Grid, Heading
@@ -15,17 +16,23 @@ from gresbench.views.rows import Row, rows_of
 from gresbench.views.tables import Tables
 
 TITLE = "Is my number normal?"
-INFORMS = "For information only: no verdict depends on these figures."
+INFORMS = (
+    "For information only. No verdict depends on these figures. "
+    "Each is a mean over its target's nodes."
+)
 _MOST_NAMED, _MOST_PRINTED = 5, 30
 _ON_PUBLISHED = (
-    "For like work, in the same precision and on the same card. Read what differs before you judge "
-    "a gap: 'here' is this run, and 'there' is the source."
+    "Similar work, in the same precision and on the same card. Read what differs before you judge "
+    "a gap. 'Here' is this run, and 'there' is the source."
 )
 _ON_PEAKS = (
-    "Peaks are for dense matrices, without sparsity. Most sound cards stay below them, and a whole "
-    "model stays far below."
+    "Peaks are without sparsity, so they may be half of what a data sheet shows. Most healthy "
+    "cards stay below them, and a whole model stays far below."
 )
-_ON_SOURCES = "A name such as owner/repository is on GitHub. No peak is from a maker's data sheet."
+_ON_SOURCES = (
+    "A name such as owner/repository is on GitHub. The peaks are copied from other people's "
+    "tables, and were not checked against the makers' data sheets."
+)
 
 
 def of_report(tables: Tables) -> list[Grid]:
@@ -37,13 +44,23 @@ def of_run(measurements: Sequence[Measurement], of_the_site: Sequence[Published]
     """Short enough to print, and none if there is nothing to show."""
     summaries = summarise(measurements)
     cases = {summary.case.name: summary.case for summary in summaries}
+    by_case = grouped(summaries, lambda summary: (summary.target, summary.case.id))
 
     def case(row: Row) -> Entry:
         label = suite_label(cases[row["case"]])
         framework = framework_title(cases[row["case"]].framework)
         return grid.workload(replace(label, framework=framework * (row["tool"] == "gresbench")))
 
-    named = [(Heading("Case"), case), grid.text("Target", "target")]
+    def target(row: Row) -> Entry:
+        twins = by_case[row["target"], row["case_id"]]
+        marks = (
+            f"{noun} {row[key]}"
+            for key, noun in (("environment_id", "environment"), ("data_fingerprint", "data"))
+            if len({getattr(twin.first, key) for twin in twins}) > 1
+        )
+        return Entry(row["target"], ", ".join(marks))
+
+    named: list[Column] = [(Heading("Case"), case), (Heading("Target"), target)]
     targets = dict.fromkeys(summary.target for summary in summaries)
     rows = rows_of(table(summaries, of_the_site))
     return list(map(_shortened, _grids(rows, named, targets))) if rows else []
@@ -52,7 +69,9 @@ def of_run(measurements: Sequence[Measurement], of_the_site: Sequence[Published]
 def _shortened(full: Grid) -> Grid:
     if (more := len(full.lines) - _MOST_PRINTED) <= 0:
         return full
-    remark = f"{full.remark} The run's report has {more} more."
+    remark = (
+        f"{full.remark} These are the first {_MOST_PRINTED} rows. The run's report has {more} more."
+    )
     return replace(full, lines=full.lines[:_MOST_PRINTED], remark=remark)
 
 
@@ -114,7 +133,11 @@ def _reference(row: Row) -> Entry:
 
 
 def _share(row: Row) -> Entry:
-    return Entry(percent(row["share"]), order=row["share"])
+    share = row["share"]
+    is_just_under_a_floor = row["kind"] == FLOOR and 0.995 <= share < 1  # 100% would read as a pass
+    return Entry(
+        f"{min(share, 0.999):.1%}" if is_just_under_a_floor else percent(share), order=share
+    )
 
 
 def _differences(row: Row) -> Entry:
@@ -125,13 +148,15 @@ def _gaps(rows: list[Row], targets: Iterable[str]) -> Iterator[str]:
     covered = {row["target"] for row in rows}
     if bare := [target for target in targets if target not in covered]:
         yield (
-            f"Nothing to compare with on {_some(bare)}. That takes whole GPUs of a known model "
-            "(no CPU or MIG slice), and work that has a peak or a published result."
+            f"Nothing to compare with on {_some(bare)}. A result needs a known GPU model, and a "
+            "peak or a published result for its work. CPUs, MIG slices, mixed GPUs, smoke tests "
+            "and imported tables are not compared."
         )
     if unused := [_site_row(row) for row in rows if not row["target"]]:
         yield (
-            f"Your own rows that are beside no result: {_some(unused)}. A row needs a result's "
-            "card, work and precision, and for a collective its devices, nodes and a like size."
+            f"These rows of your own file are not shown: {_some(unused)}. Either no result "
+            "matches them, or another row from the same source is closer. "
+            "See 'What is compared' in docs/normal.md."
         )
 
 

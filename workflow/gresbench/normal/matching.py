@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from gresbench.analysis.rates import ARITHMETIC, MEMORY_READS, Rate
 from gresbench.analysis.summary import Summary
+from gresbench.core.smoke import is_smoke_test
 from gresbench.machine.published import COLLECTIVES, MATMUL, MEMORY, Published, letters
 from gresbench.normal import cards
 from gresbench.normal.cards import Card
@@ -28,6 +29,8 @@ Match = tuple[Result, Published]
 
 def results(summaries: Iterable[Summary]) -> Iterator[Result]:
     for summary in summaries:
+        if any(is_smoke_test(repeat.preset, repeat.device_kind) for repeat in summary.repeats):
+            continue
         found = list(map(cards.of, summary.repeats))
         if (card := found[0]) and all(found):
             for rate in sections_of(summary.case.suite).rates(summary):
@@ -44,7 +47,7 @@ def peak(result: Result) -> float | None:
 
 
 def matches(found: Sequence[Result], rows: Sequence[Published]) -> list[Match]:
-    """Of a source's device counts only the nearest is kept, and so it is of a test's sizes."""
+    """Keeps only a source's nearest device count and batch, and only a test's nearest size."""
     rows_of = {
         name: [row for row in rows if alike[0].card.is_that_of(row)]
         for name, alike in grouped(found, lambda result: result.card.driver_name).items()
@@ -55,7 +58,9 @@ def matches(found: Sequence[Result], rows: Sequence[Published]) -> list[Match]:
         for row in rows_of[result.card.driver_name]
         if _is_alike(result.rate, row)
     ]
-    return _nearest(_nearest(every, _but_for_devices, _devices_apart), _but_for_size, _sizes_apart)
+    for distance in (_devices_apart, _batches_apart):
+        every = _nearest(every, _of_one_source, distance)
+    return _nearest(every, _but_for_size, _sizes_apart)
 
 
 def _is_large(size: int | None, work: str) -> bool:
@@ -71,7 +76,14 @@ def _is_alike(rate: Rate, row: Published) -> bool:
         and (sizes[0] == sizes[1] or all(_is_large(size, rate.work) for size in sizes))
         # Bus bandwidth depends on which links are crossed.
         and (rate.is_per_device or (rate.devices, rate.nodes) == (row.devices, row.nodes))
+        and (rate.work == MATMUL or _may_be_equal(rate.variant, row.variant))
+        # A small batch leaves most of a GPU idle, so the rate follows the batch.
+        and (not rate.work.endswith(" inference") or _may_be_equal(rate.batch_size, row.batch_size))
     )
+
+
+def _may_be_equal(here: str | int | None, there: str | int | None) -> bool:
+    return not (here and there) or letters(str(here)) == letters(str(there))
 
 
 def _nearest(
@@ -81,19 +93,24 @@ def _nearest(
     return [match for match in every if distance(match) == least[key(match)]]
 
 
-def _but_for_devices(match: Match) -> Hashable:
+def _of_one_source(match: Match) -> Hashable:
     result, row = match
-    return result.summary, result.rate, row.source, row.kind, row.work
+    return result.summary, result.rate, row.source, row.kind, row.work, row.framework, row.data
 
 
 def _devices_apart(match: Match) -> float:
     return abs(math.log(match[0].rate.devices / match[1].devices))
 
 
+def _batches_apart(match: Match) -> float:
+    here, there = match[0].rate.batch_size, match[1].batch_size
+    return abs(math.log(here / there)) if here and there else math.inf
+
+
 def _but_for_size(match: Match) -> Hashable:
     result, row = match
     sizeless = replace(result.rate, value=0, size_bytes=None)
-    return result.summary.setting, result.summary.case.suite, sizeless, row
+    return result.summary.setting, result.summary.case.without("size").id, sizeless, row
 
 
 def _sizes_apart(match: Match) -> float:

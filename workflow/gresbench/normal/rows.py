@@ -7,7 +7,7 @@ import pandas as pd
 from gresbench.analysis.summary import Summary
 from gresbench.machine import published_file
 from gresbench.machine.published import Published
-from gresbench.normal import differences, matching
+from gresbench.normal import conditions, differences, matching
 from gresbench.normal.matching import Result
 from gresbench.results.pooling import grouped
 from gresbench.views.rows import Row, frame
@@ -52,20 +52,24 @@ def _of_result(result: Result) -> Row:
 
 
 def _beside(result: Result, published: list[Published]) -> Iterator[Row]:
-    value = result.rate.value
+    value, of_the_run = result.rate.value, list(conditions.of(result))
     if (peak := matching.peak(result)) and result.card.rating:
         yield {
             "kind": PEAK,
             "reference": peak,
             "share": value / peak,
-            "differences": differences.from_peak(value / peak),
+            "differences": _joined(*of_the_run, *differences.from_peak(result, peak)),
             "source": result.card.rating.source,
         }
     for row in published:
         yield _of_published(row) | {
             "share": value / row.comparable_value,
-            "differences": "; ".join(differences.from_published(result, row)) or None,
+            "differences": _joined(*of_the_run, *differences.from_published(result, row)),
         }
+
+
+def _joined(*phrases: str) -> str | None:
+    return "; ".join(phrases) or None
 
 
 def _of_published(row: Published) -> Row:

@@ -42,6 +42,8 @@ def _of_links(summary: Summary, size: object) -> Iterator[Rate]:
             unit=published.GIGABYTES,
             devices=devices,
             size_bytes=size,
+            # Without NVSwitch, as on a board of four, a pair has only a third of a GPU's links.
+            variant=f"{case.devices} GPUs" if work == published.LINK else None,
             meaning="a node's slowest link",
         )
     elif bus := summary.figure(links.BUS_BANDWIDTH):

@@ -6,12 +6,15 @@ from gresbench.analysis import rates
 from gresbench.analysis.rates import Rate
 from gresbench.analysis.summary import Summary
 from gresbench.machine.published import GIGABYTES
+from gresbench.suites.llm.catalog import TINY
 from gresbench.suites.llm.options import LlmOptions
 
 
 def of(summary: Summary) -> Iterator[Rate]:
     """The shares of the peaks are then `mfu` and `bandwidth_share`."""
     case, options = summary.case, LlmOptions.of(summary.case)
+    if case.model == TINY and not options.shape:  # a smoke test
+        return
     if summary.first.imported:
         lengths = None
     elif case.training:
@@ -19,8 +22,9 @@ def of(summary: Summary) -> Iterator[Rate]:
     else:
         lengths = f"{options.prompt_tokens} in {options.output_tokens} out"
     yield from rates.of_model(summary, variant=lengths)
-    share, peak = summary.figure("bandwidth_share"), summary.first.details.get("peak_gb_per_s")
-    if share and peak:
+    result = summary.first.record.result if summary.first.record else None
+    share, peak = summary.figure("bandwidth_share"), dict(result or {}).get("peak_gb_per_s")
+    if share and isinstance(peak, int | float):
         yield Rate(
             work=rates.MEMORY_READS,
             value=share * peak,
