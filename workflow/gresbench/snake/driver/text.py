@@ -114,7 +114,8 @@ def _headline(record: Record) -> Metric:
 
 def _figure(record: Record) -> str:
     metric, case = _headline(record), record.case
-    parts = [case_in_words(case, record.environment.get("device_kind"))]
+    kind = record.environment.get("device_kind") if record.environment else None
+    parts = [case_in_words(case, kind)]
     parts += [framework_title(case.framework)] * (case.framework != DEFAULT_FRAMEWORK)
     name = "" if metric.name == THROUGHPUT else f"{metric.name} "
     value = f"{name}{three_figures(metric.value)} {metric.unit}"
