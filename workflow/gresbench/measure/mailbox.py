@@ -64,6 +64,12 @@ def held(folder: Path) -> list[str] | None:
     return [sentence for of_rank in found for sentence in of_rank] if found else None
 
 
+def why_not_started(folder: Path) -> str | None:
+    """The exception that boot.py met. A rank that srun ended may have left an empty file."""
+    said = (path.read_text("utf-8", "replace") for path in folder.glob("unstarted-*"))
+    return min(filter(None, said), default=None)
+
+
 def announce(event: str, folder: Path) -> None:
     (folder / event).unlink()
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from gresbench.core import processes
+from gresbench.core.causes import cause_in
 from gresbench.core.errors import CaseError
 from gresbench.core.record import Record
 from gresbench.measure import mailbox, ranks
@@ -86,7 +87,7 @@ def supervise(
                 message = f"the job was cancelled or preempted ({stop.signal_name})"
                 return Fault("failed", message, True)
             if exit_code is not None:
-                return Fault("failed", _death(exit_code, uses_srun, task.started), False)
+                return Fault("failed", _death(exit_code, task.started, folder), False)
             if time.monotonic() > deadline:
                 return Fault("timeout", "the job ran out of time; raise its `time_limit`", True)
             tick()
@@ -124,12 +125,16 @@ def _start(command: list[str], environment: dict[str, str]) -> subprocess.Popen[
         raise CaseError("failed", f"{command[0]} cannot be run here: {error.strerror}") from None
 
 
-def _death(exit_code: int, uses_srun: bool, started: Record) -> str:
+def _death(exit_code: int, started: Record, folder: Path) -> str:
     target = started.target
     keys = [f"`{key}`" for key in ("modules", "python", "container") if getattr(target, key)]
     hint = f"; check the target's {' and '.join(keys)}" if keys and exit_code > 0 else ""
+    if cause := mailbox.why_not_started(folder):
+        return f"the worker did not start: {cause_in(cause)}{hint}"
     # srun gives the highest of its ranks' codes, which may be that of one that it ended itself.
-    return ("a rank died, and the log names it" if uses_srun else processes.death(exit_code)) + hint
+    if started.case.nodes > 1:
+        return f"a rank died, and the log names it{hint}"
+    return processes.death(exit_code) + hint
 
 
 def _end(workers: subprocess.Popen[bytes], uses_srun: bool) -> None:
