@@ -79,8 +79,8 @@ class Limits:
         return settings.of_partitions()
 
     @functools.cached_property
-    def _config(self) -> dict[str, str]:
-        return dict(re.findall(r"(?m)^(\w+) *= (.*)", commands.run("scontrol", "show", "config")))
+    def _config(self) -> settings.Settings:
+        return settings.of_cluster()
 
     def _table(self, *query: str, columns: str) -> list[list[str]]:
         """Empty if slurmdbd does not answer, since jobs can run without it."""

@@ -2,10 +2,9 @@
 
 import functools
 import math
-import re
 import time
 
-from gresbench.slurm import commands, hostlist
+from gresbench.slurm import commands, hostlist, settings
 from gresbench.slurm.allocation import Allocation
 from gresbench.slurm.commands import SlurmError
 
@@ -55,7 +54,7 @@ class Neighbours:
 
     @functools.cached_property
     def _hides_jobs(self) -> bool:
-        return re.search(r"(?mi)^PrivateData.*jobs", _run("scontrol", "show", "config")) is not None
+        return "jobs" in settings.of_cluster(_SECONDS_TO_ANSWER).get("PrivateData", "").lower()
 
     def _has_other_cpus_in_use(self, granted: Allocation) -> bool | None:
         """Counts CPUs, since a site may hide other users' jobs.

@@ -1,4 +1,4 @@
-"""The settings of nodes and partitions that sinfo does not show."""
+"""The settings of the cluster, its nodes and its partitions that sinfo does not show."""
 
 import functools
 import platform
@@ -14,6 +14,11 @@ _ARCHITECTURES = {
     **dict.fromkeys(("aarch64", "arm64"), "aarch64"),
     **{name: name for name in ("ppc64le", "ppc64", "riscv64", "s390x")},
 }
+
+
+def of_cluster(seconds: int = commands.SECONDS) -> Settings:
+    output = commands.run("scontrol", "show", "config", seconds=seconds)
+    return {key: value.strip() for key, value in re.findall(r"(?m)^(\w+) *= (.*)", output)}
 
 
 def of_partitions() -> dict[str, Settings]:

@@ -91,8 +91,7 @@ def _defaults(request: Resources) -> tuple[str, str]:
 
 def _cluster_name() -> str:
     """Several clusters may share the database."""
-    config = commands.run("scontrol", "show", "config")
-    return "".join(re.findall(r"(?m)^ClusterName *= (\S+)", config))
+    return settings.of_cluster().get("ClusterName", "")
 
 
 def _table(*query: str, columns: str) -> list[list[str]]:
