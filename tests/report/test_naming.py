@@ -5,12 +5,13 @@ import pytest
 from gresbench.analysis.wording import status_in_words
 from gresbench.core.case import Case
 from gresbench.core.record import STATUSES
-from gresbench.results.measurement import Measurement
+from gresbench.results.measurement import Measurement, of_record
 from gresbench.suites.cnn import catalog as cnn
 from gresbench.suites.keras import catalog as keras
 from gresbench.suites.naming import case_in_words, readable_names
 from gresbench.suites.rnn import catalog as rnn
 from gresbench.suites.transformer import catalog as transformer
+from helpers import a_record
 
 RESNET = Case(
     suite="cnn",
@@ -61,6 +62,28 @@ def test_devices_are_gpus_only_if_they_are_on_every_target():
     assert size(measured(RESNET, None, "typed"), measured(RESNET)) == "1 device"
     failed = replace(measured(RESNET, None), status="missing")
     assert size(failed, measured(RESNET.varied(devices=2))) == "1 GPU"
+
+
+@pytest.mark.parametrize(("kind", "size"), [("gpu", "1 GPU"), ("cpu", "1 CPU device")])
+def test_a_target_without_a_figure_has_the_devices_that_it_asked_for(kind, size):
+    failed = of_record(a_record(RESNET, kind=kind, status="failed", environment=None))
+    assert readable_names([failed])[RESNET.name].endswith(size)
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "words"),
+    [
+        ("seconds", 90, "90 s"),
+        ("streams", 1, "1 stream"),
+        ("groups", "2", "2 groups"),
+        ("data_size", "64G", "64G of data"),
+        ("gradient_repacking", 4, "4 gradient packs"),
+        ("distribution", "mirrored", "mirrored distribution"),
+        ("weight_decay", 0.1, "weight decay 0.1"),
+    ],
+)
+def test_an_option_is_said_as_people_say_it(key, value, words):
+    assert case_in_words(RESNET.varied(options={key: value})).endswith(f", {words}")
 
 
 def test_no_two_cases_get_the_same_words():

@@ -43,23 +43,29 @@ def case_in_words(
     return ", ".join(filter(None, phrases))
 
 
-def readable_names(measurements: Sequence[Measurement]) -> dict[str, str]:
-    """By each case's name. No two cases get the same words.
+def device_kinds(measurements: Sequence[Measurement]) -> dict[str, str | None]:
+    """By each case's name: gpu or cpu, if its devices are that on every target with the case.
 
-    Devices are called GPUs or CPU devices only if they are that on every target with the case.
+    A target that gave no figure has the kind that its jobs asked for.
     """
-    says_framework = frameworks_of(measurements) != [DEFAULT_FRAMEWORK]
-    measured = grouped((m for m in measurements if m.ok), lambda m: m.target)
-    kinds_on = {target: {m.device_kind for m in each} for target, each in measured.items()}
-    choices = {}
-    for name, alike in grouped(measurements, lambda m: m.case.name).items():
-        case = alike[0].case
-        kinds = {
-            kind
-            for m in alike
-            for kind in ({m.device_kind} if m.ok else kinds_on.get(m.target, set()))
+    kinds_on: dict[str, set[str | None]] = {}
+    for target, each in grouped(measurements, lambda m: m.target).items():
+        kinds_on[target] = {m.device_kind for m in each if m.ok} or {
+            m.record.target.device_kind for m in each if m.record
         }
-        kind = kinds.pop() if len(kinds) == 1 else None
+    found = {}
+    for name, alike in grouped(measurements, lambda m: m.case.name).items():
+        kinds = {kind for m in alike for kind in ({m.device_kind} if m.ok else kinds_on[m.target])}
+        found[name] = kinds.pop() if len(kinds) == 1 else None
+    return found
+
+
+def readable_names(measurements: Sequence[Measurement]) -> dict[str, str]:
+    """By each case's name. No two cases get the same words."""
+    says_framework = frameworks_of(measurements) != [DEFAULT_FRAMEWORK]
+    kinds, choices = device_kinds(measurements), {}
+    for name, alike in grouped(measurements, lambda m: m.case.name).items():
+        case, kind = alike[0].case, kinds[name]
         framework = framework_title(case.framework) * (says_framework and not alike[0].imported)
         short, full = (
             ", ".join(filter(None, (case_in_words(case, kind, with_origin=origin), framework)))

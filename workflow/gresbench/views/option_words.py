@@ -16,8 +16,19 @@ _PHRASES = {
     "all_reduce": "{} all-reduce",
     "local_parameter_device": "parameters on the {}",
     "optimizer": "{} optimizer",
+    "distribution": "{} distribution",
+    "seconds": "{} s",
+    "data_size": "{} of data",
 }
-_COUNTED = {"steps": "step", "warmup_steps": "warm-up step", "epochs": "epoch", "layers": "layer"}
+_COUNTED = {
+    "steps": "step",
+    "warmup_steps": "warm-up step",
+    "epochs": "epoch",
+    "layers": "layer",
+    "streams": "stream",
+    "groups": "group",
+    "gradient_repacking": "gradient pack",
+}
 
 
 def option_in_words(key: str, value: OptionValue) -> str:
