@@ -65,6 +65,7 @@ def judge(
     lacks = units.with_fewer_gpus(now) if contract else {}  # otherwise it is only a note
     by_unit = {node: [] for node in (*lacks, *by_suite)} | by_unit
     names = readable_names(now)
+    lost_pairs = [m for m in now if m.on_pair and not (m.ok or m.has_wrong_results)]
     in_order = sorted(by_unit, key=lambda u: (u.target, u.host, u.device is not None, u.device))
     verdicts = [
         units.judged(
@@ -78,6 +79,7 @@ def judge(
             lacks.get(u),
             faults_of.get(u[:2], ()),
             is_judged_by_suite=u in by_suite,
+            lost_pairs=lost_pairs,
         )
         for u in in_order
         if u.host

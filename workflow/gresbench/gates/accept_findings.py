@@ -7,6 +7,7 @@ from pathlib import Path
 from gresbench.analysis.faults import Fault
 from gresbench.config.contract import Contract
 from gresbench.core.errors import DamagedFile
+from gresbench.core.metric import THROUGHPUT
 from gresbench.gates import runs
 from gresbench.gates.requirement_findings import Finding, Outcome
 from gresbench.gates.units import FAILING, Verdict
@@ -62,6 +63,15 @@ class Acceptance:
     @property
     def of_groups(self) -> list[Finding]:
         return [finding for finding in self.findings if len(finding.hosts) != 1]
+
+    def wanted(self, outcome: Outcome) -> str:
+        """Without a figure, the cases give the unit. But a program's headline may be any metric."""
+        if outcome.metrics or outcome.requirement.metric not in (None, THROUGHPUT):
+            return outcome.wanted
+        cases = (m.case for m in self.run.measurements if m.case.name in outcome.cases)
+        units = {"" if case.program else case.unit for case in cases}
+        unit = units.pop() if len(units) == 1 else ""
+        return f"{outcome.wanted.removeprefix('the headline ')} {unit}".strip()
 
     @property
     def repeats_needed(self) -> int | None:

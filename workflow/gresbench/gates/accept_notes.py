@@ -108,7 +108,7 @@ def _limits(
         yield f"{covered}. Set `each_node: true` to test every node"
     has_gpus = any(measurement.device_kind == "gpu" for measurement in measurements)
     if has_gpus and all(measurement.on_device is None for measurement in measurements):
-        yield "this covers only the GPUs that the jobs got. Set `each_device: true` to test each"
+        yield _on_single_gpus(placed)
     fewer = with_fewer_gpus(measurements)
     for said, nodes in grouped(fewer, lambda node: fewer[node]).items():
         if not any(said in verdict.reasons for verdict in verdicts):
@@ -134,6 +134,27 @@ def _limits(
     alike = groups(ok(placed), lambda m: (m.case.id, m.device_name, m.method))
     if any(len({measurement.environment_id for measurement in group}) > 1 for group in alike):
         yield "drivers or libraries differ within the run; each node or GPU is judged by its latest"
+
+
+def _on_single_gpus(placed: list[Measurement]) -> str:
+    """Without `each_device`. A record does not say how many GPUs its node has, so give a count."""
+    whole = list(filter(_judges_each_gpu, ok(placed)))
+    if not whole or set(map(unit_of, whole)) != set(map(unit_of, ok(placed))):
+        return "this covers only the GPUs that the jobs got. Set `each_device: true` to test each"
+    gpus = counted(min(measurement.case.devices for measurement in whole), "GPU")
+    said = f"the health tests judged {gpus} on each node, one by one"
+    if all(map(reporting.tests_nodes, ok(placed))):
+        return said
+    return f"{said}, but the benchmarks were timed by node. `each_device: true` times each GPU"
+
+
+def _judges_each_gpu(m: Measurement) -> bool:
+    """Whether it loaded all the target's GPUs, with the node to itself."""
+    if not (m.record and reporting.tests_nodes(m)):
+        return False
+    target = m.record.target
+    is_whole = target.exclusive and m.case.devices >= max(target.devices_per_node)
+    return is_whole and reporting.sections_of(m.case.suite).loads_devices(m.case)
 
 
 def _outside_the_contract(measurements: list[Measurement], required: set[str]) -> Iterator[str]:

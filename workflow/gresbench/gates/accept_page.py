@@ -12,7 +12,7 @@ import jinja2
 from gresbench import __version__
 from gresbench.analysis.acceptance import Standing
 from gresbench.analysis.wording import status_in_words
-from gresbench.gates import accept_text, output, runs
+from gresbench.gates import accept_entries, accept_gaps, accept_text, output, runs
 from gresbench.gates.accept_findings import Acceptance
 from gresbench.gates.requirement_findings import WORST_FINDING_FIRST, Finding, Outcome, figure
 from gresbench.gates.runs import ok
@@ -67,6 +67,7 @@ def html(found: Acceptance, title: str | None, context: Sequence[Grid] = ()) -> 
     nodes = [Node(units) for units in groups(found.verdicts, lambda unit: unit.unit[:2])]
     on_nodes = [o for o in found.outcomes if any(len(f.hosts) == 1 for f in o.findings)]
     failing = [unit for unit in found.told if unit.verdict in FAILING]
+    failing.sort(key=lambda unit: (unit.target, unit.host, unit.device is None))
     unsettled = [unit for unit in found.told if unit.verdict not in (*FAILING, "pass")]
     times = list(map(_with_zone, runs.times(measurements)))
     environment = jinja2.Environment(
@@ -82,8 +83,8 @@ def html(found: Acceptance, title: str | None, context: Sequence[Grid] = ()) -> 
         nodes=nodes,
         hosts_by_verdict=_hosts_by_verdict(found.verdicts),
         columns=[on_nodes[at : at + _COLUMNS] for at in range(0, len(on_nodes) or 1, _COLUMNS)],
-        failing=sorted(failing, key=lambda unit: (unit.target, unit.host, unit.device is None)),
-        unsettled=groups(unsettled, lambda unit: (unit.target, unit.device, *unit.reasons)),
+        failing=accept_entries.entries(failing, found),
+        unsettled=accept_entries.entries(unsettled, found),
         equipment=_equipment(measurements),
         measured=" to ".join(dict.fromkeys(times[:1] + times[-1:])) or "on an unknown date",
         counts=accept_text.tally(status_in_words(m.status) for m in measurements),
@@ -91,6 +92,8 @@ def html(found: Acceptance, title: str | None, context: Sequence[Grid] = ()) -> 
         now=_with_zone(datetime.now().astimezone()),
         version=__version__,
         text=accept_text,
+        entries=accept_entries,
+        gaps=accept_gaps.unplaced(found, with_too_large=True),
         figure=figure,
         compress=hostlist.compress,
     )

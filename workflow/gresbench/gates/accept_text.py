@@ -2,15 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
-from gresbench.analysis.wording import listed, status_in_words, three_figures
+from gresbench.analysis.acceptance import unit_of
+from gresbench.analysis.wording import listed, three_figures
 from gresbench.core.plurals import counted
 from gresbench.core.record import TOO_LARGE
+from gresbench.gates import accept_entries, accept_gaps
+from gresbench.gates.accept_entries import entries, suspects
 from gresbench.gates.accept_findings import Acceptance
 from gresbench.gates.output import section
 from gresbench.gates.requirement_findings import Finding, Outcome
-from gresbench.gates.units import FAILING, WORST_FIRST, Verdict
+from gresbench.gates.units import WORST_FIRST, Verdict
 from gresbench.results.pooling import grouped, groups
 from gresbench.slurm import hostlist
 from gresbench.suites.naming import readable_names
@@ -47,11 +51,15 @@ _SHOWN = {
 
 def lines(found: Acceptance) -> list[str]:
     names, verdicts = readable_names(found.run.measurements), found.told
+    requirements = [line for outcome in found.outcomes for line in _requirement(outcome, found)]
     return [
         *section("Notes", found.notes),
-        *section("Requirements", [line for o in found.outcomes for line in _requirement(o)]),
-        *_not_failed(verdicts, found.margin),
-        *section("Not measured, and no one node is the cause; start the run again", gaps(found)),
+        *section("Requirements", requirements),
+        *_not_failed(found),
+        *section(
+            f"Not measured, and no one node is the cause; {accept_gaps.next_step(found.gaps)}",
+            [line for gap, log in accept_gaps.unplaced(found) for line in (gap, *_log(log))],
+        ),
         *section(
             "Ok in the baseline, but now too large to be queued",
             list(
@@ -72,20 +80,15 @@ def lines(found: Acceptance) -> list[str]:
                 if f.verdict != "pass" and not _is_of_a_slow_path(f, found)
             ],
         ),
-        *_listed("Failed", verdicts, "failed"),
-        *_listed("Slow", verdicts, "slow"),
+        *_listed("Failed", verdicts, "failed", found),
+        *_listed("Slow", verdicts, "slow", found),
         *section("Paths between nodes; neither node is blamed", _paths(found)),
         *section("To drain the failed or slow nodes, run this yourself", found.drain),
     ]
 
 
-def gaps(found: Acceptance, *, with_too_large: bool = False) -> list[str]:
-    names = readable_names(found.run.measurements)
-    return [
-        f"{names[case]} on {target}: {counted(count, 'measurement')} {status_in_words(status)}"
-        for (target, case, status), count in found.unplaced.items()
-        if with_too_large or status != TOO_LARGE
-    ]
+def _log(log: Path | None) -> list[str]:
+    return [f"  log: {log}"] if log else []
 
 
 def summary(found: Acceptance) -> str:
@@ -97,7 +100,8 @@ def summary(found: Acceptance) -> str:
     if found.wrong_values:
         said.append("Some values were computed wrongly")
     elif found.gaps:
-        said.append(f"{counted(len(found.gaps), 'measurement')} gave no figure")
+        lost = sum(not measurement.ok for measurement in found.run.measurements)
+        said.append(f"{counted(lost, 'measurement')} gave no figure")
     if found.contract:
         said.append(_counts([("requirement", o.verdict) for o in found.outcomes], _OF_REQUIREMENTS))
         if any(verdict.standings for verdict in found.verdicts):
@@ -141,11 +145,6 @@ def group_name(finding: Finding) -> str:
     return hostlist.compress(finding.hosts) or "unknown nodes"
 
 
-def suspects(unit: Verdict) -> list[dict[str, Any]]:
-    """The GPUs that ran a case in which it failed."""
-    return [gpu for gpu in unit.gpus if gpu["in_failed_case"]]
-
-
 def under_load(gpu: dict[str, Any]) -> str:
     """Only what is known."""
     forms = {"name": "{}", **_SHOWN, "max_temperature_c": "up to {} °C"}
@@ -153,13 +152,13 @@ def under_load(gpu: dict[str, Any]) -> str:
     return ", ".join(forms[key].format(_word(gpu[key])) for key in known)
 
 
-def _requirement(outcome: Outcome) -> list[str]:
+def _requirement(outcome: Outcome, found: Acceptance) -> list[str]:
     rule = outcome.requirement
     on = f" on {rule.target}" if rule.target else ""
     checks = [("check", finding.verdict) for finding in outcome.findings if finding.case]
     counts = _counts(checks, {"fail": _OF_UNITS["failed"]} | _OF_UNITS)
     return [
-        f"{rule.number}. {outcome.wanted} in '{rule.case}'{on}: {counts or 'not tested'}",
+        f"{rule.number}. {found.wanted(outcome)} in '{rule.case}'{on}: {counts or 'not tested'}",
         *(f"   {problem}" for problem in outcome.problems),
     ]
 
@@ -180,12 +179,6 @@ def _paths(found: Acceptance) -> list[str]:
     ]
 
 
-def _alike(unit: Verdict) -> tuple[object, ...]:
-    """Nodes share a line if all that it says is the same."""
-    apart = unit.host if unit.verdict in FAILING or (unit.faults and unit.gpus) else None
-    return unit.target, apart, unit.device, unit.imported, *unit.reasons
-
-
 def _evidence(unit: Verdict) -> Iterator[str]:
     for gpu in suspects(unit):
         known = ((key, form) for key, form in (_IDENTITY | _SHOWN).items() if gpu[key] is not None)
@@ -193,8 +186,8 @@ def _evidence(unit: Verdict) -> Iterator[str]:
             yield f"{gpu['uuid'] or 'A GPU'}: {', '.join(facts)}"
         elif gpu["uuid"]:
             yield gpu["uuid"]
-    if unit.shared_node is not None:
-        yield f"{'Other jobs' if unit.shared_node else 'No other job'} ran on the node meanwhile."
+    if (shared := accept_entries.shared_node(unit)) is not None:
+        yield f"{'Other jobs' if shared else 'No other job'} ran on the node meanwhile."
     yield from unit.remedies
 
 
@@ -204,35 +197,36 @@ def _word(value: object) -> str:
     return three_figures(value) if isinstance(value, float) else str(value or "unknown")
 
 
-def _listed(title: str, verdicts: list[Verdict], wanted: str) -> list[str]:
+def _listed(title: str, verdicts: list[Verdict], verdict: str, found: Acceptance) -> list[str]:
     lines = []
-    alike = [verdict for verdict in verdicts if verdict.verdict == wanted]
-    for unit, *rest in groups(alike, _alike):
-        hosts = (
-            hostlist.compress([unit.host, *(other.host for other in rest)]) if rest else unit.host
-        )
-        device = "" if unit.device is None else f" device {unit.device}"
+    alike = [unit for unit in verdicts if unit.verdict == verdict]
+    for entry in entries(alike, found):
+        unit, place = entry.first, f"{entry.hosts} {entry.devices}".strip()
         mark = " [imported]" if unit.imported else ""
         first, *more = unit.reasons
-        if wanted in FAILING or unit.faults:
+        if accept_entries.shows_evidence(unit):
             more += _evidence(unit)
-        lines += [f"{hosts}{device} ({unit.target}){mark}: {first}", *(f"  {m}" for m in more)]
-    if wanted in _NEXT_STEPS and not all(unit.remedies for unit in alike):
-        lines.append(f"Next: {_NEXT_STEPS[wanted]}, then measure again under a new `name`.")
+        lines.append(f"{place} ({unit.target}){mark}{entry.example}: {first}")
+        lines += [*_log(accept_entries.log_of_entry(entry, found)), *(f"  {said}" for said in more)]
+    if verdict in _NEXT_STEPS and not all(unit.remedies for unit in alike):
+        lines.append(f"Next: {_NEXT_STEPS[verdict]}, then measure again under a new `name`.")
     return section(title, lines)
 
 
-def _not_failed(verdicts: list[Verdict], margin: float) -> list[str]:
-    passed = []
+def _not_failed(found: Acceptance) -> list[str]:
+    verdicts, margin, passed = found.told, found.margin, []
     for target, of_target in grouped(verdicts, lambda verdict: verdict.target).items():
         held = {verdict.host for verdict in of_target if verdict.verdict != "pass"}
         if hosts := {verdict.host for verdict in of_target} - held:
             mark = " [imported]" if any(verdict.imported for verdict in of_target) else ""
             passed.append(f"{target}{mark}: {hostlist.compress(hosts)}")
     low = [v for v in verdicts if any(standing.shortfall > margin for standing in v.standings)]
+    unmeasured = {verdict.unit for verdict in verdicts if verdict.verdict == "unmeasured"}
+    step = accept_gaps.next_step(m for m in found.run.measurements if unit_of(m) in unmeasured)
+    too_low = "Passed; slower than the margin allows, but the others vary as much"
     return [
         *section("Passed", passed),
-        *_listed("Passed; slower than the margin allows, but the others vary as much", low, "pass"),
-        *_listed("Undecided", verdicts, "undecided"),
-        *_listed("Not measured in full; start the run again", verdicts, "unmeasured"),
+        *_listed(too_low, low, "pass", found),
+        *_listed("Undecided", verdicts, "undecided", found),
+        *_listed(f"Not measured in full; {step}", verdicts, "unmeasured", found),
     ]

@@ -126,10 +126,12 @@ def judged(
     faults: Sequence[Fault] = (),
     *,
     is_judged_by_suite: bool = False,
+    lost_pairs: Sequence[Measurement] = (),
 ) -> Verdict:
     """`of_node` is what a contract found of its node, the node's GPUs, and its groups of nodes.
 
     `lack` says what the node seems to be missing. `faults` are those of the node and its GPUs.
+    `lost_pairs` are the run's measurements of pairs of nodes that gave no figure.
     """
     own = [f for f in of_node if (f.hosts, f.device) == ((unit.host,), unit.device)]
     shared_with_others = [f for f in of_node if len(f.hosts) > 1 and unit.device is None]
@@ -157,6 +159,7 @@ def judged(
     if unit.device is not None:
         findings += [("failed", reasons.of_its_node(finding)) for finding in by_gpus]
     gaps = known.gaps(measurements)
+    gaps += [m for m in lost_pairs if any(fault.shows_in(m) for fault in own_faults)]
     findings += reasons.on_contract([f for f in own if f not in by_gpus], shared_with_others, gaps)
     findings += [("undecided", lack)] if lack else []
     broken: list[Measurement] = []
