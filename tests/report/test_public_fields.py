@@ -81,6 +81,11 @@ def test_only_chosen_names_rest_on_knowing_who_and_where():
     assert MARK not in text
 
 
+def test_a_mig_slice_with_media_engines_does_not_read_as_a_whole_card():
+    name = "NVIDIA A100-SXM4-40GB MIG 1g.5gb+me"
+    assert cases.DEVICE(name, names_for()) == name
+
+
 def test_what_is_well_known_stays_as_it_is():
     private, names = a_full_record(), names_for(private=["imagenet", "a100", "3"])
     record = measured.record(private, names)

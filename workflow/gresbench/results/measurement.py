@@ -11,6 +11,7 @@ from gresbench.core.case import SYNTHETIC, Case
 from gresbench.core.jobs import log_of
 from gresbench.core.metric import THROUGHPUT, Metric
 from gresbench.core.record import Record, Result
+from gresbench.results.endings import DISK_FULL
 
 T = TypeVar("T")
 TOOL = "gresbench"
@@ -106,6 +107,11 @@ class Measurement:
         """Whether it computed wrong values. That is a fault, whatever its status."""
         count = self.metrics.get(WRONG_RESULTS)
         return bool(self.details.get("has_wrong_results") or (count and count.value > 0))
+
+    @property
+    def found_disk_full(self) -> bool:
+        """The disk of the run's folder, which all nodes share. So it is no fault of this one."""
+        return DISK_FULL in (self.message or "")
 
     @property
     def time_order(self) -> tuple[str, str, int]:

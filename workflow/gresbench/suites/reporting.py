@@ -33,7 +33,7 @@ def blameless(measurements: Sequence[Measurement]) -> set[int]:
     tests = grouped(filter(tests_nodes, measurements), lambda m: (m.case.suite, m.target))
     return {
         id(m) for (suite, _), alike in tests.items() for m in sections_of(suite).blameless(alike)
-    }
+    } | {id(m) for m in measurements if m.found_disk_full}
 
 
 def untestable(measurements: Sequence[Measurement]) -> set[int]:

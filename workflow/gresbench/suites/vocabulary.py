@@ -54,3 +54,6 @@ class Vocabulary:
     # Those that hold text. In either kind, a value may be a list, or a mapping with listed keys.
     texts: Mapping[str, Allows] = field(default_factory=dict)
     kernels: Allows = lambda _name: False  # the values of `kernel` in `observed`
+    # What the gates look for in an error message. The copy has the phrase in place of a message
+    # that the pattern finds, so the pattern must find its own phrase too.
+    causes: Mapping[str, re.Pattern[str]] = field(default_factory=dict)

@@ -32,7 +32,8 @@ from gresbench.report.public.rules import (
     shaped,
     withheld,
 )
-from gresbench.suites.vocabulary import matching
+from gresbench.results.endings import DISK_FULL
+from gresbench.suites.vocabulary import Vocabulary, matching
 
 _SETTING = matching(r"(?i)\d{0,9}(,\d{1,3})*|true|false|on|off")
 _TIME = shaped(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\+00:00)?")
@@ -208,7 +209,6 @@ RECORD: Rules = {
     "started": _TIME,
     "ended": _TIME,
     "status": cases.STATUS,
-    "message": withheld,
     "environment": part(ENVIRONMENT),
     "dataset": part(DATA_FACTS),
     "allocation": part(ALLOCATION),
@@ -218,8 +218,15 @@ RECORD: Rules = {
     "batch_search": each(part(BATCH_TRY)),
     **numbers("repeat", "method", "on_device", "job_seconds", "measuring_share"),
 }
-RECORD_REBUILT = ("environment_id", "observed", "result", "metrics")
+RECORD_REBUILT = ("environment_id", "observed", "result", "metrics", "message")
 RECORD_WITHHELD = ("slurm_job_id",)
+
+
+def _message(text: str, allowed: Vocabulary) -> str:
+    """Only the fixed phrases by which the gates tell whether a node is to blame."""
+    causes = [DISK_FULL] * (DISK_FULL in text)
+    causes += [phrase for phrase, pattern in allowed.causes.items() if pattern.search(text)]
+    return f"{', '.join(causes)}; the rest is {WITHHELD}" if causes else WITHHELD
 
 
 def record(private: Record, names: Names) -> Record:
@@ -228,6 +235,7 @@ def record(private: Record, names: Names) -> Record:
     observed = {**_OBSERVED, **more, "kernel": allowing(allowed.kernels, "kernel")}
     rules = {**RECORD, "observed": part(observed), "result": part({**RESULT, **more})}
     public: dict[str, Any] = listed(rules, vars(private), names)
+    public["message"] = private.message and _message(private.message, allowed)
     metrics = cases.metrics(map(vars, private.metrics), private.case.suite, names, headline=True)
     if stored := private.environment_id:  # a hash, against which a guess could be checked
         is_open = public["environment"] == private.environment and IS_HASH(stored)

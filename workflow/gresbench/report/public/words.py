@@ -42,7 +42,7 @@ HARDWARE = Words(
     r"nvidia|tesla|geforce|quadro|rtx|gtx|grid|dgx|hgx|jetson|xavier|orin|grace|amd|radeon|instinct",
     r"kepler|maxwell|pascal|volta|turing|ampere|ada|hopper|blackwell|generation|edition|pro",
     r"sxm[2-6]?|pci-?e|nvl|nvlink|oam|hbm[23]e?|dgxs|fhhl|ls|[1-9]\d{0,2} ?gi?b?|[1-8]x|x[248]",
-    r"mig|[1-7]g\.\d{1,3}gb|server|workstation|graphics|accelerator|data center",
+    r"mig|[1-7]g\.\d{1,3}gb(?:\+me)?|server|workstation|graphics|accelerator|data center",
     r"with[ _-]max-q[ _-]design|vega(?:[ _-](?:10|20|56|64))?|vii|fiji|r9|fury|nano|series",
     # A CPU's name
     r"intel|xeon|core|epyc|ryzen|threadripper|arm|aarch64|x86_64|ppc64le|r|tm|processor|cpu|gpu",

@@ -13,11 +13,16 @@ _MOST_CORRECTED = 10_000
 _TOO_MANY_ROWS = 512
 _REPLAYS_AT_GEN_3 = 0.48  # for each lane in a minute. It doubles with each generation
 _CRC_ERRORS_IN_A_SECOND = 100
-_ECC_ERROR = re.compile(r"uncorrectable ECC|ECC_?UNCORRECTABLE", re.IGNORECASE)
-_HARDWARE_ERROR = re.compile(
-    r"uncorrectable NVLink|NVLINK_?UNCORRECTABLE|fallen off the bus|GPU.is.lost", re.IGNORECASE
-)
-_DEVICE_ERROR = re.compile(r"(CUDA|HIP)[ _]?error|CUBLAS_STATUS", re.IGNORECASE)
+_ECC_ERRORS = {"uncorrectable ECC error": r"uncorrectable ECC|ECC_?UNCORRECTABLE"}
+_HARDWARE_ERRORS = {
+    "uncorrectable NVLink error": r"uncorrectable NVLink|NVLINK_?UNCORRECTABLE",
+    "the GPU is lost": r"fallen off the bus|GPU.is.lost",
+}
+_DEVICE_ERRORS = {"CUDA error": r"CUDA[ _]?error|CUBLAS_STATUS", "HIP error": r"HIP[ _]?error"}
+CAUSES = {
+    phrase: re.compile(pattern, re.IGNORECASE)
+    for phrase, pattern in (_ECC_ERRORS | _HARDWARE_ERRORS | _DEVICE_ERRORS).items()
+}
 
 _RESET = "Reset the GPU and burn it again. If the fault returns, have the GPU replaced."
 _REPLACE = "Have the GPU replaced."
@@ -65,13 +70,14 @@ def _crash(gpu: Gpu, *, has_run: bool) -> Iterator[Sign]:
         any(count is not None for count in reading.values())
         for reading in (counters.before, counters.after)
     )
-    if _ECC_ERROR.search(message):
+    causes = {phrase for phrase, pattern in CAUSES.items() if pattern.search(message)}
+    if causes.intersection(_ECC_ERRORS):
         yield Sign("failed", "ecc_uncorrected", f"{said}.", _RESET, math.inf)
-    elif _HARDWARE_ERROR.search(message):
+    elif causes.intersection(_HARDWARE_ERRORS):
         yield Sign("failed", "crashed", f"{said}.", _READ_XID)
-    elif _DEVICE_ERROR.search(message) and answered and not answers:
+    elif causes.intersection(_DEVICE_ERRORS) and answered and not answers:
         yield Sign("failed", "crashed", f"{said}, and then no longer answered.", _READ_XID)
-    elif _DEVICE_ERROR.search(message) and has_run:
+    elif causes.intersection(_DEVICE_ERRORS) and has_run:
         said += ". The same case ran elsewhere or in another repeat."
         yield Sign("undecided", "crashed", said, _READ_XID)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from gresbench.suites.health import catalog
+from gresbench.suites.health import catalog, gpu_errors
 from gresbench.suites.vocabulary import Allows, Vocabulary, is_number
 
 
@@ -28,4 +28,8 @@ VOCABULARY = Vocabulary(
     numbers={key for part in _PARTS for key in part.numbers},
     texts=_joined(part.texts for part in _PARTS),
     kernels=_any_of([part.kernels for part in _PARTS]),
+    causes={
+        **gpu_errors.CAUSES,
+        **{phrase: pattern for part in _PARTS for phrase, pattern in part.causes.items()},
+    },
 )

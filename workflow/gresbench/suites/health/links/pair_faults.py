@@ -8,8 +8,9 @@ from typing import Literal
 from gresbench.analysis import pairs
 from gresbench.analysis.faults import Fault
 from gresbench.analysis.pairs import Pair
-from gresbench.analysis.wording import listed, three_figures
+from gresbench.analysis.wording import listed, status_in_words, three_figures
 from gresbench.results.measurement import WRONG_RESULTS, Measurement
+from gresbench.results.pooling import grouped
 from gresbench.suites.health.links import limits, rates
 
 Verdict = Literal["failed", "slow", "undecided"]
@@ -17,6 +18,7 @@ Verdict = Literal["failed", "slow", "undecided"]
 _BROKEN = ("failed", "timeout")
 _OF_A_NODE = "Check the node's network adapters, their cables and their switch ports."
 _OF_A_PATH = "Check the switches and the cables on the route between these nodes."
+_READ_THE_LOG = "Read the log of one of these pairs, and fix the cause that it shows."
 _MEASURE_AGAIN = "Under a new `name`, measure node_pair with more `repeats`, for more partners."
 
 
@@ -40,13 +42,13 @@ class _Evidence:
         if pair in self.wrong:
             return "gave wrong values"
         if pair in self.broken:
-            return f"ended as {self.broken[pair]}"
+            return status_in_words(self.broken[pair])
         return f"ran at {three_figures(self.rates[pair])} GB/s"
 
     def told(self, own: Sequence[Pair], node: str | None = None) -> str:
         outcomes = [
-            self.outcome(pair) + (f" with {pairs.partner(node, pair)}" if node else "")
-            for pair in own
+            f"{said} with {listed([pairs.partner(node, pair) for pair in alike])}" if node else said
+            for said, alike in grouped(own, self.outcome).items()
         ]
         is_slow = any(pair in self.rates and pair not in self.wrong for pair in own)
         usual = f", where {three_figures(self.usual)} GB/s is usual" if is_slow else ""
@@ -66,12 +68,12 @@ def find(of_case: Sequence[Measurement], margin: float) -> Iterator[Fault]:
             pair: m.status
             for pair, own in by_pair.items()
             for m in own
-            if m.status in _BROKEN and pair not in measured
+            if m.status in _BROKEN and pair not in measured and not m.found_disk_full
         },
         {pair for pair, own in by_pair.items() if any(m.has_wrong_results for m in own)},
     )
     yield from _wrong(found)
-    yield from _slow_or_broken(found, margin)
+    yield from _slow_or_broken(found, margin) if measured or found.wrong else _all_broken(found)
     for node in pairs.by_node(by_pair).keys() - pairs.by_node([*measured, *found.broken]).keys():
         said = "None of its pairs of nodes was measured, so its network is untested."
         remedy = "Run again when it and its partners are free."
@@ -89,6 +91,16 @@ def _wrong(found: _Evidence) -> Iterator[Fault]:
         for node in pair:
             said = f"{found.told([pair], node)}. Either node, or the path, may be the cause."
             yield found.fault("undecided", WRONG_RESULTS, said, _MEASURE_AGAIN, (node,))
+
+
+def _all_broken(found: _Evidence) -> Iterator[Fault]:
+    """No node may pass. Each gets the same words, so that they are told as one."""
+    how = " or ".join(sorted(set(map(found.outcome, found.broken))))
+    count = len(found.broken)
+    where = "the only pair" if count == 1 else f"all {count:,} pairs"
+    said = f"The all-reduce between two nodes {how} in {where} that ran, so no one node is blamed."
+    for node in pairs.by_node(found.broken):
+        yield found.fault("undecided", "every_pair_failed", said, _READ_THE_LOG, (node,))
 
 
 def _slow_or_broken(found: _Evidence, margin: float) -> Iterator[Fault]:

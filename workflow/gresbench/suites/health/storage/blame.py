@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from gresbench.analysis.acceptance import unit_of
-from gresbench.results import endings
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import groups
 from gresbench.suites.health.storage import readings, work
@@ -15,7 +14,7 @@ def blameless(measurements: Sequence[Measurement]) -> Iterator[Measurement]:
         measured = [m for m in of_folder if m.ok]
         for failure in (m for m in of_folder if not m.ok):
             message = failure.message or ""
-            is_full = work.NO_ROOM in message or endings.DISK_FULL in message
+            is_full = work.NO_ROOM in message or failure.found_disk_full
             broke = failure.status == "timeout" or work.IO_ERROR in message
             if is_full or failure.status == "unsupported" or (broke and _shares(failure, measured)):
                 yield failure

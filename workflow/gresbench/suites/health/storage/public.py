@@ -1,5 +1,7 @@
 """What `report --public` may show of the storage test: never the folder, nor its name in a case."""
 
+import re
+
 from gresbench.suites.health.storage import file_systems, work
 from gresbench.suites.vocabulary import Vocabulary, is_number, matching, one_of
 
@@ -16,4 +18,7 @@ VOCABULARY = Vocabulary(
     metrics=["wrong_results"],
     numbers=["direct_io", "streams", "data_bytes", "pass_bytes", "cut_short", "fetched_share"],
     texts={"file_system": one_of(*_KINDS)},
+    causes={
+        f"the folder {said}": re.compile(re.escape(said)) for said in (work.NO_ROOM, work.IO_ERROR)
+    },
 )
