@@ -49,7 +49,7 @@ def test_each_target_has_its_largest_model_and_what_stopped_the_next(site):
         ("training", "slice"): (None, None, None, f"Llama 1B: {too_large} on 1 device"),
         ("inference", "a100"): (
             *("llama_8b", 1, 32),
-            "Llama 70B: no figure on 4 devices (timeout), so it may fit",
+            "Llama 70B: no figure on 4 devices (it ran out of time), so it may fit",
         ),
         ("inference", "h100"): ("llama_70b", 4, 1, "No larger model was tried"),
         ("inference", "l4"): ("llama_8b", 1, 1, f"Llama 70B: {too_large} on 4 devices"),

@@ -1,11 +1,13 @@
 """The llm suite's figure: which models each target ran, and on how few devices."""
 
+import textwrap
 from collections.abc import Iterator
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
+from gresbench.analysis.wording import status_in_words
 from gresbench.core.plurals import counted
 from gresbench.results.pooling import grouped
 from gresbench.suites.llm.largest import NO_ROOM
@@ -15,6 +17,7 @@ from gresbench.views.tables import Tables
 
 _LINE, _PANEL_MARGIN = 0.5, 0.8  # inches
 _MOST_MODELS = 7  # that fit side by side
+_LETTERS = 20  # that fit across a cell
 _TITLES = {"training": "Training", "inference": "Inference, with a fixed batch"}
 
 
@@ -58,7 +61,8 @@ def _draw_panel(axes: Axes, tables: Tables, rows: list[Row], titles: list[str]) 
                 continue
             words, colour = counted(row["devices"], "device"), tables.looks[target].colour
             if (status := row["status"]) != "ok":
-                cause = (NO_ROOM.get(status) or status).replace(" by the estimate", " (estimate)")
+                cause = NO_ROOM.get(status) or textwrap.fill(status_in_words(status), _LETTERS)
+                cause = cause.replace(" by the estimate", " (estimate)")
                 words, colour = f"{cause}\non {words}", "#CCCCCC"
             axes.add_patch(
                 Rectangle((x - 0.48, y - 0.45), 0.96, 0.9, color=colour, alpha=0.4, lw=0)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from gresbench.analysis.summary import Summary
+from gresbench.analysis.wording import status_in_words
 from gresbench.core.case import Case
 from gresbench.core.plurals import counted
 from gresbench.results.measurement import Measurement
@@ -108,7 +109,8 @@ def _next_size(reached: int, larger: list[Trial]) -> Iterator[str]:
         if status in NO_ROOM:
             yield f"{model_title(trial.case)}: {NO_ROOM[status]} {room}"
             return
-        yield f"{model_title(trial.case)}: no figure {room} ({status}), so it may fit"
+        cause = status_in_words(status)
+        yield f"{model_title(trial.case)}: no figure {room} (it {cause}), so it may fit"
 
 
 def _of_trial(trial: Trial) -> Row:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from gresbench.analysis.faults import Fault
+from gresbench.analysis.wording import status_in_words
 from gresbench.core.plurals import counted
 from gresbench.results.measurement import WRONG_RESULTS, Measurement
 from gresbench.suites.health.burn import PRECISIONS, hardware, speed
@@ -91,7 +92,8 @@ def _precisions(burns: Sequence[Measurement]) -> Iterator[str]:
     for name in (name for name in PRECISIONS if name in planned - done):
         statuses = {burn.status for burn in burns if burn.case.precision == name} - {"unsupported"}
         if statuses:
-            yield f"The burn in {name} gave no figure ({', '.join(sorted(statuses))})."
+            causes = " or ".join(map(status_in_words, sorted(statuses)))
+            yield f"The burn in {name} gave no figure: it {causes}."
     if names := [name for name in PRECISIONS if name not in planned]:
         yield f"No burn in {', '.join(names)} was planned."
 
