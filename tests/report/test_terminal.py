@@ -10,6 +10,7 @@ from rich.cells import cell_len
 import fleet
 import health_site
 import llm_site
+import purchase_site
 from gresbench import cli
 from gresbench.report import tables, terminal
 from gresbench.report.terminal import screen
@@ -156,3 +157,21 @@ def test_a_long_block_starves_no_other():
 
     long, short = screen.fitted([block("a", 50), block("b", 2)], room=8)
     assert (long, short) == (["", "a0", "a1", "a2", "47 more"], ["", "b0", "b1"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("models", [1, 3])
+def test_a_small_purchase_shows_every_answer_and_cuts_the_rates_first(tmp_path, capsys, models):
+    for (target, rate), model, mode in itertools.product(
+        {"a": 100, "b": 150}.items(), fleet.MODELS[:models], ("training", "inference")
+    ):
+        for repeat, noise in enumerate((1, 1.07, 0.95), start=1):
+            settings = {"target": target, "repeat": repeat, "rate": rate * noise, "preset": "quick"}
+            records.write(a_record(a_case(model).varied(mode=mode), **settings), tmp_path)
+    offers = {name: offer | {"watts": 40} for name, offer in purchase_site.OFFERS.items()}
+    purchase_site.buy(tmp_path, years=5, energy_price=0.25, budget=20_000, offers=offers)
+    text = capsys.readouterr().out
+    assert_one_screen(text)
+    assert "more answer" not in text
+    for said in ("Do not buy on this", "Power: as given", "cnn: b (CPU) runs at 1.50x"):
+        assert said in text

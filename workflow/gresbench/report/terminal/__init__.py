@@ -41,21 +41,24 @@ def show(tables: Tables, run: Path | None, output: Path | None, *, details: bool
 
 def _one_screen(tables: Tables, run: Path | None, output: Path | None, width: int) -> list[str]:
     """Everything if that fits. Each block starts with a gap, and the first gap is not printed."""
-    rates, listed = figures.rates(tables, width), list(listings.every(tables))
+    choices, listed = [figures.rates(tables, width)], list(listings.every(tables))
     if sum(len(rows) for _, rows in listed) < HEIGHT:
         every = _drawn(listed, tables, width)
         if 0 < screen.height([every]) <= HEIGHT // 3:  # such as AI-Benchmark's scores
-            rates = every
+            choices.insert(0, every)
         blocks = _blocks(tables, run, width, every, is_brief=False)
         lines = [line for block in blocks for line in block.lines(len(block.items))]
         if len(lines := lines + _ending(output, width, is_whole=True)) <= HEIGHT + 1:
             return lines
     ending = _ending(output, width, is_whole=False)
     room = HEIGHT + 1 - len(ending)
-    for is_brief in (False, True):
+    for rates, is_brief in itertools.product(choices, (False, True)):
         blocks = _blocks(tables, run, width, rates, is_brief=is_brief)
         if screen.height(blocks) <= room:
             break
+    else:
+        rates = choices[-1] if tables.offers and choices[-1].items else choices[0]
+        blocks = _blocks(tables, run, width, rates, is_brief=True)
     if screen.height(blocks) > room and len(tables.overall) and len(rates.items) > HEIGHT // 4:
         blocks.remove(rates)  # beside a ranking, the first few of many rates say little
     return [line for lines in screen.fitted(blocks, room) for line in lines] + ending
@@ -74,6 +77,7 @@ def _blocks(
         lambda count: f"and {counted(count, 'more answer')}",
         kept=1,
         share=12 if to_buy else 4,
+        whole_within=HEIGHT // 3 if to_buy else HEIGHT // 5,
     )
     return [
         answer,

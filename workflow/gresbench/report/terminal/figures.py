@@ -78,7 +78,9 @@ def rates(tables: Tables, width: int) -> Block:
     if not 0 < len(targets) <= _TARGETS_SIDE_BY_SIDE:
         return Block([], str)
     is_alone = len(targets) == 1
-    names = [shortened(name, _COLUMN_WIDTH) for name in targets]
+    names = [
+        shortened(name, _COLUMN_WIDTH * _TARGETS_SIDE_BY_SIDE // len(targets)) for name in targets
+    ]
     if len(set(names)) < len(names):
         return Block([], str)
     table = [["case", "unit", *(["rate", "95% interval"] if is_alone else names)]]

@@ -16,6 +16,7 @@ class Block:
     heading: list[str] = field(default_factory=list)
     kept: int = 0  # items that are never hidden
     share: int = 2  # of the lines, against other blocks' shares
+    whole_within: int = 0  # if it needs no more lines than this, the others are cut first
 
     def lines(self, shown: int) -> list[str]:
         if not self.items:
@@ -35,6 +36,10 @@ def fitted(blocks: Sequence[Block], room: int) -> list[list[str]]:
         return [block.lines(len(block.items)) for block in blocks]
     shown = [min(block.kept, len(block.items)) for block in blocks]
     room -= sum(len(block.lines(count)) for block, count in zip(blocks, shown, strict=True))
+    for at, block in enumerate(blocks):
+        cost = height([block]) - len(block.lines(shown[at]))
+        if height([block]) <= block.whole_within and cost <= room:
+            room, shown[at] = room - cost, len(block.items)
     growing = [at for at, block in enumerate(blocks) if shown[at] < len(block.items)]
     while growing:
         at = min(
