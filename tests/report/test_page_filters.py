@@ -1,5 +1,6 @@
 """Finding, filtering and sorting on the page, and all that follows the filter."""
 
+import codecs
 import csv
 import io
 import itertools
@@ -9,9 +10,11 @@ from pathlib import Path
 import pytest
 
 import fleet
+import purchase_site
+from gresbench.config import purchase
 from gresbench.report import tables
 from gresbench.results import records
-from helpers import a_case, a_record
+from helpers import a_case, a_record, flat
 
 pytestmark = pytest.mark.slow
 RATES = "#comparison .matrix tbody tr"
@@ -20,7 +23,9 @@ RATES = "#comparison .matrix tbody tr"
 def downloaded(tab, name):
     with tab.expect_download() as download:
         tab.get_by_role("button", name=name, exact=True).click()
-    return download.value.suggested_filename, Path(download.value.path()).read_bytes()
+    data = Path(download.value.path()).read_bytes()
+    assert data.startswith(codecs.BOM_UTF8)  # or Excel misreads every name that is not ASCII
+    return download.value.suggested_filename, data.removeprefix(codecs.BOM_UTF8)
 
 
 def rows_in(data):
@@ -148,12 +153,71 @@ def test_targets_that_win_equally_often_are_each_counted(visit, uneven):
     assert "Highest rate: b and c, each in 1 of 2 workloads." in said
 
 
-def test_one_target_alone_is_neither_cheapest_nor_of_least_energy(visit, small):
-    tab = visit(small, address="target=made-up-3")
-    for title in ("Cheapest", "Least energy"):
-        cell = tab.locator(f'.advice td[data-label="{title}"]').first
-        assert cell.locator(".target").count() == 0
-        assert re.match(r"-\s+made-up-3: \d.*; no other figure to compare with", cell.inner_text())
+def headings(tab):
+    return tab.locator(".advice th").all_inner_texts()[1:4]
+
+
+def test_one_target_alone_has_figures_and_no_title(visit, small, tmp_path):
+    alone = tables.build(fleet.write(tmp_path, targets=1, case_count=4))
+    tab = visit(small, address="target=made-up-1")
+    written = visit(alone, java_script_enabled=False)
+    for each in (tab, written):
+        assert headings(each) == ["Rate", "Cost", "Energy"]
+        assert not re.search("(?i)fastest|cheapest|least energy", each.inner_html(".advice"))
+        rate = each.locator(".advice td").nth(1).inner_text()
+        assert rate == f"{alone.advice['throughput'][0]:.0f} images/s on 1 device"
+    assert (
+        len({each.locator(".advice tbody tr").first.inner_text() for each in (tab, written)}) == 1
+    )
+    tab.get_by_role("button", name="All targets").click()
+    assert headings(tab) == ["Fastest", "Cheapest", "Least energy"]
+
+
+def test_a_workload_with_one_target_has_no_fastest_beside_those_with_two(visit, uneven, tmp_path):
+    tab = visit(uneven, address="target=a&target=d")
+    for path in records.paths(tmp_path):
+        if path.relative_to(tmp_path).parts[2] in "bc":
+            path.unlink()
+    for each in (tab, visit(tables.build(tmp_path), java_script_enabled=False)):
+        resnet, vgg = each.locator('.advice td[data-label="Fastest"]').all_inner_texts()
+        assert resnet.startswith("d")
+        assert flat(vgg).startswith("- a: 100 images/s on 1 device; no other target's figure")
+
+
+def test_one_target_in_two_environments_is_not_its_own_rival(visit, tmp_path):
+    for repeat, device in enumerate(("Old GPU", "New GPU"), start=1):
+        made = a_record(target="a", kind="gpu", device=device, repeat=repeat, rate=100 * repeat)
+        records.write(made, tmp_path)
+    built = tables.build(tmp_path)
+    assert list(built.advice["fastest"].isna()) == [True, True]
+    assert headings(visit(built))[0] == "Rate"
+
+
+def test_a_search_finds_the_same_means_in_a_download_and_says_that_they_are_unchanged(
+    visit, uneven
+):
+    tab = visit(uneven)
+    every = {row["target"]: row for row in rows_in(downloaded(tab, "overall.csv")[1])}
+    for typed, name, targets in (
+        ("vgg16", "overall-some-rows.csv", "bc"),
+        ("ResNet-50 1 GPU", "overall.csv", "bcd"),
+        ("slower", "overall-some-rows.csv", "b"),
+    ):
+        tab.fill("[name=find]", typed)
+        saved, data = downloaded(tab, "overall.csv")
+        assert (saved, rows_in(data)) == (name, [every[target] for target in targets])
+        assert set(tab.locator(".ranking .target").all_inner_texts()) - {"a"} == set(targets)
+        assert "changes no mean" in tab.inner_text("#saved")
+        assert "changes no mean" in tab.inner_text(".ranking .count")
+    tab.fill("[name=find]", "vgg16")
+    assert downloaded(tab, "advice.csv")[0] == "advice-some-rows.csv"
+
+
+def test_the_filter_leaves_what_to_buy_whole_in_a_download_too(visit, tmp_path):
+    file = purchase_site.offers_file(tmp_path, **purchase_site.three_offers(tmp_path))
+    tab = visit(tables.build(tmp_path, terms=purchase.read(file)), address="find=vgg16&hide=mid")
+    name, data = downloaded(tab, "purchase.csv")
+    assert (name, len(rows_in(data))) == ("purchase.csv", 3)
 
 
 def test_one_click_shows_one_target_and_one_shows_all(visit, many):
@@ -164,6 +228,15 @@ def test_one_click_shows_one_target_and_one_shows_all(visit, many):
     assert tab.evaluate("location.hash") == f"#target={name}"
     tab.get_by_role("button", name="All targets").click()
     assert tab.locator("figure g").count() == 49
+
+
+def test_a_box_with_more_to_scroll_to_fades_until_its_end(visit, many):
+    tab = visit(many, width=390)
+    for box in (".chips", ".ranking .scroll"):
+        tab.wait_for_selector(f"{box}.goes-on")
+        tab.locator(box).evaluate("(box) => box.scrollTo(1e5, 1e5)")
+        tab.wait_for_selector(f"{box}:not(.goes-on)")
+        assert tab.locator(box).evaluate("(box) => getComputedStyle(box).maskImage") == "none"
 
 
 def test_the_advice_is_that_of_a_run_without_the_hidden_target(visit, small, tmp_path):

@@ -97,7 +97,9 @@ def test_no_byte_of_the_output_holds_a_marker_or_a_price(tmp_path, capsys):
     assert {"report.html", "throughput.png", "throughput.svg"} <= {p.name for p in out.rglob("*")}
     assert MARK not in said
     for _ in range(2):
-        published = everything_in(out).replace('"lowest cost":', "")  # a key in every page's script
+        published = everything_in(out).replace(
+            'inshort: "lowest cost"', ""
+        )  # in every page's script
         secrets = (MARK, str(PRICE), str(tmp_path), "gpu7", "gpu-1234", "lowest cost", '"bench"')
         assert [secret for secret in secrets if secret in published] == []
         assert "left out as damaged: 1 file (" in published

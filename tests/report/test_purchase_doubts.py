@@ -56,7 +56,7 @@ def test_the_order_of_the_offers_changes_nothing(tmp_path, answer, old_vgg, valu
     two_workloads(tmp_path, old=(10, old_vgg), x=(100, 100), y=(400, 45))
     text, rows = answer(reference="old", offers=priced(y=100, x=100))
     assert rows["y"]["value"] == pytest.approx(value)
-    assert f"Shares are hours on {node}" in text
+    assert f"its part of the running time on {node}" in text
     assert " ".join(purchase.sentences(build(tmp_path, "old", offers=priced(x=100, y=100)))) == text
 
 

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from gresbench.analysis.comparison import Ratio
@@ -43,10 +43,15 @@ def advise(
         ]
         frugal = _lowest(field, lambda summary: summary.figure("joules_per_sample"), margin)
         for summary in field:
-            leads = summary is ranked[0] and len(ranked) > 1
+            leads = summary is ranked[0] and _has_rivals(ranked)
             lead = Ratio.of(summary, ranked[1]) if leads else None
             most = _most_devices(curve_of.get((summary.setting, summary.case.series)))
             yield Advice(summary, lead, summary in cheapest, summary in frugal, *most)
+
+
+def _has_rivals(summaries: Iterable[Summary]) -> bool:
+    """One target in two environments is still one target."""
+    return len({summary.target for summary in summaries}) > 1
 
 
 def _at_the_usual_size(workload: list[Summary]) -> tuple[list[Summary], list[Summary]]:
@@ -70,7 +75,7 @@ def _lowest(
 ) -> list[Summary]:
     """All that are within the margin of the lowest share the title."""
     known = {summary: value for summary in field if (value := amount(summary)) is not None}
-    if len(known) < 2:
+    if not _has_rivals(known):
         return []
     return [s for s, value in known.items() if value <= min(known.values()) * (1 + margin)]
 

@@ -10,6 +10,7 @@ from gresbench.core.plurals import counted
 from gresbench.report import purchase_choice
 
 _GAPS_NAMED = 3
+_SHARES = "A workload's share is its part of the running time on"
 
 
 def sentences(purchase: Purchase, ranking: Ranking) -> list[str]:
@@ -86,10 +87,10 @@ def _shares(purchase: Purchase, ranking: Ranking) -> Iterator[str]:
     if len(ranking.ranked) < 2 or len(ranking.work) < 2:
         return
     if len(ranking.base) == 1:
-        yield f"Shares are hours on a node of {ranking.base[0]}."
+        yield f"{_SHARES} a node of {ranking.base[0]}."
     else:
         why = f"{purchase.reference} lacks some of the work"
-        yield f"Shares are hours on an average node of the ranked offers, since {why}."
+        yield f"{_SHARES} an average node of the ranked offers, since {why}."
 
 
 def _reference(purchase: Purchase, ranking: Ranking) -> Iterator[str]:

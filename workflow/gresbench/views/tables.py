@@ -166,7 +166,7 @@ class Tables:
         return [*self.general_caveats(), *self.target_caveats()]
 
     def general_caveats(self) -> list[str]:
-        rows, lines = self.summary, self._on_damage()
+        rows, lines = self.summary, self.on_damage()
         if len(rows) and self._is_all_imported:
             lines.append("All figures are from other tools' output. gresbench measured none.")
         kinds = zip(rows["preset"], rows["device_kind"], strict=True)
@@ -184,7 +184,7 @@ class Tables:
         )
         return [*lines, *methods.caveats(figures, self.current_methods)]
 
-    def _on_damage(self) -> list[str]:
+    def on_damage(self) -> list[str]:
         named = rows_of(self.damaged.head(_DAMAGED_NAMED))
         lines = [f"Left out as damaged: {row['file']} ({row['cause']})." for row in named]
         if more := len(self.damaged) - len(named):

@@ -17,7 +17,7 @@ from gresbench.report.page import downloads, markdown, markup, outline, packing,
 from gresbench.views.grid import devices_of
 from gresbench.views.tables import Tables
 
-_SCRIPTS = ("unpack", "address", "find", "advice", "filter", "blocks", "downloads", "main")
+_SCRIPTS = ("unpack", "address", "find", "advice", "filter", "blocks", "downloads", "edges", "main")
 
 
 def write(tables: Tables, output: Path) -> None:

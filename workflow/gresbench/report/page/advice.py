@@ -1,5 +1,6 @@
 """What to use for each workload. script/advice.js chooses again among the targets shown."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -15,15 +16,23 @@ from gresbench.views.grid import Column, Entry, Grid, Heading
 from gresbench.views.rows import Row, rows_of
 from gresbench.views.tables import Tables
 
-_MOST_NAMED = 4  # script/advice.js has it too
+Amount = Callable[[Row], str]  # a target's figure in words, or "" if it has none
+
+# script/advice.js has these too.
+_MOST_NAMED = 4
+_HEADINGS = {  # by the column of advice.csv: if any target holds the title, and if none does
+    "fastest": ("Fastest", "Rate"),
+    "cheapest": ("Cheapest", "Cost"),
+    "least_energy": ("Least energy", "Energy"),
+}
 
 
 def table(tables: Tables) -> Grid:
     columns: list[Column] = [
         grid.series(tables),
-        (Heading("Fastest"), lambda line: _fastest(line["rows"], tables)),
-        (Heading("Cheapest"), lambda line: _lowest(line["rows"], "cheapest", tables)),
-        (Heading("Least energy"), lambda line: _lowest(line["rows"], "least_energy", tables)),
+        _contest("fastest", lambda row: _rate(row, tables), tables),
+        _contest("cheapest", _cost, tables),
+        _contest("least_energy", _energy, tables),
         (
             Heading("Most devices worth asking for", "of those measured, at 80% efficiency"),
             lambda line: _devices(line["rows"], tables),
@@ -46,6 +55,24 @@ def for_the_page(tables: Tables, numbers: Numbers) -> list[Block]:
     ]
     sizes = grid.sizes(tables.advice["case"], tables)
     return [replace(block, kind="advice cards", items=items, sizes=sizes)]
+
+
+def _contest(title: str, amount: Amount, tables: Tables) -> Column:
+    is_held = bool(tables.advice[title].notna().any())
+    is_named = tables.advice["target"].nunique() > 1
+
+    def entry(line: Row) -> Entry:
+        rows = line["rows"]
+        if any(row[title] for row in rows):
+            if title == "fastest":
+                return _fastest(rows, tables)
+            return _lowest(rows, title, amount, tables)
+        figures = _figures(rows, amount, tables, is_named=is_named or len(rows) > 1)
+        if is_held and figures:
+            return Entry("-", f"{figures}; no other target's figure can be compared")
+        return Entry(figures)
+
+    return Heading(_HEADINGS[title][not is_held]), entry
 
 
 def _workloads(tables: Tables) -> list[list[Row]]:
@@ -80,15 +107,19 @@ def _cost(row: Row) -> str:
     if row["cost_per_million"] is None:
         return ""
     ends = grid.interval(row, three_figures, "cost_")
-    cost = f"{three_figures(row['cost_per_million'])} {row['cost_unit'] or 'units'} a million"
+    price = f"{three_figures(row['cost_per_million'])} {row['cost_unit'] or 'units'}"
+    cost = f"{price} for a million {_sample(row)}s"
     return f"{cost} ({ends})" if ends else cost
 
 
 def _energy(row: Row) -> str:
     if row["joules_per_sample"] is None:
         return ""
-    sample = "token" if row["unit"] == "tokens/s" else "sample"
-    return f"{three_figures(row['joules_per_sample'])} J a {sample}"
+    return f"{three_figures(row['joules_per_sample'])} J a {_sample(row)}"
+
+
+def _sample(row: Row) -> str:
+    return "token" if row["unit"] == "tokens/s" else "sample"
 
 
 def _some(phrases: list[str], separator: str = ", ") -> str:
@@ -96,30 +127,27 @@ def _some(phrases: list[str], separator: str = ", ") -> str:
     return separator.join(phrases[:_MOST_NAMED]) + f" and {more} more" * (more > 0)
 
 
+def _figures(rows: list[Row], amount: Amount, tables: Tables, *, is_named: bool = True) -> str:
+    known = (row for row in rows if amount(row))
+    return _some([f"{tables.name(row)}: " * is_named + amount(row) for row in known], "; ")
+
+
 def _fastest(rows: list[Row], tables: Tables) -> Entry:
     row = rows[0]
-    said = [_rate(row, tables), "no other target has a figure at this size"]
-    if row["fastest"]:
-        verdict = row["lead_verdict"] or "no verdict"
-        said[1] = f"{times(row['lead'])} that of {tables.name(rows[1])} ({verdict})"
+    verdict = row["lead_verdict"] or "no verdict"
     unranked = [
-        f"{tables.name(other)} gives {three_figures(other['throughput'])} on "
-        f"{tables.labels[other['case']].size}, and is not ranked"
+        f"{tables.name(other)} gives {_rate(other, tables)}, and is not ranked"
         for other in rows
         if (other["devices"], other["nodes"]) != (row["devices"], row["nodes"])
     ]
-    said += [_some(unranked, "; ")] * bool(unranked)
+    lead = f"{times(row['lead'])} that of {tables.name(rows[1])} ({verdict})"
+    said = filter(None, (_rate(row, tables), lead, _some(unranked, "; ")))
     return Entry(tables.name(row), "; ".join(said), target=row["target"])
 
 
-def _lowest(rows: list[Row], title: str, tables: Tables) -> Entry:
-    amount = _cost if title == "cheapest" else _energy
+def _lowest(rows: list[Row], title: str, amount: Amount, tables: Tables) -> Entry:
     known = [row for row in rows if amount(row)]
-    if not known:
-        return Entry()
-    if not (best := [row for row in known if row[title]]):
-        figures = _some([f"{tables.name(row)}: {amount(row)}" for row in known], "; ")
-        return Entry("-", f"{figures}; no other figure to compare with")
+    best = [row for row in known if row[title]]
     among = f"; known for {len(known)} of {len(rows)}" * (len(known) < len(rows))
     amounts = _some(list(dict.fromkeys(map(amount, best))))
     names = _some([tables.name(row) for row in best])
@@ -128,8 +156,13 @@ def _lowest(rows: list[Row], title: str, tables: Tables) -> Entry:
 
 def _devices(rows: list[Row], tables: Tables) -> Entry:
     known = sorted((row for row in rows if row["most_devices"]), key=lambda r: -r["most_devices"])
+
+    def who(alike: list[Row]) -> str:
+        is_few = len(alike) <= _MOST_NAMED
+        return ", ".join(map(tables.name, alike)) if is_few else f"{len(alike)} targets"
+
     counts = (
-        f"{alike[0]['most_devices']:g} on {_some([tables.name(row) for row in alike])}"
+        f"{alike[0]['most_devices']:g} on {who(alike)}"
         for alike in groups(known, lambda row: row["most_devices"])
     )
-    return Entry("; ".join(counts), kind="prose")
+    return Entry(";\n".join(counts), kind="prose")

@@ -6,18 +6,29 @@ from collections.abc import Iterator
 import pandas as pd
 
 from gresbench.analysis.wording import status_in_words
+from gresbench.report.page import ranking
 from gresbench.report.page.markup import Numbers
 from gresbench.report.page.packing import pack
 from gresbench.report.tables import as_csv, written
 from gresbench.views import grid
+from gresbench.views.rows import rows_of
 from gresbench.views.tables import Tables
 
 _CELL = re.compile(r',("(?:[^"]|"")*"|[^,]*)')
+_MEANS = "The filter changes no mean: each is over all the workloads in its column `cases`."
+_UNCHANGED = {  # the tables whose figures rest on rows that a filter may hide
+    "overall": _MEANS,
+    "without_slow_nodes": _MEANS,
+    "advice": "Its titles, such as `fastest`, are among all the run's targets, shown or not.",
+    "purchase": "The filter does not apply to it.",
+}
 
 
 def within(room: int, tables: Tables, numbers: Numbers) -> dict[str, str | None]:
     """By name. The largest are None if `room`, in bytes, does not hold all."""
-    packed = {name: _packed(table, tables, numbers) for name, table in written(tables).items()}
+    packed = {
+        name: _packed(name, table, tables, numbers) for name, table in written(tables).items()
+    }
     fitting: dict[str, str | None] = dict.fromkeys(packed)
     for name in sorted(packed, key=lambda name: (name != "summary", len(packed[name]))):
         if len(packed[name]) <= room:
@@ -26,7 +37,7 @@ def within(room: int, tables: Tables, numbers: Numbers) -> dict[str, str | None]
     return fitting
 
 
-def _packed(table: pd.DataFrame, tables: Tables, numbers: Numbers) -> str:
+def _packed(table_name: str, table: pd.DataFrame, tables: Tables, numbers: Numbers) -> str:
     def column(name: str) -> list[str]:
         cells = table[name] if name in table else [None] * len(table)
         return [cell if isinstance(cell, str) else "" for cell in cells]
@@ -38,6 +49,9 @@ def _packed(table: pd.DataFrame, tables: Tables, numbers: Numbers) -> str:
     cases = column("case" if "case" in table else "series")
     known = {name: in_words(name) for name in set(cases) if name in tables.labels}
     suites = [tables.cases[name].suite if name in tables.cases else None for name in cases]
+    words = [known.get(name, "") for name in cases]
+    if "geometric_mean" in table:
+        words = [ranking.words_of_mean(row, tables) for row in rows_of(table)]
     text = as_csv(table).encode(errors="backslashreplace").decode()  # as it is on the disk
     return pack(
         {
@@ -45,7 +59,9 @@ def _packed(table: pd.DataFrame, tables: Tables, numbers: Numbers) -> str:
             "columns": list(zip(*_rows(text), strict=True)),
             "targets": [numbers.get(name) for name in column("target")],
             "suites": [said or suite for said, suite in zip(column("suite"), suites, strict=True)],
-            "cases": [known.get(name, "") for name in cases],
+            "cases": words,
+            "unchanged": _UNCHANGED.get(table_name, ""),
+            "isAlwaysWhole": table_name == "purchase",
             "statuses": [status_in_words(status) for status in column("status")],
         }
     )

@@ -49,7 +49,7 @@ function describeOffers(purchase, ranking) {
     if (unranked.length > 3) yield `The table has ${counted(unranked.length - 3, "more offer")} without a figure for all of the work.`;
     if (second && ranking.work.length > 1) {
       const average = `an average node of the ranked offers, since ${wanted} lacks some of the work`;
-      yield `Shares are hours on ${base.length === 1 ? `a node of ${base[0]}` : average}.`;
+      yield `A workload's share is its part of the running time on ${base.length === 1 ? `a node of ${base[0]}` : average}.`;
     }
     if (second && reference !== wanted) {
       const why = terms.offers.some((offer) => offer.target === wanted) ? "lacks some of the work" : "is not an offer";

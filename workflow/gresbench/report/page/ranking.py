@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from gresbench.analysis.wording import times
 from gresbench.core.case import Case
+from gresbench.core.plurals import counted
 from gresbench.report.answers import subject_of
 from gresbench.report.page import blocks
 from gresbench.report.page.blocks import Block
@@ -33,6 +34,15 @@ def for_the_page(tables: Tables, numbers: Numbers) -> list[Block]:
         )
         for subject, means in _subjects(tables).items()
     ]
+
+
+def words_of_mean(mean: Row, tables: Tables) -> str:
+    """What finds a row of overall.csv in the ranking, so that it finds it in a download too."""
+    return f"{_words(_cases(mean['cases'], tables), tables)}\n{_verdicts(mean)}"
+
+
+def _verdicts(mean: Row) -> str:
+    return ", ".join(f"{mean[word]} {word}" for word in SIGNS if mean.get(word))
 
 
 def _subjects(tables: Tables) -> dict[str, list[Row]]:
@@ -88,15 +98,12 @@ def _ranking(subject: str, means: list[Row], tables: Tables) -> Grid:
             return Entry()
         return Entry(f"{times(row['lowest'])} to {times(row['highest'])}", order=row["lowest"])
 
-    def verdicts(row: Row) -> Entry:
-        return Entry(", ".join(f"{row[word]} {word}" for word in SIGNS if row.get(word)))
-
     columns: list[Column] = [
         (Heading("Rank", is_number=True), rank),
         (Heading("Target"), target),
         (Heading("Geometric mean", "and its 95% interval", is_number=True), mean),
         (Heading("Lowest to highest", is_number=True), span),
-        (Heading("Verdicts", "by workload"), verdicts),
+        (Heading("Verdicts", "by workload"), lambda row: Entry(_verdicts(row))),
         (Heading("Covers"), lambda row: covers.get(row.get("cases"), of_reference)),
     ]
     remark = (
@@ -120,7 +127,11 @@ def _covers(cases: list[Case], every_series: set[str], tables: Tables) -> Entry:
     shown = [f"{entry.text}, {entry.detail}" for entry in named]
     shown += [f"and {len(lacking) - len(shown)} more"] * (len(lacking) > len(shown))
     sizes = grid.sizes((case.name for case in cases), tables)
-    which = f"All but {len(lacking)}" if lacking else f"All {len(every_series)}"
+    which = counted(len(every_series), "workload")
+    if lacking:
+        which = f"{len(every_series) - len(lacking)} of {which}"
+    elif len(every_series) > 1:
+        which = f"All {which}"
     lacks = f"lacks {'; '.join(shown)}" if lacking else ""
     words = _words(cases, tables)
     return Entry(f"{which}, on {sizes}", lacks, kind="prose", words=words, is_detail_searched=False)

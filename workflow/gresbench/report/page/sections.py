@@ -1,5 +1,6 @@
 """The tables of the page's sections."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -72,7 +73,7 @@ def findings(tables: Tables) -> list[Grid]:
     columns = [grid.target(tables), grid.case(tables), grid.text("Finding", "finding", "prose")]
     found = []
     for alike in groups(rows_of(tables.findings), lambda row: row["kind"]):
-        rows = [row | {"try": row["try"].replace("`", "")} for row in alike]
+        rows = [row | {"try": re.sub("`([^`]*)`", r"“\1”", row["try"])} for row in alike]
         remedies = list(dict.fromkeys(row["try"] for row in rows))
         title = f"{TITLES[rows[0]['kind']]} ({len(rows)})"
         if len(remedies) == 1:

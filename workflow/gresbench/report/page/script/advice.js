@@ -19,6 +19,8 @@ function groupsOf(values, keyOf) {
   return [...groups.values()];
 }
 
+const hasRivals = (field) => new Set(field.map(({ target }) => target)).size > 1;
+
 // Those at the size that most have, fastest first.
 function ranked(field) {
   const sizes = groupsOf(field, ({ devices }) => `${devices}`);
@@ -27,10 +29,10 @@ function ranked(field) {
   return sizes[0].sort((a, b) => b.rate[0] - a.rate[0]);
 }
 
-// All within the margin of the lowest. It takes two with figures in the same unit.
+// All within the margin of the lowest. It takes two targets with figures in the same unit.
 function lowest(field, key) {
   const byUnit = groupsOf(field.filter((each) => each[key]), (each) => each[key][2]);
-  return byUnit.filter((alike) => alike.length > 1).flatMap((alike) => {
+  return byUnit.filter(hasRivals).flatMap((alike) => {
     const least = Math.min(...alike.map((each) => each[key][0]));
     return alike.filter((each) => each[key][0] <= least * (1 + MARGIN));
   });
@@ -43,27 +45,18 @@ const choice = (chosen, detail) =>
 function fastestCell(field, everyone) {
   const rivals = ranked(field);
   const [first, second] = rivals;
-  const said = [first.rate[1], "no other target shown has a figure at this size"];
-  if (second) {
-    const lead = first.rate[0] / second.rate[0];
-    // The run's verdict is on its own first and second only.
-    const verdict = first === everyone[0] && second === everyone[1] && first.verdict;
-    const times = lead < 10 ? lead.toFixed(2) : lead.toFixed(lead < 99.95 ? 1 : 0);
-    said[1] = `${times}x that of ${second.name} (${verdict || "no verdict"})`;
-  }
+  const lead = first.rate[0] / second.rate[0];
+  // The run's verdict is on its own first and second only.
+  const verdict = first === everyone[0] && second === everyone[1] && first.verdict;
+  const times = lead < 10 ? lead.toFixed(2) : lead.toFixed(lead < 99.95 ? 1 : 0);
+  const said = [first.rate[1], `${times}x that of ${second.name} (${verdict || "no verdict"})`];
   const others = field.filter((each) => !rivals.includes(each));
   const unranked = others.map(({ name, rate }) => `${name} gives ${rate[1]}, and is not ranked`);
   return choice([first], [...said, some(unranked, "; ")].filter(Boolean).join("; "));
 }
 
 function lowestCell(field, key) {
-  const known = field.filter((each) => each[key]);
-  if (known.length === 0) return "";
-  const best = lowest(field, key);
-  if (best.length === 0) {
-    const figures = some(known.map((each) => `${each.name}: ${each[key][1]}`), "; ");
-    return `- <small>${figures}; no other figure to compare with</small>`;
-  }
+  const [known, best] = [field.filter((each) => each[key]), lowest(field, key)];
   const among = known.length < field.length ? `; known for ${known.length} of ${field.length}` : "";
   return choice(best, some([...new Set(best.map((each) => each[key][1]))]) + among);
 }
@@ -71,33 +64,54 @@ function lowestCell(field, key) {
 function devicesCell(field) {
   const known = field.filter(({ most }) => most).sort((a, b) => b.most - a.most);
   const counts = groupsOf(known, ({ most }) => most);
-  return counts.map((alike) => `${alike[0].most} on ${some(alike.map(({ name }) => name))}`).join("; ");
+  const who = (alike) => (alike.length > MOST_NAMED ? `${alike.length} targets` : some(alike.map(({ name }) => name)));
+  return counts.map((alike) => `${alike[0].most} on ${who(alike)}`).join(";\n");
 }
 
-const ADVICE_CELLS = {
-  Fastest: fastestCell,
-  Cheapest: (field) => lowestCell(field, "cost"),
-  "Least energy": (field) => lowestCell(field, "energy"),
-  "Most devices worth asking for": devicesCell,
-};
+// A column has its title only if some row has a winner. Otherwise it has its plain heading.
+const CONTESTS = [
+  { key: "rate", title: "Fastest", plain: "Rate", inShort: "Highest rate" },
+  { key: "cost", title: "Cheapest", plain: "Cost", inShort: "Lowest cost" },
+  { key: "energy", title: "Least energy", plain: "Energy", inShort: "Least energy" },
+];
 
-function adviceCells({ parts, candidates }, field) {
-  if (field.length === candidates.length) return parts;
-  return parts.map((cell) => {
-    const [start, label] = cell.match(/^<td[^>]*data-label="([^"]*)">/);
-    return label in ADVICE_CELLS ? `${start}${ADVICE_CELLS[label](field, candidates)}</td>` : cell;
+function winners(field, key) {
+  if (key !== "rate") return lowest(field, key);
+  return hasRivals(ranked(field)) ? ranked(field).slice(0, 1) : [];
+}
+
+function contestCell(key, field, everyone, { isHeld, isNamed }) {
+  if (winners(field, key).length) return key === "rate" ? fastestCell(field, everyone) : lowestCell(field, key);
+  const said = (each) => (isNamed || field.length > 1 ? `${each.name}: ` : "") + each[key][1];
+  const figures = some(field.filter((each) => each[key]).map(said), "; ");
+  return isHeld && figures ? `- <small>${figures}; no other target&#39;s figure can be compared</small>` : figures;
+}
+
+// Gives the rows of the advice, and its headings, for the targets that are left in each row.
+function adviseAgain({ headings, headingWords, rows }) {
+  const fields = rows.map(({ field }) => field);
+  const isNamed = hasRivals(fields.flat());
+  for (const row of rows) row.parts = [...row.item.parts];
+  headingWords.forEach((words, at) => {
+    const contest = CONTESTS.find(({ title, plain }) => [title, plain].includes(words.trim()));
+    if (contest) {
+      const isHeld = fields.some((field) => winners(field, contest.key).length);
+      const label = (headings[at].firstElementChild.textContent = isHeld ? contest.title : contest.plain);
+      for (const { parts, field, item } of rows) {
+        const isAsWritten = isHeld && field.length === item.candidates.length;
+        if (isAsWritten) continue;
+        parts[at] = `<td data-label="${label}">${contestCell(contest.key, field, item.candidates, { isHeld, isNamed })}</td>`;
+      }
+    } else if (at > 0) {
+      for (const { parts, field } of rows) parts[at] = `${parts[at].match(/^<td[^>]*>/)}${devicesCell(field)}</td>`;
+    }
   });
 }
 
 // Sentences, as HTML, on the rows of the advice that are shown.
 function adviceInShort(fields) {
-  const titles = {
-    "Highest rate": (field) => (ranked(field).length > 1 ? ranked(field).slice(0, 1) : []),
-    "Lowest cost": (field) => lowest(field, "cost"),
-    "Least energy": (field) => lowest(field, "energy"),
-  };
-  return Object.entries(titles).flatMap(([title, winnersOf]) => {
-    const contests = fields.map(winnersOf).filter((winners) => winners.length);
+  return CONTESTS.flatMap(({ key, inShort: title }) => {
+    const contests = fields.map((field) => winners(field, key)).filter((each) => each.length);
     const wins = groupsOf(contests.flat(), ({ name }) => name);
     const most = Math.max(...wins.map((each) => each.length));
     const names = wins.filter((each) => each.length === most).map(([{ name }]) => name);

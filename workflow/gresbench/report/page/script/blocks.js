@@ -61,5 +61,6 @@ function countOf({ rows, items, note }, drawn) {
   if (rows.length === 0) return note || "Nothing here matches the filter.";
   const [matching, total] = [rows.length, items.length].map((count) => count.toLocaleString("en"));
   const filtered = rows.length < items.length ? `The filter leaves ${matching} of ${total}.` : "";
-  return `${filtered} ${drawn < rows.length ? `These are the first ${drawn} of ${matching}.` : ""}`.trim();
+  const folded = drawn < rows.length ? `These are the first ${drawn} of ${matching}.` : "";
+  return [filtered, folded, note].filter(Boolean).join(" ");
 }

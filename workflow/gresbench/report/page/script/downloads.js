@@ -1,4 +1,5 @@
 // A table as CSV, with the rows that the filter leaves. Its cells are those of the file in tables/.
+const BYTE_ORDER_MARK = "\ufeff"; // without it, Excel does not read the file as UTF-8
 const SEARCHED_COLUMNS = new Set([
   ...["unit", "status", "message", "host", "hosts", "on_node", "finding", "metric", "verdict"],
   ...["device_name", "name", "driver", "partition", "cpu_model", "libraries", "switches", "framework"],
@@ -19,13 +20,15 @@ function keptRows(table, filter, headings) {
 
 async function download(link, filter, headings) {
   const table = await unpack(link.dataset.table);
-  const kept = keptRows(table, filter, headings);
+  const kept = table.isAlwaysWhole ? table.targets.map((_, at) => at + 1) : keptRows(table, filter, headings);
   const lines = [0, ...kept].map((at) => `${table.columns.map((column) => column[at]).join(",")}\n`);
   const total = table.targets.length;
-  const name = kept.length < total ? link.textContent.replace(/\.csv$/, "-filtered.csv") : link.textContent;
-  const href = URL.createObjectURL(new Blob(lines, { type: "text/csv" }));
+  // "filtered" would claim that a mean or a title had been worked out again.
+  const ending = kept.length === total ? "" : table.unchanged ? "-some-rows" : "-filtered";
+  const name = link.textContent.replace(/\.csv$/, `${ending}.csv`);
+  const href = URL.createObjectURL(new Blob([BYTE_ORDER_MARK, ...lines], { type: "text/csv" }));
   Object.assign(document.createElement("a"), { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
   document.getElementById("saved").textContent =
-    `${name} has ${kept.length.toLocaleString("en")} of ${counted(total, "row")}.`;
+    `${name} has ${kept.length.toLocaleString("en")} of ${counted(total, "row")}. ${filter.isOn ? table.unchanged : ""}`.trim();
 }

@@ -33,6 +33,12 @@ function rowsOf(block, filter) {
     .filter(Boolean);
 }
 
+// A search finds the ranking's rows that cover a workload, and leaves their means as they are.
+function noteOnMeans({ element, rows }, filter) {
+  const isSearched = element.matches(".ranking") && rows.length > 0 && filter.terms.length > 0;
+  return isSearched ? "Find changes no mean: each is still over all its workloads. Comparison has each workload's ratio." : "";
+}
+
 // The ranking and the advice are for some sizes only. Says so, if it is the size that empties one.
 function noteOnSize(block, filter, blocks) {
   const { sizes } = block.element.dataset;
@@ -60,6 +66,11 @@ function plainRow(block, item, terms, filter) {
   return { item, parts: item.parts, owners, found: places.map((at) => owners[at]) };
 }
 
+function adviceText({ candidates }, field) {
+  const cells = CONTESTS.map(({ key }) => contestCell(key, field, candidates, { isHeld: false, isNamed: true }));
+  return textOf([...cells, devicesCell(field)].join("\n"));
+}
+
 function adviceRow(item, terms, filter) {
   const left = unmatched(terms, `${item.suite}\n${partsText(item)[0]}`);
   const shown = item.candidates.filter(({ target }) => filter.shown[target]);
@@ -67,7 +78,7 @@ function adviceRow(item, terms, filter) {
   const matches = (text) => unmatched(left, text).length === 0;
   const named = shown.filter(({ target, size }) => matches(`${targets[target].words}\n${textOf(size)}`));
   const field = named.length ? named : shown;
-  const parts = adviceCells(item, field);
-  if (named.length === 0 && !matches(textOf(parts.join("")))) return null;
+  const { parts } = item;
+  if (named.length === 0 && !matches(adviceText(item, field))) return null;
   return { item, parts, owners: parts.map(() => null), found: [], field };
 }

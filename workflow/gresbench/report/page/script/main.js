@@ -34,7 +34,8 @@ async function start() {
   function applyFilter() {
     filter = filterOf(view, blocks);
     for (const block of blocks) block.rows = rowsOf(block, filter);
-    for (const block of blocks) block.note = noteOnSize(block, filter, blocks);
+    blocks.filter(({ element }) => element.matches(".advice")).forEach(adviseAgain);
+    for (const block of blocks) block.note = noteOnSize(block, filter, blocks) || noteOnMeans(block, filter);
     drawAll(printing.matches);
     showFilter(view, filter, blocks);
   }
@@ -84,6 +85,7 @@ async function start() {
   });
   onClick("[data-table]", (link) => download(link, filter, blocks.map(({ words }) => words).join("\n")));
 
+  all(".scroll, .chips").forEach(fadeEdges);
   addEventListener("hashchange", openAddress);
   addEventListener("beforeprint", () => {
     all("details").forEach((details) => (details.open = true));
