@@ -9,21 +9,6 @@ from pathlib import Path
 from helpers import ROOT
 
 DOCS = ROOT / "docs"
-# Fake GPUs cannot train, so what would be measured is planned, and what would read it is parsed.
-WITHOUT_MEASURING = """
-gresbench() {
-    case $1 in
-    discover) command gresbench "$@" ;;
-    install) command gresbench "$@" --dry-run ;;
-    plan | run)
-        local word options=()
-        for word in "${@:2}"; do [[ $word == --detach ]] || options+=("$word"); done
-        command gresbench plan "${options[@]}" || [[ $? == 1 ]]
-        echo "End of plan" ;;
-    *) python -c 'from gresbench import cli; cli._parser().parse_args()' "$@" ;;
-    esac
-}
-"""
 
 
 def blocks(page):

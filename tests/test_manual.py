@@ -1,24 +1,16 @@
-"""The tutorial and the how-tos, typed into a shell as their pages give them."""
+"""The tutorial and the how-tos that need no cluster, typed as their pages give them."""
 
-import json
-import re
 import shutil
 
 import pytest
 
-import clusters
 from gresbench import bundle
-from gresbench.core.jobs import Target
-from gresbench.results import records
-from helpers import ROOT, a_record, table
-from manual_pages import DOCS, WITHOUT_MEASURING, blocks, type_in
+from helpers import ROOT, table
+from manual_pages import DOCS, blocks, type_in
 
 RUN_HERE = ("add-a-workload.md", "choose-a-purchase.md")
-PLANNED = ("accept-nodes.md", "check-an-upgrade.md", "compare-partitions.md", "watch-weekly.md")
-LAYOUT = {
-    "NODES": "a1 A100:4 64 512000 ib\nh1 H100:4 64 512000 ib\nh2 H100:4 64 512000 ib",
-    "PARTITIONS": "PartitionName=gpu Nodes=a1 Default=YES\nPartitionName=new Nodes=h[1-2]",
-}
+# slurm/test_slurm_manual.py has these.
+FOR_GPUS = ("accept-nodes.md", "check-an-upgrade.md", "compare-partitions.md", "watch-weekly.md")
 INSTALL, ON_THE_CLUSTER = "1. Install", "6. Go to the cluster"
 
 
@@ -31,14 +23,8 @@ def after_the_tutorial(tmp_path_factory):
     return folder, {heading: type_in(folder, commands) for heading, commands in steps.items()}
 
 
-@pytest.fixture(scope="module")
-def cluster():
-    with clusters.started(accounting=False, **LAYOUT) as started:
-        yield started
-
-
-def test_every_how_to_is_tested_here():
-    assert {page.name for page in (DOCS / "how-to").iterdir()} == {*RUN_HERE, *PLANNED}
+def test_every_how_to_is_tested():
+    assert {page.name for page in (DOCS / "how-to").iterdir()} == {*RUN_HERE, *FOR_GPUS}
 
 
 def test_the_tutorial_installs_what_the_tests_run_in():
@@ -79,40 +65,3 @@ def test_a_program_and_a_model_are_added(folder):
     for name, repeats in (("my-program", 3), ("my-model", 1)):
         rows = table(folder / "results" / name, "measurements")
         assert [row["status"] for row in rows] == ["ok"] * repeats
-
-
-@pytest.mark.slow
-@pytest.mark.slurm
-@pytest.mark.parametrize(
-    ("page", "heading", "run"),
-    [
-        ("tutorial.md", ON_THE_CLUSTER, "first-run"),
-        ("how-to/compare-partitions.md", None, "partitions"),
-        ("how-to/accept-nodes.md", None, "delivery"),
-        ("how-to/check-an-upgrade.md", None, "after"),
-        ("how-to/watch-weekly.md", "1. Try it once", "health-"),  # the rest: test_slurm_health.py
-    ],
-)
-def test_what_needs_gpus_is_planned_without_a_problem(page, heading, run, cluster, folder):
-    before = a_record(
-        target=Target("gpu", "gpu", [1], "gpu", cpus_per_device=4), kind="gpu", host="a1"
-    )
-    records.write(before, folder / "results/before")  # for `same_hosts_as`
-    steps = blocks(page)
-    commands = [steps[heading]] if heading else steps.values()
-    printed = type_in(folder, WITHOUT_MEASURING, *commands, env=cluster.env)
-    *plans, _ = printed.split("End of plan")
-    assert f"Run {run}" in plans[-1]
-    for plan in plans:
-        assert "--gres=gpu" in plan
-        problems = re.findall(r"(?m)^Problem: .*", plan)
-        assert problems or "No problems found" in plan
-        assert all("is not installed" in problem for problem in problems)  # `install` built nothing
-
-
-@pytest.mark.slow
-def test_the_contract_of_the_how_to_is_read(tmp_path):
-    type_in(tmp_path, blocks("how-to/accept-nodes.md")["3. Write down the contract's figures"])
-    records.write(a_record(), tmp_path / "run")
-    type_in(tmp_path, "gresbench accept run --require contract.yaml || [[ $? == 3 ]]")
-    assert len(json.loads((tmp_path / "run/accept.json").read_text())["requirements"]) == 2
