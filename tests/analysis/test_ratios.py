@@ -31,7 +31,7 @@ def test_a_third_target_changes_no_ratio_and_each_says_what_it_covers(store, tmp
     assert "new is the fastest of 3 targets, at 3.00x" in answers.headline(built)[0]
     page.write(built, tmp_path)
     assert (
-        "1 of 2 workloads, on 1 device (lacks VGG-16 training, fp32"
+        "1 of 2 workloads, on 1 GPU (lacks VGG-16 training, fp32"
         in (tmp_path / "summary.md").read_text()
     )
 
@@ -141,7 +141,7 @@ def test_advice_keeps_a_target_that_was_measured_only_at_four_gpus(store, tmp_pa
         ["quad", 4, False, True],
     ]
     page.write(built, tmp_path)
-    assert "quad gives 4,000 images/s on 4 devices" in (tmp_path / "summary.md").read_text()
+    assert "quad gives 4,000 images/s on 4 GPUs" in (tmp_path / "summary.md").read_text()
 
 
 def compared(tmp_path, capsys, old, new):
@@ -192,6 +192,6 @@ def test_a_name_that_looks_like_a_batch_is_shown_as_it_is(store, tmp_path):
     case = a_case(data="set-b2")
     page.write(store(*on("set-b2", {case: 1}), *on("gb4-2dev", {case: 2})), tmp_path)
     text = (tmp_path / "summary.md").read_text()
-    assert "LeNet training, fp32 (set-b2, batch 4, 1 device, images/s)" in text
+    assert "LeNet training, fp32 (set-b2, batch 4, 1 GPU, images/s)" in text
     assert "gb4-2dev" in text
     assert "set-batch" not in text + (tmp_path / "report.html").read_text()

@@ -81,6 +81,7 @@ def weeks(last, count):
         (lambda _: 1, {0}, ""),
         (lambda _: 0.7, {1}, "all-reduce between two nodes"),
         (with_pair(PATH, 0.5), {1, 3}, "07"),
+        (lambda _: "failed", {1}, "n[00-07]: The all-reduce between two nodes failed in all 12"),
         (with_node("n03", "incomplete"), {3}, "all-reduce between two nodes"),
     ],
 )

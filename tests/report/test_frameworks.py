@@ -96,7 +96,7 @@ def test_people_read_the_frameworks_titles_and_no_second_environment(both, tmp_p
         for unwanted in ("framework=", "environments", *both.summary["environment_id"]):
             assert unwanted not in text
     assert '<section id="frameworks">' in html
-    assert "batch 4, 1 device, images/s) | a | 100 | 150 | ▲ 1.50x" in markdown
+    assert "batch 4, 1 GPU, images/s) | a | 100 | 150 | ▲ 1.50x" in markdown
 
 
 def test_the_bars_of_one_case_are_neighbours_and_each_framework_has_its_hatch(both):

@@ -102,7 +102,7 @@ def test_llm_answers_stand_at_the_top_follow_the_filters_and_fit_a_phone(visit, 
     assert "Llama 70B on h100; Llama 8B on a100, l4" in tab.locator("#whole-run").inner_text()
     assert cells(tab, "#answer-1") == [
         "a100",
-        "Llama 8B training, bf16 8,192 tokens, batch 1, 4 devices, fully sharded",
+        "Llama 8B training, bf16 8,192 tokens, batch 1, 4 GPUs, fully sharded",
         "9,999 9,754 to 10,251",
         "0.200 EUR 0.195 to 0.205",
         "0.0400 0.0390 to 0.0410",

@@ -133,7 +133,7 @@ def test_the_answer_says_its_size_when_another_is_asked_for(visit, uneven):
     tab = visit(uneven)
     notes = tab.locator("#answer .count")
     tab.fill("[name=find]", "4 GPUs")
-    said = "This table is for 1 device. Comparison, below, has 2 matching rows."
+    said = "This table is for 1 GPU. Comparison, below, has 2 matching rows."
     assert notes.all_inner_texts() == [said] * 2
     assert tab.locator(RATES).count() == 2
     tab.fill("[name=find]", "bert 4 GPUs")
@@ -165,7 +165,7 @@ def test_one_target_alone_has_figures_and_no_title(visit, small, tmp_path):
         assert headings(each) == ["Rate", "Cost", "Energy"]
         assert not re.search("(?i)fastest|cheapest|least energy", each.inner_html(".advice"))
         rate = each.locator(".advice td").nth(1).inner_text()
-        assert rate == f"{alone.advice['throughput'][0]:.0f} images/s on 1 device"
+        assert rate == f"{alone.advice['throughput'][0]:.0f} images/s on 1 GPU"
     assert (
         len({each.locator(".advice tbody tr").first.inner_text() for each in (tab, written)}) == 1
     )
@@ -181,7 +181,7 @@ def test_a_workload_with_one_target_has_no_fastest_beside_those_with_two(visit, 
     for each in (tab, visit(tables.build(tmp_path), java_script_enabled=False)):
         resnet, vgg = each.locator('.advice td[data-label="Fastest"]').all_inner_texts()
         assert resnet.startswith("d")
-        assert flat(vgg).startswith("- a: 100 images/s on 1 device; no other target's figure")
+        assert flat(vgg).startswith("- a: 100 images/s on 1 GPU; no other target's figure")
 
 
 def test_one_target_in_two_environments_is_not_its_own_rival(visit, tmp_path):

@@ -264,7 +264,17 @@ def test_brief_throttling_counts_only_with_a_fall():
 
 def test_a_precision_without_a_figure_is_listed():
     full = of_record(a_record(case_of(precision="fp8"), status="oom", kind="gpu"))
-    assert "The burn in fp8 gave no figure: it ran out of memory." in faults.untested([burn(), full])
+    assert "The burn in fp8 gave no figure: it ran out of memory." in faults.untested(
+        [burn(), full]
+    )
+
+
+def test_burns_without_a_figure_get_one_note():
+    failed = [of_record(a_record(case_of(precision=p), status="failed")) for p in ("fp32", "fp8")]
+    assert "The burn in fp32 and fp8 gave no figure: it failed." in faults.untested(
+        [burn(), *failed]
+    )
+    assert faults.untested(failed) == []
 
 
 def test_errors_in_a_link_test_name_the_gpu_and_one_cause_is_said_once():

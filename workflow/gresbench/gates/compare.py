@@ -50,7 +50,7 @@ def decide(baseline: Path, run: Path, *, renames: list[str], margin: float | Non
         *compare_text.on_changes(changed, unknown, case_names),
         *section("Notes", notes),
         *compare_text.on_cases(told, case_names, next_step),
-        *section("Faults in the new run", [line for fault in found for line in fault.lines]),
+        *section("Faults in the new run", list(faults.lines(found))),
     ]
     summary = compare_text.summary(told, bearing, margin)
     details = {

@@ -1,15 +1,17 @@
 """The faults that suites find, as the gates tell them."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from gresbench.analysis.faults import Fault
 from gresbench.gates import runs
 from gresbench.gates.decision import Check, Outcome
 from gresbench.results.measurement import Measurement
+from gresbench.results.pooling import groups
 from gresbench.slurm import hostlist
 from gresbench.suites import reporting
+from gresbench.views.common_faults import cause_of
 from gresbench.views.faults import gpu_of, place_of
 
 
@@ -30,10 +32,6 @@ class Judged:
         return f"{self.place}: {self.fault.sentence}{known}"
 
     @property
-    def lines(self) -> list[str]:
-        return [f"{self.fault.target}, {self.message}", f"  {self.fault.remedy}"]
-
-    @property
     def check(self) -> Check:
         said = f"{self.message} {self.fault.remedy}"
         return Check(self.fault.target, self.outcome, said, labels(self.fault) | self.gpu)
@@ -41,6 +39,18 @@ class Judged:
     @property
     def described(self) -> dict[str, Any]:
         return asdict(self.fault) | {"outcome": self.outcome, "gpu": self.gpu}
+
+
+def as_one(found: Iterable[Judged]) -> Iterator[tuple[Judged, list[Judged]]]:
+    """Those that can be told as one, each after one that has the place of them all."""
+    for alike in groups(found, lambda judged: (cause_of(judged.fault), judged.outcome)):
+        hosts = hostlist.compress(host for judged in alike for host in judged.fault.hosts)
+        yield replace(alike[0], place=hosts) if alike[1:] else alike[0], alike
+
+
+def lines(found: Iterable[Judged]) -> Iterator[str]:
+    for judged, _ in as_one(found):
+        yield from (f"{judged.fault.target}, {judged.message}", f"  {judged.fault.remedy}")
 
 
 def labels(fault: Fault) -> dict[str, str]:

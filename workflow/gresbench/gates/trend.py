@@ -14,7 +14,7 @@ from gresbench.gates import crowding, faults, runs, timeline, trend_gaps, trend_
 from gresbench.gates.decision import Check, Decision, Outcome
 from gresbench.gates.output import section
 from gresbench.gates.timeline import DatedRun, Timeline
-from gresbench.gates.trend_findings import Finding, Wording, of_fault, of_gaps, signed
+from gresbench.gates.trend_findings import Finding, Wording, of_faults, of_gaps, signed
 from gresbench.gates.trend_series import TargetTrends
 from gresbench.results.pooling import grouped
 from gresbench.suites.naming import readable_names
@@ -107,11 +107,11 @@ def _with_faults(
     for judged in found:
         at = next((at for at, each in enumerate(findings) if _explains(judged.fault, each)), None)
         if at is None:
-            apart.append(of_fault(judged, last))
+            apart.append(judged)
         else:
             said = f"{judged.place}: {judged.fault.sentence}"
             findings[at] = replace(findings[at], faults=[*findings[at].faults, said])
-    return apart + findings
+    return [*of_faults(apart, last), *findings]
 
 
 def _explains(fault: Fault, finding: Finding) -> bool:

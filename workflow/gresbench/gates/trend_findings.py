@@ -237,11 +237,12 @@ def _overlapping(events: list[Event]) -> list[list[Event]]:
     return groups
 
 
-def of_fault(judged: faults.Judged, last: DatedRun) -> Finding:
-    fault = judged.fault
-    message = f"{fault.target}, in {last.label}, {judged.message}"
-    subjects = [faults.labels(fault) | judged.gpu]
-    return Finding(fault.target, "fault", judged.outcome, message, subjects, fault.remedy)
+def of_faults(found: list[faults.Judged], last: DatedRun) -> Iterator[Finding]:
+    for judged, alike in faults.as_one(found):
+        fault = judged.fault
+        message = f"{fault.target}, in {last.label}, {judged.message}"
+        subjects = [faults.labels(each.fault) | each.gpu for each in alike]
+        yield Finding(fault.target, "fault", judged.outcome, message, subjects, fault.remedy)
 
 
 def of_gaps(target: str, gaps: list[Gap], case_names: Mapping[str, str]) -> Iterator[Finding]:

@@ -30,11 +30,11 @@ from gresbench.report import (
 )
 from gresbench.results.measurement import Measurement
 from gresbench.suites import reporting
-from gresbench.suites.naming import readable_names, suite_label
+from gresbench.suites.naming import device_kinds, readable_names, suite_label
 from gresbench.suites.reporting import sections_of
 from gresbench.views import rows
-from gresbench.views.faults import place_of
-from gresbench.views.labels import Label, frameworks_of
+from gresbench.views.common_faults import with_places
+from gresbench.views.labels import Label, frameworks_of, size_of
 from gresbench.views.rows import Row, frame
 from gresbench.views.tables import Tables
 
@@ -58,7 +58,7 @@ def build(
     every = [_against_the_ceiling(summary, ceilings) for summary in every]
     summaries = [summary for summary in every if not reporting.tests_nodes(summary.first)]
     node_tests = list(filter(reporting.tests_nodes, measurements))
-    faults = {f: place_of(f, node_tests) for f in reporting.faults(node_tests, margin)}
+    faults = with_places(reporting.faults(node_tests, margin), node_tests)
 
     curves = scaling.curves(summaries)
     pairs = comparison.with_references(summaries, reference)
@@ -184,10 +184,11 @@ def _labels(measurements: Sequence[Measurement]) -> dict[str, Label]:
     """By each case's name, and by its series."""
     has_several = len(frameworks_of(measurements)) > 1
     by_name = {name: m for m in measurements for name in (m.case.name, m.case.series)}
-    labels = {}
+    kinds, labels = device_kinds(measurements), {}
     for name, m in by_name.items():
         title = framework_title(m.case.framework) if has_several and not m.imported else ""
-        labels[name] = replace(suite_label(m.case), framework=title)
+        size = size_of(m.case, "gpu" if kinds[m.case.name] == "gpu" else None)
+        labels[name] = replace(suite_label(m.case), framework=title, size=size)
     return labels
 
 

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from gresbench.analysis.faults import Fault
-from gresbench.analysis.wording import status_in_words
+from gresbench.analysis.wording import listed, status_in_words
 from gresbench.core.plurals import counted
 from gresbench.results.measurement import WRONG_RESULTS, Measurement
+from gresbench.results.pooling import grouped
 from gresbench.suites.health.burn import PRECISIONS, hardware, speed
 from gresbench.suites.health.burn.devices import Device, devices_of, result_of
 from gresbench.suites.health.gpus import Sign, faults_of
@@ -89,11 +90,17 @@ def _precisions(burns: Sequence[Measurement]) -> Iterator[str]:
     if names := [name for name in PRECISIONS if name in lacking]:
         yield f"No burn in {', '.join(names)} on devices that lack such arithmetic."
     done = {burn.case.precision for burn in burns if burn.ok}
-    for name in (name for name in PRECISIONS if name in planned - done):
+    if not done:  # the suite says that no burn gave a figure
+        return
+
+    def causes_of(name: str) -> str:
         statuses = {burn.status for burn in burns if burn.case.precision == name} - {"unsupported"}
-        if statuses:
-            causes = " or ".join(map(status_in_words, sorted(statuses)))
-            yield f"The burn in {name} gave no figure: it {causes}."
+        return " or ".join(map(status_in_words, sorted(statuses)))
+
+    lost = (name for name in PRECISIONS if name in planned - done)
+    for causes, names in grouped(lost, causes_of).items():
+        if causes:
+            yield f"The burn in {listed(names)} gave no figure: it {causes}."
     if names := [name for name in PRECISIONS if name not in planned]:
         yield f"No burn in {', '.join(names)} was planned."
 
