@@ -144,3 +144,17 @@ def test_the_note_on_single_gpus_says_what_the_burn_covered(accept, changes, not
     burn = replace(health_site.burn("gpu01", 1, random.Random(0)), target=target)
     _, text, _, _ = accept([burn, measured("gpu01", 100, target=target)])
     assert note in text
+
+
+@pytest.mark.parametrize(
+    ("seconds", "span"),
+    [
+        ((60, 61), "60 to 61 seconds"),
+        ((60, 60.5), "60 seconds"),
+        ((90, 200), "90 seconds to 3 minutes"),
+        ((0.5, 2), "under a second to 2 seconds"),
+    ],
+)
+def test_the_length_of_the_load_names_a_unit_once(accept, seconds, span):
+    made = [measured(host, 512 / s) for host, s in zip(HOSTS, seconds, strict=False)]
+    assert f"lasted {span}." in accept(made)[1]

@@ -6,7 +6,8 @@ import pytest
 
 from gresbench.results.measurement import of_record
 from gresbench.suites.health.links import faults
-from made_up_links import of_node, of_pairs, with_node, with_pair
+from helpers import a_record
+from made_up_links import link_case, of_node, of_pairs, with_node, with_pair
 
 FIRST_PAIR = ("n00", "n07")  # of eight nodes
 
@@ -120,9 +121,17 @@ def test_what_was_not_tested_is_said():
     said = faults.untested(list(map(of_record, of_pairs(8, with_node("n01", "missing")))))
     assert said == [
         "Of the link tests, host_to_device, device_to_host, device_to_device and all_reduce "
-        "gave no figure.",
+        "were not planned.",
         "Of 21 paths between nodes, 9 were measured.",
         "3 planned pairs of nodes gave no figure.",
+    ]
+
+
+def test_a_link_test_that_failed_is_told_from_one_that_was_not_planned():
+    failed = a_record(link_case("all_reduce"), status="failed")
+    assert faults.untested(list(map(of_record, [*of_pairs(4), failed]))) == [
+        "Of the link tests, all_reduce gave no figure.",
+        "Of the link tests, host_to_device, device_to_host and device_to_device were not planned.",
     ]
 
 

@@ -65,9 +65,17 @@ def _on_heat(measurements: list[Measurement]) -> str:
     if not longest:
         return warning
     least, most = min(longest.values()), max(longest.values())
-    span = " to ".join(dict.fromkeys(map(_duration, (least, most))))
-    said = f"The longest timed load on a node lasted {span}."
+    said = f"The longest timed load on a node lasted {_span(least, most)}."
     return said if least >= _BURN_IN_SECONDS else f"{said} {warning}"
+
+
+def _span(least: float, most: float) -> str:
+    """Such as "60 to 61 seconds"."""
+    first, last = _duration(least), _duration(most)
+    if first == last:
+        return last
+    count, _, unit = first.partition(" ")
+    return f"{count if last.endswith((unit, f'{unit}s')) else first} to {last}"
 
 
 def _duration(seconds: float) -> str:

@@ -34,8 +34,12 @@ def untested(measurements: Sequence[Measurement]) -> list[str]:
     if not measured:
         return []
     said, parts = [], {catalog.part_of(m.case) for m in measured}
-    if absent := [test for test in catalog.TESTS if test not in parts]:
-        said.append(f"Of the link tests, {listed(absent)} gave no figure.")
+    asked_for = {catalog.part_of(m.case) for m in measurements}
+    if empty := [test for test in catalog.TESTS if test in asked_for - parts]:
+        said.append(f"Of the link tests, {listed(empty)} gave no figure.")
+    if absent := [test for test in catalog.TESTS if test not in asked_for]:
+        verb = "were" if absent[1:] else "was"
+        said.append(f"Of the link tests, {listed(absent)} {verb} not planned.")
     if rings := [m for m in measured if catalog.part_of(m.case) == DEVICE_TO_DEVICE]:
         if max(m.case.devices for m in rings) > 2:
             said.append("Devices copied only to the next in a ring, not to every other device.")
