@@ -46,7 +46,7 @@ def started(home, nodes=NODES, **settings):
         PARTITIONS="\n".join(
             f"PartitionName={name} Nodes={','.join(hosts)}" for name, hosts in partitions.items()
         ),
-        EXTRA_CONF=f"TaskProlog={prolog}\nScronParameters=enable",
+        EXTRA_CONF=f"TaskProlog={prolog}",
         **settings,
     ) as cluster:
         yield Site(cluster, gpus)

@@ -12,6 +12,7 @@ from delivery import CASE, measured, nodes, write
 from gresbench import cli
 from gresbench.core.jobs import log_of
 from gresbench.report import tables
+from gresbench.results.endings import DISK_FULL, MAKE_ROOM
 from helpers import a_case, flat
 from made_up_links import TARGET, of_pairs, with_node
 
@@ -134,7 +135,7 @@ def test_a_node_that_only_stopped_early_needs_no_repair(accept):
 @pytest.mark.parametrize(
     ("changes", "note"),
     [
-        ({"exclusive": True}, "judged 4 GPUs on each node, one by one, but the benchmarks were"),
+        ({"exclusive": True}, "4 GPUs on each node, one by one. Any further GPUs were not tested"),
         ({"exclusive": False}, "covers only the GPUs that the jobs got"),
         ({"exclusive": True, "devices_per_node": [4, 8]}, "covers only the GPUs that the jobs got"),
     ],
@@ -158,3 +159,36 @@ def test_the_note_on_single_gpus_says_what_the_burn_covered(accept, changes, not
 def test_the_length_of_the_load_names_a_unit_once(accept, seconds, span):
     made = [measured(host, 512 / s) for host, s in zip(HOSTS, seconds, strict=False)]
     assert f"lasted {span}." in accept(made)[1]
+
+
+def test_a_case_that_no_node_supports_is_not_counted_as_lost(accept):
+    refused = [failed(host, case=a_case("vgg16"), status="unsupported") for host in HOSTS]
+    across = CASE.varied(devices=2, nodes=2)
+    lost = failed("gpu01", case=across, on_node=None, allocation={"nodes": HOSTS[:2]})
+    _, text, _, _ = accept([*nodes(100, 100, 100, 100), *refused, lost])
+    assert " 1 measurement gave no figure" in text
+
+
+def test_a_node_with_a_second_cause_has_its_own_entry(accept):
+    second = [failed(host, case=a_case("vgg16")) for host in HOSTS[:3]]
+    second.append(failed("gpu04", "uncorrectable ECC error", case=a_case("vgg16")))
+    _, text, _, _ = accept([*map(failed, HOSTS), *second])
+    (line,) = (line for line in text.splitlines() if "ECC" in line)
+    assert line.startswith("  gpu04 (h100): ")
+    assert "  gpu[01-03] (h100): " in text
+
+
+def test_nodes_whose_pairs_failed_are_sent_to_the_log(accept):
+    pairs = of_pairs(4, lambda _: "failed", message=CAUSE, job="pair")
+    _, text, _, _ = accept(pairs, "--require=contract.yaml")
+    assert "Not measured in full; read the log, fix the cause" in text
+
+
+def test_every_gate_says_to_make_room_on_a_full_disk(accept, capsys):
+    _, text, _, _ = accept(of_pairs(4, lambda _: "failed", message=DISK_FULL))
+    assert MAKE_ROOM in text
+    write(Path("before"), [measured("gpu01", 100, repeat=repeat) for repeat in (1, 2, 3)])
+    write(Path("after"), [failed("gpu01", DISK_FULL, repeat=repeat) for repeat in (1, 2, 3)])
+    for gate in ("compare", "trend"):
+        assert cli.main([gate, "before", "after"]) == 3
+        assert MAKE_ROOM.removesuffix(".") in capsys.readouterr().out

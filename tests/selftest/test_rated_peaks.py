@@ -15,6 +15,7 @@ from gresbench.machine import rated_peaks
         ("NVIDIA A100-SXM4-80GB", "A100 SXM4 80GB"),
         ("NVIDIA L40S", "L40S"),
         ("AMD Instinct MI300X", "MI300X"),
+        ("AMD Instinct MI300X HF", "MI300X"),
         ("NVIDIA H200 NVL", None),
         ("Tesla V100S-PCIE-32GB", None),
         ("NVIDIA RTX A4000", None),

@@ -58,14 +58,15 @@ def test_the_tutorials_smoke_test_reaches_every_gpu_type(shell, folder):
 
 
 def test_partitions_are_compared(shell, folder):
-    """With the page's own ways to use fewer hours."""
+    """It is planned whole, and measured with the page's own ways to use fewer hours."""
     discover, plan, measure, read = steps("compare-partitions")
     fewer_hours = """
-        sed -i 's/devices_per_node: .*/devices_per_node: 1/' partitions.yaml
-        echo 'only: resnet50' >>partitions.yaml
+        sed -i 's/devices_per_node: .*/devices_per_node: [1, 2]/' partitions.yaml
+        echo 'only: resnet50/training/fp16' >>partitions.yaml
     """
+    assert "243 of 243 jobs to run" in shell(discover, plan)
     try:
-        shell(discover, fewer_hours, plan, measure)
+        shell(fewer_hours, measure)
         wait_until(lambda: "finished" in shell("sleep 5\n", measure.splitlines()[-1]), 400)
     finally:
         shell("gresbench stop results/partitions || true")
@@ -75,7 +76,9 @@ def test_partitions_are_compared(shell, folder):
     assert statuses(run) == {"ok"}
     (row,) = (row for row in table(run, "overall") if row["target"] == "new-h100")
     assert float(row["geometric_mean"]) == pytest.approx(2, rel=0.01)
-    assert "new-h100" in answer
+    assert answer.startswith("cnn: new-h100 runs at ")
+    speedups = [float(row["speedup"]) for row in table(run, "scaling") if row["devices"] == "2"]
+    assert speedups == pytest.approx([2, 2], rel=0.01)
 
 
 def test_a_delivery_is_accepted(shell, folder):

@@ -101,6 +101,7 @@ def judge(
         verdicts=verdicts,
         paths=[fault for fault in faults if fault.is_of_a_path],
         gaps=[gap for gap in unplaced if not _is_explained(gap, faults)],
+        lost=sum(not gap.ok for gap in known.gaps(now)),
         notes=[
             *runs.on_methods(before, now),
             *accept_notes.notes(now, before, verdicts, outcomes),

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gresbench.analysis.acceptance import unit_of
 from gresbench.analysis.wording import listed
 from gresbench.core.plurals import plural
 from gresbench.gates import accept_gaps
@@ -86,7 +85,7 @@ def _cause(unit: Verdict, hosts: set[str]) -> tuple[object, ...]:
 
 def _gaps_of(unit: Verdict, found: Acceptance) -> list[Measurement]:
     """Its measurements that gave no figure. Those whose message its reasons quote come first."""
-    own = (m for m in found.run.measurements if not m.ok and unit_of(m) == unit.unit)
+    own = accept_gaps.of_units([unit], found)
     return sorted(own, key=lambda m: not any(f"({m.message})" in said for said in unit.reasons))
 
 

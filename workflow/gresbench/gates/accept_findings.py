@@ -26,6 +26,7 @@ class Acceptance:
     verdicts: list[Verdict]
     paths: list[Fault]  # between nodes, which are not blamed for them
     gaps: list[Measurement]  # that went wrong, and belong to no one node
+    lost: int  # measurements, of any node, that could have given a figure and did not
     notes: list[str]
     drain: list[str]
     damaged: list[DamagedFile]

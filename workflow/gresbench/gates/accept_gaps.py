@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from gresbench.analysis.acceptance import Unit, unit_of
 from gresbench.analysis.wording import status_in_words
 from gresbench.core.plurals import counted
 from gresbench.core.record import TOO_LARGE
 from gresbench.gates import runs
 from gresbench.gates.accept_findings import Acceptance
+from gresbench.gates.units import Verdict
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import groups
 from gresbench.suites.naming import readable_names
@@ -35,6 +37,15 @@ def _cause_of(of_case: list[Measurement]) -> object:
     messages = frozenset(gap.message for gap in of_case)
     has_cause = have_failed(of_case) and None not in messages
     return messages if has_cause else of_case[0].case.name
+
+
+def of_units(verdicts: Iterable[Verdict], found: Acceptance) -> list[Measurement]:
+    """The gaps of these nodes or GPUs, and then those of the pairs that such a node is in."""
+    units = {verdict.unit for verdict in verdicts}
+    gaps = [m for m in found.run.measurements if not m.ok]
+    return [m for m in gaps if unit_of(m) in units] + [
+        m for m in gaps if m.on_pair and any(Unit(m.target, h, None) in units for h in m.hosts)
+    ]
 
 
 def next_step(unmeasured: Iterable[Measurement]) -> str:

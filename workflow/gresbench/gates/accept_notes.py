@@ -150,10 +150,12 @@ def _on_single_gpus(placed: list[Measurement]) -> str:
     if not whole or set(map(unit_of, whole)) != set(map(unit_of, ok(placed))):
         return "this covers only the GPUs that the jobs got. Set `each_device: true` to test each"
     gpus = counted(min(measurement.case.devices for measurement in whole), "GPU")
-    said = f"the health tests judged {gpus} on each node, one by one"
+    said = (
+        f"the health tests judged {gpus} on each node, one by one. Any further GPUs were not tested"
+    )
     if all(map(reporting.tests_nodes, ok(placed))):
         return said
-    return f"{said}, but the benchmarks were timed by node. `each_device: true` times each GPU"
+    return f"{said}. The benchmarks were timed by node; `each_device: true` times each GPU"
 
 
 def _judges_each_gpu(m: Measurement) -> bool:

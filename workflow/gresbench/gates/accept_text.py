@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from gresbench.analysis.acceptance import unit_of
 from gresbench.analysis.wording import listed, three_figures
 from gresbench.core.plurals import counted
 from gresbench.core.record import TOO_LARGE
@@ -100,8 +99,7 @@ def summary(found: Acceptance) -> str:
     if found.wrong_values:
         said.append("Some values were computed wrongly")
     elif found.gaps:
-        lost = sum(not measurement.ok for measurement in found.run.measurements)
-        said.append(f"{counted(lost, 'measurement')} gave no figure")
+        said.append(f"{counted(found.lost, 'measurement')} gave no figure")
     if found.contract:
         said.append(_counts([("requirement", o.verdict) for o in found.outcomes], _OF_REQUIREMENTS))
         if any(verdict.standings for verdict in found.verdicts):
@@ -221,8 +219,8 @@ def _not_failed(found: Acceptance) -> list[str]:
             mark = " [imported]" if any(verdict.imported for verdict in of_target) else ""
             passed.append(f"{target}{mark}: {hostlist.compress(hosts)}")
     low = [v for v in verdicts if any(standing.shortfall > margin for standing in v.standings)]
-    unmeasured = {verdict.unit for verdict in verdicts if verdict.verdict == "unmeasured"}
-    step = accept_gaps.next_step(m for m in found.run.measurements if unit_of(m) in unmeasured)
+    unmeasured = (verdict for verdict in verdicts if verdict.verdict == "unmeasured")
+    step = accept_gaps.next_step(accept_gaps.of_units(unmeasured, found))
     too_low = "Passed; slower than the margin allows, but the others vary as much"
     return [
         *section("Passed", passed),

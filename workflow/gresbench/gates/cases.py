@@ -16,6 +16,7 @@ from gresbench.core.record import FINAL, TOO_LARGE
 from gresbench.gates import runs
 from gresbench.gates.phrases import first_few
 from gresbench.gates.runs import CANNOT_RUN, UNFINISHED, ok
+from gresbench.results.endings import MAKE_ROOM
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import grouped, same_environment
 from gresbench.slurm import hostlist
@@ -236,6 +237,8 @@ def _unless_lost(verdict: Verdict, was: list[Measurement], now: list[Measurement
         reason = f"not measured on {nodes or pairs}{message}"
     if all(m.status in UNFINISHED for m in bad):
         reason += "; start the run again to measure the rest"
+    if any(m.found_disk_full for m in bad) and not broken:
+        reason += f". {MAKE_ROOM.removesuffix('.')}"
     if refused and not broken:
         reason += f"; {_method_changed(ok(was)[-1].method or 0, refused[0].method or 0)}"
     return replace(verdict, verdict="regression" if broken else "undecided", reason=reason)

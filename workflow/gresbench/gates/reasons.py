@@ -68,8 +68,12 @@ def of_gaps(first: Measurement, measurements: Sequence[Measurement], name: str) 
         return f"{name} {runs.wrong_values(first)}"
     of_case = [m for m in measurements if m.case.id == first.case.id]
     said = f"{name} {runs.statuses(of_case)}{runs.detail([first])}"
-    others = {m.case.id for m in measurements if not m.ok} - {first.case.id}
-    return said + (f"; {counted(len(others), 'other case')} also lacked a figure" * bool(others))
+    others = [m for m in measurements if not m.ok and m.case.id != first.case.id]
+    if not others:
+        return said
+    said += f"; {counted(len({m.case.id for m in others}), 'other case')} also lacked a figure"
+    unlike = [m for m in others if m.status == "failed" and m.message not in (None, first.message)]
+    return said + f", and the causes differ{runs.detail(unlike[:1])}" * bool(unlike)
 
 
 def speed(against: str, standing: Standing, worst_case: str) -> str:

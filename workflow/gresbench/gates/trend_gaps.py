@@ -13,6 +13,7 @@ from gresbench.gates.decision import Outcome
 from gresbench.gates.runs import CANNOT_RUN, UNFINISHED, ok
 from gresbench.gates.timeline import DatedRun
 from gresbench.gates.trend_series import newest, unlike
+from gresbench.results.endings import MAKE_ROOM
 from gresbench.results.measurement import WRONG_RESULTS, Measurement
 from gresbench.results.pooling import grouped
 from gresbench.suites import reporting
@@ -66,6 +67,8 @@ def _broken(
         elif m.status == TOO_LARGE or (m.status in CANNOT_RUN and m.method not in methods):
             problem += ", as this gresbench plans or measures it"
             advice = "Make the case smaller, or remove it."
+        elif m.found_disk_full:
+            advice = MAKE_ROOM
         elif past and id(m) not in blameless:
             outcome, problem = "fail", f"{problem}, but worked before"
         host = m.on_node or (m.hosts[0] if len(m.hosts) == 1 else None)

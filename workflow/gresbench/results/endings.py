@@ -10,6 +10,7 @@ from gresbench.results.damage import OnDamage
 FORMAT_VERSION = 2
 _FIRST_WITH_CHECKSUM = 2
 DISK_FULL = "the disk or quota that holds the run was full"
+MAKE_ROOM = "Free some space on the disk that holds the run, and start it again."
 
 
 @dataclass(frozen=True)

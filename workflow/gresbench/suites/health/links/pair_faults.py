@@ -9,6 +9,7 @@ from gresbench.analysis import pairs
 from gresbench.analysis.faults import Fault
 from gresbench.analysis.pairs import Pair
 from gresbench.analysis.wording import listed, status_in_words, three_figures
+from gresbench.results.endings import MAKE_ROOM
 from gresbench.results.measurement import WRONG_RESULTS, Measurement
 from gresbench.results.pooling import grouped
 from gresbench.suites.health.links import limits, rates
@@ -74,9 +75,10 @@ def find(of_case: Sequence[Measurement], margin: float) -> Iterator[Fault]:
     )
     yield from _wrong(found)
     yield from _slow_or_broken(found, margin) if measured or found.wrong else _all_broken(found)
+    is_full = any(m.found_disk_full for m in of_case)
     for node in pairs.by_node(by_pair).keys() - pairs.by_node([*measured, *found.broken]).keys():
-        said = "None of its pairs of nodes was measured, so its network is untested."
-        remedy = "Run again when it and its partners are free."
+        said = "No all-reduce with another node gave a figure, so the network is untested."
+        remedy = MAKE_ROOM if is_full else "Run again when two nodes are free at once."
         yield found.fault("undecided", "no_pair", said, remedy, (node,))
 
 
