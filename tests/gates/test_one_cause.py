@@ -192,3 +192,10 @@ def test_every_gate_says_to_make_room_on_a_full_disk(accept, capsys):
     for gate in ("compare", "trend"):
         assert cli.main([gate, "before", "after"]) == 3
         assert MAKE_ROOM.removesuffix(".") in capsys.readouterr().out
+
+
+def test_health_tests_outside_the_contract_are_counted_and_not_spelled_out(accept):
+    burn = health_site.burn("gpu01", 1, random.Random(0))
+    _, text, _, _ = accept([burn, measured("gpu01", 100)], "--require=contract.yaml")
+    assert "no requirement covers the rate of 1 health test, so" in text
+    assert "health/burn" not in text

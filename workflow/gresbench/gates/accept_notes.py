@@ -168,9 +168,13 @@ def _judges_each_gpu(m: Measurement) -> bool:
 
 
 def _outside_the_contract(measurements: list[Measurement], required: set[str]) -> Iterator[str]:
-    if rest := list(
-        dict.fromkeys(m.case.name for m in ok(measurements) if m.case.name not in required)
-    ):
+    outside = [m for m in ok(measurements) if m.case.name not in required]
+    if tests := {m.case.id for m in outside if reporting.tests_nodes(m)}:
+        yield (
+            f"no requirement covers the rate of {counted(len(tests), 'health test')}, "
+            "so a low rate that all nodes share can pass"
+        )
+    if rest := list(dict.fromkeys(m.case.name for m in outside if not reporting.tests_nodes(m))):
         named = first_few(rest, _MOST_NAMED)  # as a contract must spell them
         yield f"no requirement covers {counted(len(rest), 'case')}: {named}"
 
