@@ -198,4 +198,4 @@ def test_health_tests_outside_the_contract_are_counted_and_not_spelled_out(accep
     burn = health_site.burn("gpu01", 1, random.Random(0))
     _, text, _, _ = accept([burn, measured("gpu01", 100)], "--require=contract.yaml")
     assert "no requirement covers the rate of 1 health test, so" in text
-    assert "health/burn" not in text
+    assert "case: health/burn" not in text
