@@ -3,24 +3,25 @@ repeats: 3
 data_dir: data
 benchmarks:
 - suite: cnn
-  model: [resnet50]
-  mode: [training]
   precision: [fp32, fp16]
-  data: [sample]
+  warmup_steps: 1
+  steps: 3
   batch_size: [2]
+  mode: [training]
+  data: [sample]
   variable_update: [replicated]
   all_reduce: [nccl]
   gradient_repacking: [0]
   local_parameter_device: [gpu]
+  compile: [false]
+  seed: 1234
+  model: [resnet50]
   xla: [false]
   data_format: [NHWC]
   optimizer: [momentum]
   weight_decay: [4.0e-05]
   distortions: [false]
   accuracy: false
-  seed: 1234
-  warmup_steps: 1
-  steps: 3
 targets:
   local:
     device_kind: cpu
