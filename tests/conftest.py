@@ -1,6 +1,9 @@
+import compileall
+import gc
 import os
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -18,6 +21,17 @@ from gresbench.results import records
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="count a skipped test as failed")
+
+
+def pytest_configure():
+    # Both frameworks are loaded in this process, and each collection would walk all their objects.
+    gc.set_threshold(50_000)
+    # Hundreds of subprocesses import the package, and Python may be told not to write bytecode.
+    compileall.compile_dir(Path(bundle.__file__).parent, quiet=1)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -70,6 +70,7 @@ def test_intervals_over_jobs_cover_93_to_97_in_100(repeats):
     assert 0.93 <= coverage(map(ratio, alike, slow), 2) <= 0.97
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("nodes", [3, 5])
 def test_intervals_over_nodes_cover_the_partitions_true_figures(nodes):
     """Nodes differ by 3%, and each runs two jobs with 1% noise."""

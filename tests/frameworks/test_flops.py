@@ -129,6 +129,7 @@ def test_what_only_running_would_tell_is_not_guessed():
     assert counted(lambda x: tf.matmul(x, x, transpose_b=True), (None, 4)) is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("more", [{}, {"xla": True}, {"devices": 2}])
 def test_training_takes_no_gradient_of_the_images(runner, more):
     first = 28 * 28 * 25 * 3 * 32

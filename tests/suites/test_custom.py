@@ -115,6 +115,7 @@ FORMS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 def test_each_form_trains_and_infers_on_two_devices(planned, runner, form):
     trained = runner(planned(FORMS[form], devices=2)).timed()
