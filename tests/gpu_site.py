@@ -28,12 +28,12 @@ class Site:
 
 
 @contextmanager
-def started(home, nodes=NODES, **settings):
+def started(home):
     """The simulation reaches jobs through SLURM's TaskProlog, so the user's shell is untouched."""
     gpus, lines = home / "gpus.json", ["c1 - 4 16000 none"]
     partitions = {"cpu": ["c1"]}
     by_host = {}
-    for host, (partition, name, count, speed) in nodes.items():
+    for host, (partition, name, count, speed) in NODES.items():
         lines.append(f"{host} {name}:{count} {8 * count} {64000 * count} ib")
         partitions.setdefault(partition, []).append(host)
         by_host[host] = {"name": name, "driver": "580.1", "speed": speed}
@@ -47,6 +47,5 @@ def started(home, nodes=NODES, **settings):
             f"PartitionName={name} Nodes={','.join(hosts)}" for name, hosts in partitions.items()
         ),
         EXTRA_CONF=f"TaskProlog={prolog}",
-        **settings,
     ) as cluster:
         yield Site(cluster, gpus)

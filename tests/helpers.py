@@ -3,6 +3,7 @@
 import csv
 import functools
 import io
+import json
 import os
 import signal
 import subprocess
@@ -210,6 +211,15 @@ def wait_until(condition, seconds=180):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.02)
     return found
+
+
+def accept_units(run_folder):
+    return json.loads((run_folder / "accept.json").read_text())["units"]
+
+
+def node_verdicts(run_folder):
+    nodes = (unit for unit in accept_units(run_folder) if unit["device"] is None)
+    return {node["host"]: node["verdict"] for node in nodes}
 
 
 def table(run_folder, name):

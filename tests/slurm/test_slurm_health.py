@@ -14,7 +14,7 @@ import yaml
 import clusters
 from clusters import on_cpus
 from gresbench.results import records
-from helpers import ROOT, run, table, wait_until, write_config
+from helpers import ROOT, accept_units, node_verdicts, run, table, wait_until, write_config
 from manual_pages import blocks
 
 pytestmark = [pytest.mark.slurm, pytest.mark.slow]
@@ -43,14 +43,6 @@ def paced(*burn_faults, slow_disk=""):
     }
 
 
-def units(results):
-    return json.loads((results / "accept.json").read_text())["units"]
-
-
-def verdicts(results):
-    return {unit["host"]: unit["verdict"] for unit in units(results) if unit["device"] is None}
-
-
 def test_a_sound_delivery_passes_with_its_nodes_measured_side_by_side(cluster, folder):
     """Without ResNet-50, whose pace nothing holds steady on shared cores."""
     targets = {"new": on_cpus("new", nodelist="n[1-3]")}
@@ -66,7 +58,7 @@ def test_a_sound_delivery_passes_with_its_nodes_measured_side_by_side(cluster, f
     printed = run(folder, "gresbench", "accept", "results/x", "--require", "contract.yaml")
 
     results = folder / "results/x"
-    assert verdicts(results) == {"n1": "pass", "n2": "pass", "n3": "pass"}
+    assert node_verdicts(results) == {"n1": "pass", "n2": "pass", "n3": "pass"}
     assert "Smoke test (preset acceptance)" in printed
     done = [records.counted(attempts) for attempts in records.read_run(results).values()]
     assert {(record.case.model, record.status) for record in done} == {
@@ -86,8 +78,8 @@ def test_a_wrong_result_a_slow_device_and_a_slow_disk_are_each_named(cluster, fo
 
     results = folder / "results/x"
     expected = {"n1": "pass", "n2": "failed", "n3": "slow", "n4": "slow", "n5": "pass"}
-    assert verdicts(results) == expected, printed
-    faults = (fault for unit in units(results) for fault in unit["faults"])
+    assert node_verdicts(results) == expected, printed
+    faults = (fault for unit in accept_units(results) for fault in unit["faults"])
     assert {(*fault["hosts"], fault["device"], fault["kind"]) for fault in faults} == {
         *(("n2", 1, "wrong_results"), ("n3", 0, "slow_device"), ("n4", None, "slow_disk"))
     }, printed
@@ -111,7 +103,7 @@ def test_a_busy_node_is_not_measured_and_the_run_ends_with_its_report(cluster, f
     }
     assert "did not start within the run&#39;s `deadline`" in (results / "report.html").read_text()
     printed = run(folder, "gresbench", "accept", "results/x", expect=3)
-    assert verdicts(results) == {"n1": "pass", "n2": "unmeasured", "n3": "pass", "n4": "pass"}
+    assert node_verdicts(results) == {"n1": "pass", "n2": "unmeasured", "n3": "pass", "n4": "pass"}
     assert "state=drain" not in printed
 
 
@@ -148,4 +140,4 @@ def test_the_manuals_scrontab_recipe_measures_and_passes_a_sound_cluster(folder)
     assert exit_codes == {"accept": "0", "trend": "3"}, log  # a trend needs three weeks
     (results,) = folder.glob("results/health-*")
     assert {row["status"] for row in table(results, "measurements")} == {"ok"}
-    assert verdicts(results) == {"n1": "pass", "n2": "pass", "n3": "pass"}
+    assert node_verdicts(results) == {"n1": "pass", "n2": "pass", "n3": "pass"}

@@ -1,6 +1,5 @@
 """The manual's pages for GPU clusters, typed as they stand, on a real SLURM with simulated GPUs."""
 
-import json
 import shlex
 import sys
 
@@ -9,7 +8,7 @@ import pytest
 import clusters
 import gpu_site
 from gresbench.environments.builds import Build
-from helpers import table, wait_until
+from helpers import node_verdicts, table, wait_until
 from manual_pages import blocks, type_in
 
 pytestmark = [pytest.mark.slurm, pytest.mark.slow]
@@ -42,11 +41,6 @@ def steps(page):
 
 def statuses(run):
     return {row["status"] for row in table(run, "measurements")}
-
-
-def verdicts(run):
-    units = json.loads((run / "accept.json").read_text())["units"]
-    return {unit["host"]: unit["verdict"] for unit in units if unit["device"] is None}
 
 
 def test_the_tutorials_smoke_test_reaches_every_gpu_type(shell, folder):
@@ -84,7 +78,7 @@ def test_partitions_are_compared(shell, folder):
 def test_a_delivery_is_accepted(shell, folder):
     printed = shell(*steps("accept-nodes"))
     assert "2 requirements are met" in printed.splitlines()[-1]
-    assert verdicts(folder / "results/delivery") == dict.fromkeys(("h1", "h2", "h3"), "pass")
+    assert node_verdicts(folder / "results/delivery") == dict.fromkeys(("h1", "h2", "h3"), "pass")
     assert "Order 2027-114" in (folder / "results/delivery/accept.html").read_text()
 
 
@@ -107,4 +101,4 @@ def test_a_week_covers_every_gpu_node(shell, folder):
     """test_slurm_health.py has the page's other steps, since this SLURM has no scrontab."""
     shell(steps("watch-weekly")[0])
     (run,) = folder.glob("results/health-*")
-    assert verdicts(run) == dict.fromkeys(gpu_site.NODES, "pass")
+    assert node_verdicts(run) == dict.fromkeys(gpu_site.NODES, "pass")

@@ -116,7 +116,7 @@ def _limits(
         yield f"{covered}. Set `each_node: true` to test every node"
     has_gpus = any(measurement.device_kind == "gpu" for measurement in measurements)
     if has_gpus and all(measurement.on_device is None for measurement in measurements):
-        yield _on_single_gpus(placed)
+        yield _on_single_gpus(ok(placed))
     fewer = with_fewer_gpus(measurements)
     for said, nodes in grouped(fewer, lambda node: fewer[node]).items():
         if not any(said in verdict.reasons for verdict in verdicts):
@@ -144,16 +144,16 @@ def _limits(
         yield "drivers or libraries differ within the run; each node or GPU is judged by its latest"
 
 
-def _on_single_gpus(placed: list[Measurement]) -> str:
+def _on_single_gpus(measured: list[Measurement]) -> str:
     """Without `each_device`. A record does not say how many GPUs its node has, so give a count."""
-    whole = list(filter(_judges_each_gpu, ok(placed)))
-    if not whole or set(map(unit_of, whole)) != set(map(unit_of, ok(placed))):
+    whole = list(filter(_judges_each_gpu, measured))
+    if not whole or set(map(unit_of, whole)) != set(map(unit_of, measured)):
         return "this covers only the GPUs that the jobs got. Set `each_device: true` to test each"
     gpus = counted(min(measurement.case.devices for measurement in whole), "GPU")
     said = (
         f"the health tests judged {gpus} on each node, one by one. Any further GPUs were not tested"
     )
-    if all(map(reporting.tests_nodes, ok(placed))):
+    if all(map(reporting.tests_nodes, measured)):
         return said
     return f"{said}. The benchmarks were timed by node; `each_device: true` times each GPU"
 

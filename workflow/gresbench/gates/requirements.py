@@ -38,7 +38,7 @@ def hold(contract: Contract, measurements: Sequence[Measurement]) -> list[Outcom
         for at, trial in trials.items():
             finding = outcome.findings[at]
             name = names[str(finding.case)]
-            outcome.findings[at] = decided(finding, name, trial, next(verdicts), len(every))
+            outcome.findings[at] = _decided(finding, name, trial, next(verdicts), len(every))
     in_pairs = {(m.target, m.case.name) for m in measurements if m.on_pair}
     return [_with_pairs_by_node(outcome, in_pairs) for outcome, _ in tested]
 
@@ -76,7 +76,7 @@ def _tested(
     findings, measured = [], {}
     for at, cell in enumerate(cells):
         pool = _pool(requirement, cell)
-        findings.append(unjudged(requirement, cell, pool, names.get(cell.case or "", "")))
+        findings.append(_unjudged(requirement, cell, pool, names.get(cell.case or "", "")))
         if pool and findings[-1].metric and findings[-1].verdict != "fail":
             measured[at] = pool
     trials: dict[int, Trial] = {}
@@ -109,7 +109,7 @@ def _readings(cell: Cell, pool: Summary, metric: str) -> Readings:
     return Readings(cell.subject.hosts, sample.value, sample.jobs)
 
 
-def unjudged(requirement: Requirement, cell: Cell, pool: Summary | None, case: str) -> Finding:
+def _unjudged(requirement: Requirement, cell: Cell, pool: Summary | None, case: str) -> Finding:
     """It has a `metric` only if there is a figure to judge. `case` is in words."""
     rule = requirement.number, requirement.bound, requirement.limit
     blank = Finding(
@@ -137,7 +137,7 @@ def unjudged(requirement: Requirement, cell: Cell, pool: Summary | None, case: s
     return replace(blank, metric=metric.name, unit=metric.unit)
 
 
-def decided(finding: Finding, case: str, trial: Trial, verdict: str, among: int) -> Finding:
+def _decided(finding: Finding, case: str, trial: Trial, verdict: str, among: int) -> Finding:
     limit, source = finding.limit, trial.noise.source
     side = f"{abs(trial.value / limit - 1):.1%} " if limit else ""
     side += "below" if trial.value < limit else "above"

@@ -8,7 +8,7 @@ from typing import Any
 from gresbench.analysis.acceptance import FEWEST_UNITS, Standing, Unit, unit_of
 from gresbench.analysis.faults import Fault, explain_speed, name_wrong_results
 from gresbench.analysis.wording import listed
-from gresbench.core.plurals import counted
+from gresbench.core.plurals import counted, plural
 from gresbench.core.record import TOO_LARGE
 from gresbench.gates import evidence, reasons, runs
 from gresbench.gates.requirement_findings import Finding
@@ -206,7 +206,7 @@ def judged(
         devices = sorted({fault.device or 0 for fault in of_gpus})
         worst = min((fault.verdict for fault in of_gpus), key=WORST_FIRST.index)
         follows = [] if findings else devices
-        said = f"see device{'s' * (len(devices) > 1)} {listed(list(map(str, devices)))}"
+        said = f"see {plural(len(devices), 'device')} {listed(list(map(str, devices)))}"
         findings.append(("failed" if by_gpus else worst, said))
     findings.sort(key=lambda finding: WORST_FIRST.index(finding[0]))
     if findings[0][0] != "pass":

@@ -57,7 +57,7 @@ def from_published(result: Result, row: Published) -> Iterator[str]:
         ("size", "{}", _size(rate.size_bytes), _size(row.size_bytes)),
         (_VARIANTS.get(rate.work, "sequence lengths"), "{}", rate.variant, row.variant),
     ):
-        if here and there and letters(str(here)) != letters(str(there)):
+        if not matching.may_be_equal(here, there):
             yield f"{phrase.format(here)} here, {there} there"
         elif here and not there:
             unknown.append(name)

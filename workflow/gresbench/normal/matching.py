@@ -76,13 +76,13 @@ def _is_alike(rate: Rate, row: Published) -> bool:
         and (sizes[0] == sizes[1] or all(_is_large(size, rate.work) for size in sizes))
         # Bus bandwidth depends on which links are crossed.
         and (rate.is_per_device or (rate.devices, rate.nodes) == (row.devices, row.nodes))
-        and (rate.work == MATMUL or _may_be_equal(rate.variant, row.variant))
+        and (rate.work == MATMUL or may_be_equal(rate.variant, row.variant))
         # A small batch leaves most of a GPU idle, so the rate follows the batch.
-        and (not rate.work.endswith(" inference") or _may_be_equal(rate.batch_size, row.batch_size))
+        and (not rate.work.endswith(" inference") or may_be_equal(rate.batch_size, row.batch_size))
     )
 
 
-def _may_be_equal(here: str | int | None, there: str | int | None) -> bool:
+def may_be_equal(here: str | int | None, there: str | int | None) -> bool:
     return not (here and there) or letters(str(here)) == letters(str(there))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from gresbench.core.plurals import plural
 from gresbench.report import runs as joining
 from gresbench.report import tables, terminal
 from gresbench.report.public import folder
@@ -67,7 +68,7 @@ def _write_report(
 ) -> Tables:
     built = tables.build(*copies, reference=reference, margin=margin)
     if count := len(built.damaged):  # their paths would name this machine's folders
-        said = {"file": f"{count} file{'s' * (count > 1)}", "cause": "names are withheld"}
+        said = {"file": f"{count} {plural(count, 'file')}", "cause": "names are withheld"}
         built = replace(built, damaged=frame([said], list(said)))
     tables.write(built, output)
     if with_figures:
@@ -87,7 +88,7 @@ def _to_check(names: Names, keep: Collection[str]) -> Iterator[str]:
         counts = ", ".join(f"{kind} ({len(each)})" for kind, each in names.replaced.items())
         yield f"Names that are now pseudonyms: {counts}. --keep NAME shows one as it is."
     if count := len(names.unlisted_metrics):
-        yield f"Left out {count} metric{'s' * (count > 1)} that no suite lists as public."
+        yield f"Left out {count} {plural(count, 'metric')} that no suite lists as public."
     shown = {name.lower() for kept in names.kept.values() for name in kept}
     for name in keep:
         if name.lower() not in shown:

@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from gresbench.analysis.faults import FAULT, POSSIBLE_FAULT
 from gresbench.analysis.finding import TITLES
 from gresbench.analysis.wording import listed, status_in_words
-from gresbench.core.plurals import counted
+from gresbench.core.plurals import counted, plural
 from gresbench.core.record import TOO_LARGE
 from gresbench.report import answers
 from gresbench.report.terminal.screen import Block, Item, shortened, with_short_names, wrapped
@@ -118,7 +118,7 @@ def _case(rows: list[Row], tables: Tables) -> str:
     repeats = list(dict.fromkeys(str(row["repeat"]) for row in rows))
     return (
         f"{rows[0]['target']}{nodes and f' ({nodes})'}: {tables.readable_names[rows[0]['case']]}, "
-        f"repeat{'s' * (len(repeats) > 1)} {', '.join(repeats)}"
+        f"{plural(len(repeats), 'repeat')} {', '.join(repeats)}"
     )
 
 

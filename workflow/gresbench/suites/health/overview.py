@@ -9,7 +9,7 @@ from gresbench.analysis.acceptance import unit_of
 from gresbench.analysis.faults import FAULT, POSSIBLE_FAULT
 from gresbench.analysis.summary import Summary, summarise
 from gresbench.analysis.wording import listed, three_figures
-from gresbench.core.plurals import counted
+from gresbench.core.plurals import counted, plural
 from gresbench.results.measurement import Measurement
 from gresbench.results.pooling import grouped
 from gresbench.suites.health import catalog
@@ -70,7 +70,7 @@ def _sentences(tables: Tables) -> Iterator[str]:
     kinds = list(tables.findings.loc[tables.findings["suite"] == catalog.SUITE, "kind"])
     counts = {"fault": kinds.count(FAULT), "possible fault": kinds.count(POSSIBLE_FAULT)}
     found = listed([counted(count, noun) for noun, count in counts.items() if count])
-    said = f"The {listed(tests)} test{'s' * (len(tests) > 1)} ran on {counted(len(hosts), 'node')}"
+    said = f"The {listed(tests)} {plural(len(tests), 'test')} ran on {counted(len(hosts), 'node')}"
     said += f", and found {found}." if found else ", and named no fault."
     yield f"{said} For each node's verdict, run gresbench accept."
 
